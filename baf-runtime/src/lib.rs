@@ -1,0 +1,1 @@
+//! Runs Jubi programs: the heap, agents, accelerators and the Jubi library.

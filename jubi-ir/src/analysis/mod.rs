@@ -1,0 +1,5 @@
+//! What can be known of a kernel's values before it runs.
+
+mod interval;
+
+pub use interval::Range;

@@ -1,0 +1,40 @@
+//! Arithmetic whose result is a constant or one of its own operands.
+
+use cranelift_entity::PrimaryMap;
+
+use crate::{Arith, Binary, Const, Operand, Type, Unary, Value, type_of};
+
+pub(crate) fn fold(arith: Arith, types: &PrimaryMap<Value, Type>) -> Option<Operand> {
+    let mut constant = true;
+    arith.clone().visit_operands_mut(&mut |operand| constant &= operand.as_const().is_some());
+    if constant {
+        return arith
+            .eval(|operand| operand.as_const().expect("all are constants"))
+            .map(Operand::Const);
+    }
+    match arith {
+        Arith::Unary(Unary::Convert(to), a) => {
+            (type_of(types, a).scalar() == Some(to)).then_some(a)
+        }
+        Arith::Binary(op, a, b) if !type_of(types, a).is_float() => with_constant(op, a, b)
+            .or_else(|| with_constant(op, b, a).filter(|_| op.is_commutative())),
+        Arith::Select(Operand::TRUE, a, _) | Arith::Select(Operand::FALSE, _, a) => Some(a),
+        Arith::Select(test, Operand::TRUE, Operand::FALSE) => Some(test),
+        Arith::Select(_, a, b) => (a == b).then_some(a),
+        Arith::Unary(..) | Arith::Binary(..) | Arith::Compare(..) | Arith::Fma(..) => None,
+    }
+}
+
+/// `a op b` for integers or booleans, where `b` may be a constant that decides it.
+fn with_constant(op: Binary, a: Operand, b: Operand) -> Option<Operand> {
+    use Binary::*;
+    let constant = b.as_const()?;
+    let all_ones = constant == Const::from_bits(constant.ty(), -1);
+    match (op, constant.bits()) {
+        (Add | Sub | Or | Xor | Shl | Shr | Ushr, 0) | (Mul | Div, 1) => Some(a),
+        (Mul | And, 0) => Some(b),
+        (And, _) if all_ones => Some(a),
+        (Or, _) if all_ones => Some(b),
+        _ => None,
+    }
+}

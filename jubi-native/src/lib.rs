@@ -1,0 +1,3 @@
+//! Compiles IR to machine code through Cranelift, and vectorises kernels.
+
+pub mod table;

@@ -1,0 +1,1 @@
+//! Jubi's front end: parses, checks, and splits host code from kernels.

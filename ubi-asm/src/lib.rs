@@ -1,0 +1,1 @@
+//! The UbiChip's instruction table, chip description, assembler and binary format.

@@ -1,0 +1,1 @@
+//! Runs any valid UbiChip binary and counts its cycles.
