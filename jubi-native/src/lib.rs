@@ -1,3 +1,5 @@
 //! Compiles IR to machine code through Cranelift, and vectorises kernels.
 
+pub mod jit;
+pub mod scalar;
 pub mod table;
