@@ -1,1 +1,3 @@
 //! Jubi's front end: parses, checks, and splits host code from kernels.
+
+pub mod syntax;
