@@ -1,1 +1,7 @@
 //! Runs Jubi programs: the heap, agents, accelerators and the Jubi library.
+
+mod accelerator;
+mod array;
+
+pub use accelerator::*;
+pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};

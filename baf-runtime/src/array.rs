@@ -1,0 +1,164 @@
+//! An array of primitives as an accelerator sees it.
+
+use std::cell::Cell;
+use std::ops::Deref;
+
+use jubi_ir::{Const, Scalar};
+use jubi_native::table;
+
+/// How many bytes after an array's end may be read, so that a vector load needs no mask.
+pub const OVERREAD: usize = 64;
+
+/// Names an array until the accelerator is told to forget it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ArrayId(usize);
+
+/// A view of an array, or of a table laid out as [`jubi_native::table`] says.
+#[derive(Debug)]
+pub struct Array {
+    element: Scalar,
+    extents: *const [u32],
+    data: *mut u8,
+}
+
+impl Array {
+    /// # Safety
+    /// The extents and the data outlive the view, and the data is as [`Array::data`] says.
+    pub(crate) unsafe fn new(element: Scalar, extents: *const [u32], data: *mut u8) -> Array {
+        Array { element, extents, data }
+    }
+
+    pub fn id(&self) -> ArrayId {
+        ArrayId(self.data.addr())
+    }
+
+    pub fn element(&self) -> Scalar {
+        self.element
+    }
+
+    pub fn extents(&self) -> &[u32] {
+        // SAFETY: the extents outlive the view.
+        unsafe { &*self.extents }
+    }
+
+    /// Aligned to 16 bytes, or 64 if the array is large, and followed by [`OVERREAD`] bytes that
+    /// may be read but not written. It never moves.
+    pub fn data(&self) -> *mut u8 {
+        self.data
+    }
+
+    /// Every element's [`Const::bits`], row by row, as in [`jubi_ir::Data`].
+    pub fn read(&self) -> Vec<i64> {
+        // SAFETY: each address is that of an element.
+        self.addresses().map(|at| unsafe { load(self.element, at) }.bits()).collect()
+    }
+
+    /// Sets the elements, row by row, to the low bits of the values.
+    pub fn write(&self, values: &[i64]) {
+        for (at, &bits) in self.addresses().zip(values) {
+            // SAFETY: each address is that of an element.
+            unsafe { store(self.element, at, bits) };
+        }
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = *mut u8> {
+        let (rows, row_length) = shape(self.extents());
+        let is_table = self.extents().len() > 1;
+        (0..rows).flat_map(move |row| {
+            (0..row_length).map(move |column| {
+                let at =
+                    if is_table { table::position(rows, row_length, row, column) } else { row };
+                self.data.wrapping_add(at * self.element.bytes())
+            })
+        })
+    }
+}
+
+/// Zeroed arrays outside any heap, for launching a kernel by itself or on a copy of its data.
+pub struct OwnedArrays {
+    views: Vec<Array>,
+    _storage: Vec<(Vec<u32>, Vec<CacheLine>)>,
+}
+
+#[derive(Clone)]
+#[repr(align(64))]
+struct CacheLine {
+    _bytes: Cell<[u8; 64]>,
+}
+
+// SAFETY: the views point only into storage that moves with them.
+unsafe impl Send for OwnedArrays {}
+
+impl OwnedArrays {
+    pub fn new(shapes: impl IntoIterator<Item = (Scalar, Vec<u32>)>) -> OwnedArrays {
+        let (views, _storage) = shapes
+            .into_iter()
+            .map(|(element, extents)| {
+                let bytes =
+                    data_bytes(element.bytes(), &extents).expect("the array fits in memory");
+                let lines =
+                    vec![CacheLine { _bytes: Cell::new([0; 64]) }; (bytes + OVERREAD).div_ceil(64)];
+                let data = lines.as_ptr().cast_mut().cast();
+                // SAFETY: both vectors are kept, unchanged in size, for as long as the view.
+                (unsafe { Array::new(element, extents.as_slice(), data) }, (extents, lines))
+            })
+            .unzip();
+        OwnedArrays { views, _storage }
+    }
+
+    pub fn copy_of(arrays: &[Array]) -> OwnedArrays {
+        let copies = OwnedArrays::new(arrays.iter().map(|a| (a.element, a.extents().to_vec())));
+        copies.iter().zip(arrays).for_each(|(copy, array)| copy.write(&array.read()));
+        copies
+    }
+}
+
+impl Deref for OwnedArrays {
+    type Target = [Array];
+
+    fn deref(&self) -> &[Array] {
+        &self.views
+    }
+}
+
+/// The rows, and the elements in each.
+fn shape(extents: &[u32]) -> (usize, usize) {
+    let row_length = extents[1..].iter().fold(1, |n: usize, &e| n.saturating_mul(e as usize));
+    (extents[0] as usize, row_length)
+}
+
+/// The size of an array's data, with a table's padding, or `None` if no machine could hold it.
+pub(crate) fn data_bytes(element_bytes: usize, extents: &[u32]) -> Option<usize> {
+    let (rows, row_length) = shape(extents);
+    let rows = if extents.len() > 1 { table::capacity(rows, 1) } else { rows };
+    rows.checked_mul(row_length)?.checked_mul(element_bytes).filter(|&bytes| bytes < 1 << 48)
+}
+
+/// # Safety
+/// `at` holds a `scalar`.
+pub(crate) unsafe fn load(scalar: Scalar, at: *const u8) -> Const {
+    // SAFETY: the read has the scalar's size.
+    let bits = unsafe {
+        match scalar.bytes() {
+            1 => i64::from(at.read()),
+            2 => i64::from(at.cast::<i16>().read()),
+            4 => i64::from(at.cast::<i32>().read()),
+            _ => at.cast::<i64>().read(),
+        }
+    };
+    Const::from_element(scalar, bits)
+}
+
+/// # Safety
+/// `at` holds a `scalar`.
+pub(crate) unsafe fn store(scalar: Scalar, at: *mut u8, bits: i64) {
+    // SAFETY: the write has the scalar's size.
+    unsafe {
+        match scalar.bytes() {
+            1 => at.write(bits as u8),
+            2 => at.cast::<i16>().write(bits as i16),
+            4 => at.cast::<i32>().write(bits as i32),
+            _ => at.cast::<i64>().write(bits),
+        }
+    }
+}
