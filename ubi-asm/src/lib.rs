@@ -1,1 +1,17 @@
 //! The UbiChip's instruction table, chip description, assembler and binary format.
+
+mod chip;
+mod image;
+mod instruction;
+mod isa;
+mod program;
+mod variable;
+
+pub use chip::{BadSetting, Chip};
+pub use image::Image;
+pub use instruction::{Instruction, Operand};
+pub use isa::{Cost, Kind, Op, OpInfo, SEQUENCER_REGISTERS, Unit};
+pub use program::{Item, Program, Value};
+pub use variable::{Role, Shape, Type, Variable};
+
+pub type Diagnostic = codespan_reporting::diagnostic::Diagnostic<usize>;

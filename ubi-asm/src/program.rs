@@ -1,0 +1,120 @@
+//! An assembly program in memory. The compiler and the disassembler build one, and it prints as
+//! the text that the assembler reads.
+
+use std::fmt::{self, Display};
+
+use crate::{Instruction, Role, Type, Variable};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Program {
+    /// The PEs in use at the start, where the variables do not imply them.
+    pub pes: Option<u32>,
+    pub variables: Vec<Variable>,
+    pub code: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    Instruction(Instruction<Value>),
+    Label(String),
+    Comment(String),
+    /// The instructions that follow come from this source line.
+    Line {
+        file: String,
+        line: u32,
+    },
+    /// The instructions that follow come from consecutive source lines.
+    Lines {
+        file: String,
+        first: u32,
+    },
+}
+
+/// A constant, a label, or an offset in words from a variable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Value {
+    pub name: Option<String>,
+    pub offset: i64,
+}
+
+impl Value {
+    pub fn named(name: impl Into<String>, offset: i64) -> Value {
+        Value { name: Some(name.into()), offset }
+    }
+}
+
+impl From<i64> for Value {
+    fn from(offset: i64) -> Value {
+        Value { name: None, offset }
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.name, self.offset) {
+            (None, offset) => write!(f, "{offset}"),
+            (Some(name), 0) => f.write_str(name),
+            (Some(name), offset) => write!(f, "{name}{offset:+}"),
+        }
+    }
+}
+
+impl Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(pes) = self.pes {
+            writeln!(f, ".pes {pes}")?;
+        }
+        writeln!(f, ".data")?;
+        self.variables.iter().try_for_each(|variable| writeln!(f, "{variable}"))?;
+        writeln!(f, ".code")?;
+        let mut current_file = None;
+        for item in &self.code {
+            if let Item::Line { file, .. } | Item::Lines { file, .. } = item
+                && current_file.replace(file) != Some(file)
+            {
+                writeln!(f, ".file \"{}\"", escape(file))?;
+            }
+            match item {
+                Item::Instruction(instruction) => writeln!(f, "{instruction}")?,
+                Item::Label(name) => writeln!(f, "{name}:")?,
+                Item::Comment(text) => text.lines().try_for_each(|line| writeln!(f, "; {line}"))?,
+                Item::Line { line, .. } => writeln!(f, ".line {line}")?,
+                Item::Lines { first, .. } => writeln!(f, ".lines {first}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn escape(text: &str) -> String {
+    text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
+}
+
+impl Variable {
+    /// Whether its data words alone say everything about it, as in the paper.
+    fn is_plain(&self) -> bool {
+        (self.role, self.shape.element) == (Role::PerPe, Type::I16)
+            && !self.data.is_empty()
+            && self.shape.extents == [self.data.len() as u32]
+    }
+}
+
+impl Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if !self.is_plain() {
+            let role = match self.role {
+                Role::PerPe => "",
+                Role::Shared => "shared ",
+                Role::Hidden => "hidden ",
+            };
+            write!(f, ": {role}{}", self.shape.element.name())?;
+            self.shape.extents.iter().try_for_each(|extent| write!(f, "[{extent}]"))?;
+        }
+        for (position, pair) in self.data.chunks(2).enumerate() {
+            let separator = if position == 0 { '=' } else { ',' };
+            write!(f, "{separator}\"{:04X}{:04X}\"", pair.get(1).unwrap_or(&0), pair[0])?;
+        }
+        Ok(())
+    }
+}
