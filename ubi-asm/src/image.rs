@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Chip, Instruction, Variable};
+use crate::{Chip, Instruction, Listener, Variable};
 
 /// Only the assembler and the `.hw` reader make one, so every image is valid for its chip.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,7 @@ pub struct Image {
 pub(crate) struct Contents {
     pub pes: u32,
     pub variables: Vec<Variable>,
+    pub listeners: Vec<Listener>,
     pub files: Vec<String>,
     pub code: Vec<Slot>,
 }
@@ -43,6 +44,10 @@ impl Image {
 
     pub fn variables(&self) -> &[Variable] {
         &self.contents.variables
+    }
+
+    pub fn listeners(&self) -> &[Listener] {
+        &self.contents.listeners
     }
 
     /// An address for each variable that packs them in order from the start of the SRAM.

@@ -249,6 +249,8 @@ isa! {
         FaultZ = 0x53, "faultz", [Code], ONE;
         /// As `fault`, for the active PEs whose Z is clear.
         FaultNz = 0x54, "faultnz", [Code], ONE;
+        /// Halts if the host has resumed this launch after a fault.
+        HaltFaulted = 0x55, "haltf", [], ONE;
     }
     "Sequencer" {
         /// `s = long`

@@ -11,7 +11,7 @@ pub use chip::{BadSetting, Chip};
 pub use image::Image;
 pub use instruction::{Instruction, Operand};
 pub use isa::{Cost, Kind, Op, OpInfo, SEQUENCER_REGISTERS, Unit};
-pub use program::{Item, Program, Value};
+pub use program::{Item, Listener, Program, Value};
 pub use variable::{Role, Shape, Type, Variable};
 
 pub type Diagnostic = codespan_reporting::diagnostic::Diagnostic<usize>;

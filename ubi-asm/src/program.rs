@@ -3,14 +3,32 @@
 
 use std::fmt::{self, Display};
 
-use crate::{Instruction, Role, Type, Variable};
+use serde::{Deserialize, Serialize};
+
+use crate::{Chip, Instruction, Role, Type, Variable};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Program {
     /// The PEs in use at the start, where the variables do not imply them.
     pub pes: Option<u32>,
     pub variables: Vec<Variable>,
+    /// What the loader puts in the spike bus's table, if anything.
+    pub listeners: Vec<Listener>,
     pub code: Vec<Item>,
+}
+
+/// An entry in the spike bus's table: the event `source` sets PE `pe`'s mark in `row`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Listener {
+    pub source: u32,
+    pub pe: u32,
+    pub row: u32,
+}
+
+impl Listener {
+    pub fn fits(&self, chip: &Chip) -> bool {
+        self.pe < chip.pes && self.row < chip.mark_rows()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +84,9 @@ impl Display for Program {
         }
         writeln!(f, ".data")?;
         self.variables.iter().try_for_each(|variable| writeln!(f, "{variable}"))?;
+        for Listener { source, pe, row } in &self.listeners {
+            writeln!(f, ".listen {source},{pe},{row}")?;
+        }
         writeln!(f, ".code")?;
         let mut current_file = None;
         for item in &self.code {

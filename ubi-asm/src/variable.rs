@@ -82,8 +82,9 @@ impl Shape {
     }
 
     /// Where a plane starts: that of word `word`, lowest first, of the elements in `column`.
+    /// Columns are a stride apart in any type, so one pointer walks all the tables of a kernel.
     pub fn plane(&self, column: u64, word: u32) -> u64 {
-        (column * u64::from(self.element.words()) + u64::from(word)) * self.stride()
+        (u64::from(word) * self.columns() + column) * self.stride()
     }
 
     /// The size in 16-bit words, which is even.
@@ -94,11 +95,11 @@ impl Shape {
 
     /// The values, row by row, of a variable that starts at `memory[0]`.
     pub fn read(&self, memory: &[u16]) -> Vec<i64> {
-        let stride = self.stride() as usize;
+        let step = self.plane(0, 1) as usize;
         let element = |start: usize| {
             let words = (0..self.element.words() as usize).rev();
             let bits =
-                words.fold(0, |bits, at| bits << 16 | i64::from(memory[start + at * stride]));
+                words.fold(0, |bits, at| bits << 16 | i64::from(memory[start + at * step]));
             self.element.extend(bits)
         };
         self.starts().map(element).collect()
@@ -106,17 +107,17 @@ impl Shape {
 
     /// Lays values out, row by row, in a variable that starts at `memory[0]`.
     pub fn write(&self, memory: &mut [u16], values: impl IntoIterator<Item = i64>) {
-        let stride = self.stride() as usize;
+        let step = self.plane(0, 1) as usize;
         for (start, value) in self.starts().zip(values) {
             for word in 0..self.element.words() as usize {
-                memory[start + word * stride] = (value >> (16 * word)) as u16;
+                memory[start + word * step] = (value >> (16 * word)) as u16;
             }
         }
     }
 
     /// Where each element's lowest word is, row by row.
     fn starts(&self) -> impl Iterator<Item = usize> {
-        let (columns, step) = (self.columns(), self.plane(1, 0));
+        let (columns, step) = (self.columns(), self.stride());
         let rows = self.elements().checked_div(columns).unwrap_or(0);
         (0..rows).flat_map(move |row| (0..columns).map(move |at| (row + at * step) as usize))
     }
