@@ -7,6 +7,7 @@
 use std::fmt;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
 
 use crate::{Arith, Const, Span, Type};
 
@@ -102,6 +103,11 @@ pub trait Op: Clone + fmt::Debug {
     /// Whether it must run even when nothing uses its result.
     fn has_effect(&self) -> bool;
 
+    /// Whether that effect is only a check, which [`crate::prepare`] makes a statement of its own.
+    fn only_checks(&self) -> bool {
+        false
+    }
+
     fn operands(&self) -> Vec<Operand> {
         let mut operands = Vec::new();
         self.clone().visit_operands_mut(&mut |operand| operands.push(*operand));
@@ -176,12 +182,18 @@ pub fn type_of(types: &PrimaryMap<Value, Type>, operand: Operand) -> Type {
 }
 
 impl<O> Block<O> {
+    /// Whether the block, or one inside it, ends in an exit that passes the test.
+    pub fn has_exit(&self, test: &impl Fn(&Exit) -> bool) -> bool {
+        test(&self.exit) || self.has_inner_exit(test)
+    }
+
+    pub fn has_inner_exit(&self, test: &impl Fn(&Exit) -> bool) -> bool {
+        self.stmts.iter().flat_map(Stmt::blocks).any(|block| block.has_exit(test))
+    }
+
     /// Visits every statement in the order written, a construct before its contents.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt<O>)) {
-        for stmt in &self.stmts {
-            visit(stmt);
-            stmt.blocks().for_each(|block| block.walk(visit));
-        }
+        self.stmts.iter().for_each(|stmt| stmt.walk(visit));
     }
 
     /// Visits every block, this one included, each after the blocks inside it.
@@ -208,6 +220,15 @@ impl<O> Block<O> {
 }
 
 impl<O: Op> Block<O> {
+    /// Replaces every use of the given values.
+    pub fn substitute(&mut self, replacements: &FxHashMap<Value, Operand>) {
+        self.visit_operands_mut(&mut |operand| {
+            while let Some(&new) = operand.as_value().and_then(|value| replacements.get(&value)) {
+                *operand = new;
+            }
+        });
+    }
+
     /// Visits every use of an operand, at any depth, in no particular order.
     pub fn visit_operands_mut(&mut self, visit: &mut dyn FnMut(&mut Operand)) {
         self.walk_blocks_mut(&mut |block| {
@@ -218,6 +239,12 @@ impl<O: Op> Block<O> {
 }
 
 impl<O> Stmt<O> {
+    /// Visits the statement and then those inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt<O>)) {
+        visit(self);
+        self.blocks().for_each(|block| block.walk(visit));
+    }
+
     /// The values that it defines for the statements after it.
     pub fn results(&self) -> &[Value] {
         match &self.kind {
@@ -271,6 +298,15 @@ impl<O: Op> Stmt<O> {
 }
 
 impl<O> Nest<O> {
+    /// The values that it defines for its last block.
+    pub fn params(&self) -> &[Value] {
+        match self {
+            Nest::Loop { params, .. } => params,
+            Nest::Try { caught, .. } => std::slice::from_ref(caught),
+            Nest::Scope(_) | Nest::If { .. } => &[],
+        }
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = &Block<O>> {
         let (first, second) = match self {
             Nest::Scope(body) | Nest::Loop { body, .. } => (body, None),
@@ -333,6 +369,10 @@ impl Exit {
             Exit::Return(operand) => operand.as_mut_slice(),
             Exit::Unreachable => &mut [],
         }
+    }
+
+    pub fn breaks_to(&self, label: Label) -> bool {
+        matches!(self, Exit::Break(target, _) if *target == label)
     }
 
     pub fn label(&self) -> Option<Label> {

@@ -5,7 +5,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Binary, Body, Const, Op, Operand, Range, Scalar, Span, Value};
+use crate::{Binary, Body, Const, Diagnostic, Op, Operand, Range, Scalar, Span, Value, error};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BufferId(u32);
@@ -26,7 +26,7 @@ pub struct Kernel {
     pub uniforms: Vec<Uniform>,
     pub buffers: PrimaryMap<BufferId, Buffer>,
     pub totals: PrimaryMap<TotalId, Total>,
-    /// Has no `try`, no references, and returns nothing.
+    /// Has no `try` and no references. Only its root block returns, with nothing.
     pub body: Body<KernelOp>,
 }
 
@@ -80,11 +80,11 @@ pub struct Element {
 }
 
 /// An index out of bounds faults, as does a division by zero. See [`crate::prepare`], after which
-/// only a [`KernelOp::Check`] can. Writes to a narrow type keep the value's low bits.
+/// only a [`KernelOp::Check`] can. An update or a total of a narrow type keeps the low bits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum KernelOp {
     Load(Element),
-    /// No other iteration touches the element.
+    /// No other iteration touches the element. The value is within the element type's range.
     Store(Element, Operand),
     /// Combines a value into an element that other iterations may update too. A buffer that is
     /// updated is neither loaded nor stored, and has one `Reduce`.
@@ -188,6 +188,27 @@ impl Kernel {
     }
 }
 
+impl Fault {
+    /// The report that ends the run, which is the same in every mode.
+    pub fn to_diagnostic(self) -> Diagnostic {
+        let (code, problem, remedy) = match self.kind {
+            FaultKind::OutOfBounds { index, extent } => (
+                "J0501",
+                format!("index {index} out of bounds for length {extent}"),
+                "test the index before using it",
+            ),
+            FaultKind::DivisionByZero => {
+                ("J0502", "division by zero".to_owned(), "test the divisor before dividing")
+            }
+            FaultKind::Null => {
+                ("J0503", "use of null".to_owned(), "give the reference a value before the kernel")
+            }
+        };
+        let message = format!("{problem} in iteration {} of a kernel", self.iteration);
+        error(code, message, self.span, format!("{remedy}; a kernel's fault cannot be caught"))
+    }
+}
+
 impl Reduce {
     pub const ALL: [Reduce; 6] =
         [Reduce::Add, Reduce::And, Reduce::Or, Reduce::Xor, Reduce::Min, Reduce::Max];
@@ -252,5 +273,9 @@ impl Op for KernelOp {
     /// Even a load has one, since it may fault.
     fn has_effect(&self) -> bool {
         true
+    }
+
+    fn only_checks(&self) -> bool {
+        matches!(self, KernelOp::Load(_))
     }
 }

@@ -5,15 +5,26 @@ mod arith;
 mod body;
 mod builder;
 pub mod host;
+mod interpret;
 mod kernel;
+mod link;
 mod passes;
+mod prepare;
+mod print;
+pub mod random;
 mod source;
+#[cfg(test)]
+mod tests;
 mod types;
+mod verify;
 
-pub use analysis::*;
+pub use analysis::{Facts, Joins, Range, Spread};
 pub use arith::*;
 pub use body::*;
 pub use builder::*;
+pub use interpret::interpret;
 pub use kernel::*;
+pub use link::link;
+pub use prepare::*;
 pub use source::*;
 pub use types::*;

@@ -75,6 +75,20 @@ impl Range {
         if self.is_within(whole) { self } else { whole }
     }
 
+    /// Includes `other`, moving each end that has to move out to the limit of some type.
+    pub(crate) fn widened_to(self, other: Range) -> Range {
+        let limits =
+            || [0, 1, 7, 8, 15, 16, 31, 63].into_iter().map(|bits| ((1u64 << bits) - 1) as i64);
+        let above = limits().find(|&limit| limit >= other.max).unwrap_or(i64::MAX);
+        let below = std::iter::once(0)
+            .chain(limits().map(|limit| !limit))
+            .find(|&limit| limit <= other.min);
+        Range {
+            min: if other.min < self.min { below.unwrap_or(i64::MIN) } else { self.min },
+            max: if other.max > self.max { above } else { self.max },
+        }
+    }
+
     pub(crate) fn negated(self, ty: Type) -> Range {
         Range::exactly(0).binary(Binary::Sub, self, ty)
     }

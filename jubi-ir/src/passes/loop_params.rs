@@ -24,10 +24,6 @@ pub(crate) fn drop_unchanging_params<O: Op>(label: Label, nest: &mut Nest<O>) ->
     let Nest::Loop { params, initial, body } = nest else { unreachable!("it is still a loop") };
     retain_marked(params, &kept);
     retain_marked(initial, &kept);
-    body.visit_operands_mut(&mut |operand| {
-        if let Some(&start) = operand.as_value().and_then(|value| unchanging.get(&value)) {
-            *operand = start;
-        }
-    });
+    body.substitute(&unchanging);
     true
 }

@@ -1,0 +1,110 @@
+//! Computes, loads and checks each thing once, and forwards a stored value to later loads.
+//!
+//! ```text
+//! a[i] = x; y = a[i] + b[i] + b[i]    becomes    a[i] = x; t = b[i]; y = x + t + t
+//! ```
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Arith, Block, BufferId, Check, Element, Kernel, KernelOp, Nest, Operand, StmtKind, Value,
+};
+
+pub(crate) fn number_values(kernel: &mut Kernel) {
+    let mut pass = Numbering {
+        versions: kernel.buffers.keys().map(|_| 0).collect(),
+        available: FxHashMap::default(),
+        replacements: FxHashMap::default(),
+    };
+    pass.block(&mut kernel.body.root);
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Arith(Arith),
+    Load(Element, u32),
+    Check(Check),
+}
+
+struct Numbering {
+    /// Counts the stores to each buffer, so that a store hides what was loaded before it.
+    versions: PrimaryMap<BufferId, u32>,
+    available: FxHashMap<Key, Operand>,
+    replacements: FxHashMap<Value, Operand>,
+}
+
+impl Numbering {
+    fn block(&mut self, block: &mut Block<KernelOp>) {
+        let mut added = Vec::new();
+        for mut stmt in std::mem::take(&mut block.stmts) {
+            stmt.visit_operands_mut(&mut |operand| self.resolve(operand));
+            let known = match &mut stmt.kind {
+                StmtKind::Arith(result, arith) => {
+                    Some((Key::Arith(ordered(*arith)), (*result).into()))
+                }
+                StmtKind::Op(Some(result), KernelOp::Load(element)) => {
+                    Some((self.key(element), (*result).into()))
+                }
+                StmtKind::Op(_, KernelOp::Check(check)) => {
+                    Some((Key::Check(*check), Operand::TRUE))
+                }
+                StmtKind::Op(_, KernelOp::Store(element, value)) => {
+                    self.versions[element.buffer] += 1;
+                    Some((self.key(element), *value))
+                }
+                StmtKind::Op(..) => None,
+                StmtKind::Nest { nest, .. } => {
+                    self.nest(nest);
+                    None
+                }
+            };
+            if let Some((key, operand)) = known {
+                if let Some(&earlier) = self.available.get(&key) {
+                    self.replacements
+                        .extend(stmt.results().iter().map(|&result| (result, earlier)));
+                    continue;
+                }
+                self.available.insert(key.clone(), operand);
+                added.push(key);
+            }
+            block.stmts.push(stmt);
+        }
+        block.exit.operands_mut().iter_mut().for_each(|operand| self.resolve(operand));
+        for key in added {
+            self.available.remove(&key);
+        }
+    }
+
+    fn nest(&mut self, nest: &mut Nest<KernelOp>) {
+        if let Nest::Loop { body, .. } = nest {
+            // A later round sees the stores of an earlier one.
+            body.walk_ops(&mut |op| {
+                if let KernelOp::Store(element, _) = op {
+                    self.versions[element.buffer] += 1;
+                }
+            });
+        }
+        nest.blocks_mut().for_each(|block| self.block(block));
+    }
+
+    fn key(&self, element: &Element) -> Key {
+        Key::Load(element.clone(), self.versions[element.buffer])
+    }
+
+    fn resolve(&self, operand: &mut Operand) {
+        if let Some(&earlier) = operand.as_value().and_then(|value| self.replacements.get(&value)) {
+            *operand = earlier;
+        }
+    }
+}
+
+/// One spelling for `a + b` and `b + a`.
+fn ordered(arith: Arith) -> Arith {
+    match arith {
+        Arith::Binary(op, a, b) if op.is_commutative() && a.as_value() < b.as_value() => {
+            Arith::Binary(op, b, a)
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,178 @@
+//! Keeps an element that an iteration stores in several places, or in a loop, in SSA values.
+//!
+//! ```text
+//! loop { if c { a[i] += 1 } }    becomes    x = a[i]; loop { if c { x += 1 } }; a[i] = x
+//! ```
+//!
+//! Loads and stores are what the chip pays most for, and under a mask they cost the host a blend.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::Ranges;
+use crate::{
+    Arith, Binary, Block, BufferId, Element, Exit, Kernel, KernelOp, Nest, Operand, Range, Stmt,
+    StmtKind, Type, Value,
+};
+
+pub(crate) fn promote_own_elements(kernel: &mut Kernel) {
+    let ranges = Ranges::of_kernel(kernel);
+    let distinct = distinct_values(kernel);
+    for element in sole_elements(kernel) {
+        let buffer = &kernel.buffers[element.buffer];
+        // The load and the store may now happen where the source has none. That is harmless if
+        // they are in bounds, and if no other iteration would choose the same element.
+        let in_bounds = element.indices.iter().zip(&buffer.extents).all(|(&index, &extent)| {
+            (index == kernel.iteration.into() && extent == kernel.count)
+                || ranges.of(index).is_within(Range { min: 0, max: ranges.of(extent).min - 1 })
+        });
+        let private = element.indices.iter().any(|index| distinct.contains(index));
+        if in_bounds && private {
+            let ty = buffer.element.value_type();
+            let mut promote = Promote { element, ty, types: &mut kernel.body.types };
+            promote.find_region(&mut kernel.body.root);
+        }
+    }
+}
+
+/// Indices that no two iterations share: the iteration, plus or minus a constant.
+fn distinct_values(kernel: &Kernel) -> FxHashSet<Operand> {
+    let mut distinct = FxHashSet::from_iter([Operand::Value(kernel.iteration)]);
+    kernel.body.root.walk(&mut |stmt| {
+        if let StmtKind::Arith(result, Arith::Binary(Binary::Add | Binary::Sub, a, b)) = stmt.kind
+            && [(a, b), (b, a)].iter().any(|(a, b)| distinct.contains(a) && b.as_const().is_some())
+        {
+            distinct.insert(result.into());
+        }
+    });
+    distinct
+}
+
+/// The elements that are stored, and that are all that the kernel touches of their buffer.
+fn sole_elements(kernel: &Kernel) -> Vec<Element> {
+    let mut touched: SecondaryMap<BufferId, FxHashSet<&Element>> = SecondaryMap::new();
+    kernel.body.root.walk_ops(&mut |op| {
+        if let Some(element) = op.element() {
+            touched[element.buffer].insert(element);
+        }
+    });
+    let usage = kernel.usage();
+    let sole =
+        touched.iter().filter(|(buffer, elements)| elements.len() == 1 && usage[*buffer].stores);
+    sole.flat_map(|(_, elements)| elements.iter().copied().cloned()).collect()
+}
+
+struct Promote<'a> {
+    element: Element,
+    ty: Type,
+    types: &'a mut PrimaryMap<Value, Type>,
+}
+
+impl Promote<'_> {
+    /// Promotes within the outermost block where the element's indices are known.
+    fn find_region(&mut self, block: &mut Block<KernelOp>) {
+        let touching: Vec<usize> = (0..block.stmts.len())
+            .filter(|&at| self.count_accesses(&block.stmts[at]) > 0)
+            .collect();
+        let (Some(&first), Some(&last)) = (touching.first(), touching.last()) else { return };
+        let region = &block.stmts[first..=last];
+        let accesses: usize = region.iter().map(|stmt| self.count_accesses(stmt)).sum();
+        let worthwhile = accesses > 2 || region.iter().any(|stmt| self.touches_in_loop(stmt));
+        let nested = first == last
+            && !matches!(region[0].kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
+        if worthwhile && !nested && self.is_closed(region) {
+            let span = region[0].span;
+            let loaded = self.types.push(self.ty);
+            let mut stmts: Vec<_> = block.stmts.drain(first..=last).collect();
+            let mut replacements = FxHashMap::default();
+            let last_value = self.thread(&mut stmts, loaded.into(), &mut replacements);
+            let load = StmtKind::Op(Some(loaded), KernelOp::Load(self.element.clone()));
+            let store = StmtKind::Op(None, KernelOp::Store(self.element.clone(), last_value));
+            stmts.insert(0, Stmt { kind: load, span });
+            stmts.push(Stmt { kind: store, span });
+            block.stmts.splice(first..first, stmts);
+            block.substitute(&replacements);
+        } else {
+            block
+                .stmts
+                .iter_mut()
+                .flat_map(Stmt::blocks_mut)
+                .for_each(|inner| self.find_region(inner));
+        }
+    }
+
+    /// Whether the statements leave only by their end, and the indices come from before them.
+    fn is_closed(&self, region: &[Stmt<KernelOp>]) -> bool {
+        let (mut labels, mut defined) = (FxHashSet::default(), FxHashSet::default());
+        let mut note = |stmt: &Stmt<KernelOp>| {
+            defined.extend(stmt.results().iter().map(|&result| Operand::Value(result)));
+            if let StmtKind::Nest { label, nest, .. } = &stmt.kind {
+                labels.insert(*label);
+                defined.extend(nest.params().iter().map(|&param| Operand::Value(param)));
+            }
+        };
+        region.iter().for_each(|stmt| stmt.walk(&mut note));
+        let escapes = |exit: &Exit| exit.label().is_some_and(|label| !labels.contains(&label));
+        !region.iter().flat_map(Stmt::blocks).any(|block| block.has_exit(&escapes))
+            && !self.element.indices.iter().any(|index| defined.contains(index))
+    }
+
+    /// Rewrites the statements for an element that holds `current`, and returns what it holds after.
+    fn thread(
+        &mut self,
+        stmts: &mut Vec<Stmt<KernelOp>>,
+        mut current: Operand,
+        replacements: &mut FxHashMap<Value, Operand>,
+    ) -> Operand {
+        stmts.retain_mut(|stmt| match &mut stmt.kind {
+            StmtKind::Op(Some(result), KernelOp::Load(element)) if *element == self.element => {
+                replacements.insert(*result, current);
+                false
+            }
+            StmtKind::Op(_, KernelOp::Store(element, value)) if *element == self.element => {
+                current = *value;
+                false
+            }
+            StmtKind::Nest { results, nest, .. } => {
+                if let Nest::Loop { params, initial, .. } = nest {
+                    let param = self.types.push(self.ty);
+                    params.push(param);
+                    initial.push(std::mem::replace(&mut current, param.into()));
+                }
+                for block in nest.blocks_mut() {
+                    let at_exit = self.thread(&mut block.stmts, current, replacements);
+                    if let Exit::Break(_, operands) | Exit::Continue(_, operands) = &mut block.exit
+                    {
+                        operands.push(at_exit);
+                    }
+                }
+                let result = self.types.push(self.ty);
+                results.push(result);
+                current = result.into();
+                true
+            }
+            StmtKind::Arith(..) | StmtKind::Op(..) => true,
+        });
+        current
+    }
+
+    fn count_accesses(&self, stmt: &Stmt<KernelOp>) -> usize {
+        let mut count = 0;
+        stmt.walk(&mut |stmt| {
+            count += usize::from(
+                matches!(&stmt.kind, StmtKind::Op(_, op) if op.element() == Some(&self.element)),
+            );
+        });
+        count
+    }
+
+    fn touches_in_loop(&self, stmt: &Stmt<KernelOp>) -> bool {
+        match &stmt.kind {
+            StmtKind::Nest { nest: Nest::Loop { .. }, .. } => self.count_accesses(stmt) > 0,
+            _ => stmt
+                .blocks()
+                .flat_map(|block| &block.stmts)
+                .any(|inner| self.touches_in_loop(inner)),
+        }
+    }
+}
