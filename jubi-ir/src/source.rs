@@ -25,6 +25,15 @@ impl Span {
         Span { end: last.end, ..self }
     }
 
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
+
+    /// Its first character, to point at a long construct without quoting all of it.
+    pub fn opening(self) -> Span {
+        Span { end: self.end.min(self.start + 1), ..self }
+    }
+
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

@@ -12,7 +12,7 @@ mod propagate;
 pub(crate) use checks::{drop_proved_checks, insert_checks};
 pub(crate) use fold::fold;
 pub(crate) use loop_params::drop_unchanging_params;
-pub(crate) use numbering::number_values;
+pub(crate) use numbering::{number_pure_values, number_values};
 pub(crate) use own_elements::promote_own_elements;
 
 use crate::{Body, KernelOp, Op};

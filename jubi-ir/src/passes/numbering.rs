@@ -4,7 +4,7 @@
 //! a[i] = x; y = a[i] + b[i] + b[i]    becomes    a[i] = x; t = b[i]; y = x + t + t
 //! ```
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -12,7 +12,20 @@ use crate::{
 };
 
 pub(crate) fn number_values(kernel: &mut Kernel) {
+    number(kernel, EntitySet::new());
+}
+
+/// Leaves every access to a buffer that is stored, for a kernel not yet known to be free of races.
+pub(crate) fn number_pure_values(kernel: &mut Kernel) {
+    let stored = kernel.usage().into_iter().filter(|(_, usage)| usage.stores);
+    let mut untouched = EntitySet::new();
+    untouched.extend(stored.map(|(buffer, _)| buffer));
+    number(kernel, untouched);
+}
+
+fn number(kernel: &mut Kernel, untouched: EntitySet<BufferId>) {
     let mut pass = Numbering {
+        untouched,
         versions: kernel.buffers.keys().map(|_| 0).collect(),
         available: FxHashMap::default(),
         replacements: FxHashMap::default(),
@@ -28,6 +41,7 @@ enum Key {
 }
 
 struct Numbering {
+    untouched: EntitySet<BufferId>,
     /// Counts the stores to each buffer, so that a store hides what was loaded before it.
     versions: PrimaryMap<BufferId, u32>,
     available: FxHashMap<Key, Operand>,
@@ -40,6 +54,11 @@ impl Numbering {
         for mut stmt in std::mem::take(&mut block.stmts) {
             stmt.visit_operands_mut(&mut |operand| self.resolve(operand));
             let known = match &mut stmt.kind {
+                StmtKind::Op(_, op)
+                    if op.element().is_some_and(|at| self.untouched.contains(at.buffer)) =>
+                {
+                    None
+                }
                 StmtKind::Arith(result, arith) => {
                     Some((Key::Arith(ordered(*arith)), (*result).into()))
                 }

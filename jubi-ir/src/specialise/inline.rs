@@ -1,0 +1,453 @@
+//! Walks a `parallelfor`'s function and its callees, and copies their control flow into one body.
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use super::memory::{Local, Outer, Reference};
+use super::problem::{MAX_STATEMENTS, Problem};
+use super::resources::Resources;
+use super::{Input, ObjectId, World};
+use crate::host::{FuncId, HostOp, Program, Selector, SiteId};
+use crate::{
+    Arith, Binary, Block, Builder, Compare, Const, Diagnostic, Exit, Kernel, KernelOp, Label, Nest,
+    Op, Operand, Span, Stmt, StmtKind, Type, Unary, Value, Var,
+};
+
+/// What a value of the host function is in the kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Item {
+    Scalar(Operand),
+    Reference(Reference),
+}
+
+pub(super) struct Inliner<'a, W: World> {
+    pub program: &'a Program,
+    pub world: &'a mut W,
+    pub objects: Vec<W::Object>,
+    pub locals: Vec<Local>,
+    pub code: Builder<KernelOp>,
+    pub resources: Resources,
+    /// How many constructs are open.
+    pub depth: usize,
+    calls: Vec<Call>,
+    problems: Vec<(Problem, Span)>,
+    statements: usize,
+}
+
+struct Call {
+    function: FuncId,
+    values: SecondaryMap<Value, Option<Item>>,
+    /// Keyed by the host's label, with `None` for the function's own exit.
+    targets: FxHashMap<Option<Label>, Target>,
+}
+
+struct Target {
+    label: Label,
+    results: Vec<Carrier>,
+    params: Vec<Carrier>,
+    /// How many constructs are open around it.
+    depth: usize,
+}
+
+/// Takes a value across an exit. A reference must be the same on every path.
+enum Carrier {
+    Variable(Var),
+    Reference(Option<Reference>),
+}
+
+pub(super) fn flatten<W: World>(
+    program: &Program,
+    site: SiteId,
+    world: &mut W,
+    envelope: W::Object,
+) -> Result<(Kernel, Resources), Vec<Diagnostic>> {
+    let site = &program.sites[site];
+    let (mut code, mut resources) = (Builder::new(site.span), Resources::default());
+    let iteration = code.param(Type::I32);
+    let count = site
+        .count
+        .map_or_else(|| resources.size(&mut code, Input::Count, "count".to_owned()), Operand::int);
+    let (objects, locals, calls, problems) = (vec![envelope], Vec::new(), Vec::new(), Vec::new());
+    let mut inliner = Inliner {
+        program,
+        world,
+        objects,
+        locals,
+        code,
+        resources,
+        depth: 0,
+        calls,
+        problems,
+        statements: 0,
+    };
+    let envelope =
+        Reference::Outer(Outer { id: ObjectId::new(0), name: String::new(), declared_in: None });
+    inliner.call(site.function, vec![Item::Reference(envelope), Item::Scalar(iteration.into())]);
+
+    let Inliner { code, mut resources, mut problems, statements, .. } = inliner;
+    if statements > MAX_STATEMENTS {
+        problems = vec![(Problem::TooLarge, site.span.opening())];
+    }
+    if !problems.is_empty() {
+        return Err(problems
+            .iter()
+            .map(|(problem, span)| problem.to_diagnostic(*span, site.span))
+            .collect());
+    }
+    let kernel = Kernel {
+        name: site.name.clone(),
+        span: site.span,
+        iteration,
+        count,
+        uniforms: std::mem::take(&mut resources.uniforms),
+        buffers: std::mem::take(&mut resources.buffers),
+        totals: PrimaryMap::new(),
+        body: code.finish(),
+    };
+    Ok((kernel, resources))
+}
+
+impl Item {
+    /// Stands for a value that could not be worked out, and causes no further reports.
+    pub fn unknown(ty: Type) -> Item {
+        match ty {
+            Type::Ref => Item::Reference(Reference::Unknown),
+            _ => Item::Scalar(Const::zero(ty).into()),
+        }
+    }
+}
+
+impl<W: World> Inliner<'_, W> {
+    /// Inside the library, the fault is put down to the user's call.
+    pub fn report(&mut self, problem: Problem) {
+        let functions = self.calls.iter().map(|call| call.function);
+        let library_call = functions
+            .rev()
+            .take_while(|&function| self.program.functions[function].in_library)
+            .last();
+        let problem = match (library_call, problem) {
+            (None, problem) | (_, problem @ Problem::WritesInput { .. }) => problem,
+            (Some(function), _) => {
+                Problem::Effect(self.program.functions[function].signature.name.clone())
+            }
+        };
+        // Printing a number also makes a string, and only the outer fault is worth a report.
+        let span = self.code.span;
+        self.problems.retain(|(_, inner)| !span.contains(*inner));
+        if !self.problems.iter().any(|(_, outer)| outer.contains(span)) {
+            self.problems.push((problem, span));
+        }
+    }
+
+    fn frame(&mut self) -> &mut Call {
+        self.calls.last_mut().expect("a function is being inlined")
+    }
+
+    pub fn item(&self, operand: Operand) -> Item {
+        match operand {
+            Operand::Const(Const::Null) => Item::Reference(Reference::Null),
+            Operand::Const(_) => Item::Scalar(operand),
+            Operand::Value(value) => {
+                let call = self.calls.last().expect("a function is being inlined");
+                call.values[value].clone().expect("a value is defined before it is used")
+            }
+        }
+    }
+
+    pub fn scalar(&self, operand: Operand) -> Operand {
+        let Item::Scalar(scalar) = self.item(operand) else { panic!("{operand:?} is a reference") };
+        scalar
+    }
+
+    pub fn reference(&self, operand: Operand) -> Reference {
+        let Item::Reference(reference) = self.item(operand) else {
+            panic!("{operand:?} is a scalar")
+        };
+        reference
+    }
+
+    fn items(&self, operands: &[Operand]) -> Vec<Item> {
+        operands.iter().map(|&operand| self.item(operand)).collect()
+    }
+
+    fn define(&mut self, values: &[Value], items: impl IntoIterator<Item = Item>) {
+        for (&value, item) in values.iter().zip(items) {
+            self.frame().values[value] = Some(item);
+        }
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        let call = self.calls.last().expect("a function is being inlined");
+        self.program.functions[call.function].body.types[value]
+    }
+
+    fn call(&mut self, id: FuncId, arguments: Vec<Item>) -> Option<Item> {
+        let function = &self.program.functions[id];
+        if self.calls.iter().any(|call| call.function == id) {
+            self.report(Problem::Recursion(function.signature.name.clone()));
+            return None;
+        }
+        if self.statements > MAX_STATEMENTS {
+            return None;
+        }
+        let (body, span) = (&function.body, self.code.span);
+        self.calls.push(Call {
+            function: id,
+            values: SecondaryMap::new(),
+            targets: FxHashMap::default(),
+        });
+        self.define(&body.params, arguments);
+        let result = if body.root.has_inner_exit(&|exit| matches!(exit, Exit::Return(_))) {
+            let results = self.carriers(function.signature.result);
+            self.construct(None, results, Vec::new(), Builder::begin_scope, |this| {
+                this.block(&body.root)
+            })
+            .pop()
+        } else {
+            // With no scope around the call, an object that it makes can be returned.
+            let finished = self.stmts(&body.root);
+            self.items(if finished { body.root.exit.operands() } else { &[] }).pop()
+        };
+        self.calls.pop();
+        self.code.span = span;
+        result
+    }
+
+    pub fn call_direct(&mut self, function: FuncId, arguments: &[Operand]) -> Option<Item> {
+        self.call(function, self.items(arguments))
+    }
+
+    pub fn call_virtual(
+        &mut self,
+        selector: Selector,
+        op: &HostOp,
+        arguments: &[Operand],
+    ) -> Option<Item> {
+        let receiver = self.present(self.reference(arguments[0]))?;
+        let mut targets = self.program.callees(op);
+        targets.sort();
+        targets.dedup();
+        let function = match targets[..] {
+            [only] => only,
+            _ => *self.program.classes[self.class_of(&receiver)?].methods.get(&selector)?,
+        };
+        self.call_direct(function, arguments)
+    }
+
+    /// A `parallelfor` that a kernel calls is an ordinary loop.
+    pub fn run_in_turn(&mut self, site: SiteId, envelope: Operand, count: Operand) {
+        let (envelope, count) = (self.item(envelope), self.scalar(count));
+        let counter = self.code.declare(Type::I32);
+        let label = self.code.begin_loop();
+        self.depth += 1;
+        let iteration = self.code.get(counter);
+        let more = self.code.compare(Compare::Lt, iteration, count);
+        self.code.break_unless(more, label);
+        self.call(self.program.sites[site].function, vec![envelope, Item::Scalar(iteration)]);
+        let next = self.code.binary(Binary::Add, iteration, Operand::int(1));
+        self.code.set(counter, next);
+        self.depth -= 1;
+        self.code.end();
+        self.code.take(counter);
+    }
+
+    /// Returns whether the block's end is reached.
+    fn stmts(&mut self, block: &Block<HostOp>) -> bool {
+        if let Some(last @ Stmt { kind: StmtKind::Op(_, HostOp::Throw(_)), .. }) =
+            block.stmts.last()
+        {
+            self.enter(last);
+            self.report(Problem::Exception);
+            return false;
+        }
+        block.stmts.iter().all(|stmt| {
+            self.stmt(stmt);
+            self.code.is_reachable()
+        })
+    }
+
+    fn block(&mut self, block: &Block<HostOp>) {
+        if !self.stmts(block) || block.exit == Exit::Unreachable {
+            return self.code.unreachable();
+        }
+        let items = self.items(block.exit.operands());
+        let key = block.exit.label();
+        let mut target =
+            self.frame().targets.remove(&key).expect("an exit is inside its construct");
+        if let Exit::Continue(..) = block.exit {
+            self.carry(&mut target.params, items, target.depth);
+            self.code.continue_to(target.label);
+        } else {
+            self.carry(&mut target.results, items, target.depth);
+            self.code.break_to(target.label);
+        }
+        self.frame().targets.insert(key, target);
+    }
+
+    fn enter(&mut self, stmt: &Stmt<HostOp>) {
+        self.statements += 1;
+        let function = self.frame().function;
+        if !self.program.functions[function].in_library {
+            self.code.span = stmt.span;
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt<HostOp>) {
+        self.enter(stmt);
+        let items = match &stmt.kind {
+            StmtKind::Arith(_, arith) => self.arith(*arith).into_iter().collect(),
+            StmtKind::Op(_, op) => self.op(op).into_iter().collect(),
+            StmtKind::Nest { label, results, nest } => self.nest(*label, results, nest),
+        };
+        let unknown: Vec<Item> =
+            stmt.results().iter().map(|&result| Item::unknown(self.type_of(result))).collect();
+        self.define(stmt.results(), if items.is_empty() { unknown } else { items });
+    }
+
+    fn arith(&mut self, mut arith: Arith) -> Option<Item> {
+        let references: Vec<Reference> = (self.items(&arith.operands()).into_iter())
+            .filter_map(
+                |item| if let Item::Reference(reference) = item { Some(reference) } else { None },
+            )
+            .collect();
+        match (arith, &references[..]) {
+            (_, []) => {
+                arith.visit_operands_mut(&mut |operand| *operand = self.scalar(*operand));
+                Some(Item::Scalar(self.code.arith(arith)))
+            }
+            (Arith::Compare(op, ..), [a, b]) => {
+                let same = self.same_object(a, b)?;
+                Some(Item::Scalar(if op == Compare::Eq {
+                    same
+                } else {
+                    self.code.unary(Unary::Not, same)
+                }))
+            }
+            _ => {
+                self.report(Problem::ChoosesReference);
+                None
+            }
+        }
+    }
+
+    fn nest(&mut self, label: Label, results: &[Value], nest: &Nest<HostOp>) -> Vec<Item> {
+        let types: Vec<Type> = results.iter().map(|&result| self.type_of(result)).collect();
+        let (key, results) = (Some(label), self.carriers(types));
+        match nest {
+            Nest::Scope(body) => {
+                self.construct(key, results, Vec::new(), Builder::begin_scope, |this| {
+                    this.block(body)
+                })
+            }
+            // An arm that these objects never take may break the rules, or use a null.
+            Nest::If { test, then, otherwise }
+                if let Some(known) = self.scalar(*test).as_const() =>
+            {
+                let taken = if known == Const::Bool(true) { then } else { otherwise };
+                self.construct(key, results, Vec::new(), Builder::begin_scope, |this| {
+                    this.block(taken)
+                })
+            }
+            Nest::If { test, then, otherwise } => {
+                let test = self.scalar(*test);
+                self.construct(
+                    key,
+                    results,
+                    Vec::new(),
+                    |code| code.begin_if(test),
+                    |this| {
+                        this.block(then);
+                        this.code.begin_else();
+                        this.block(otherwise);
+                    },
+                )
+            }
+            Nest::Loop { params, initial, body } => {
+                let carriers = self.items(initial).into_iter().map(|item| match item {
+                    Item::Scalar(start) => Carrier::Variable(self.code.declare_as(start)),
+                    Item::Reference(start) => Carrier::Reference(Some(start)),
+                });
+                let carriers = carriers.collect();
+                self.construct(key, results, carriers, Builder::begin_loop, |this| {
+                    let call = this.calls.last().expect("a function is being inlined");
+                    let items = this.carried(&call.targets[&key].params);
+                    this.define(params, items);
+                    this.block(body);
+                })
+            }
+            Nest::Try { .. } => {
+                self.report(Problem::Exception);
+                Vec::new()
+            }
+        }
+    }
+
+    /// Makes one construct, whose blocks `fill` supplies, and returns its results.
+    fn construct(
+        &mut self,
+        key: Option<Label>,
+        results: Vec<Carrier>,
+        params: Vec<Carrier>,
+        begin: impl FnOnce(&mut Builder<KernelOp>) -> Label,
+        fill: impl FnOnce(&mut Self),
+    ) -> Vec<Item> {
+        let target = Target { label: begin(&mut self.code), results, params, depth: self.depth };
+        self.frame().targets.insert(key, target);
+        self.depth += 1;
+        fill(self);
+        self.depth -= 1;
+        self.code.end();
+        let target = self.frame().targets.remove(&key).expect("the construct was open");
+        let items = self.carried(&target.results);
+        let mut variables =
+            target.results.iter().chain(&target.params).filter_map(|carrier| match carrier {
+                Carrier::Variable(variable) => Some(*variable),
+                Carrier::Reference(_) => None,
+            });
+        if let Some(first) = variables.next() {
+            self.code.take(first);
+        }
+        items
+    }
+
+    fn carriers(&mut self, types: impl IntoIterator<Item = Type>) -> Vec<Carrier> {
+        let carrier = |ty| {
+            if ty == Type::Ref {
+                Carrier::Reference(None)
+            } else {
+                Carrier::Variable(self.code.declare(ty))
+            }
+        };
+        types.into_iter().map(carrier).collect()
+    }
+
+    fn carry(&mut self, carriers: &mut [Carrier], items: Vec<Item>, depth: usize) {
+        for (carrier, item) in carriers.iter_mut().zip(items) {
+            match (carrier, item) {
+                (Carrier::Variable(variable), Item::Scalar(value)) => {
+                    self.code.set(*variable, value)
+                }
+                (Carrier::Reference(carried), Item::Reference(reference)) => {
+                    let earlier = carried.get_or_insert(reference.clone());
+                    if *earlier == Reference::Unknown || reference == Reference::Unknown {
+                        *earlier = Reference::Unknown;
+                    } else if *earlier != reference || reference.depth() > depth {
+                        *earlier = Reference::Unknown;
+                        self.report(Problem::ChoosesReference);
+                    }
+                }
+                _ => panic!("an exit's operands have the types of what they feed"),
+            }
+        }
+    }
+
+    fn carried(&self, carriers: &[Carrier]) -> Vec<Item> {
+        let item = |carrier: &Carrier| match carrier {
+            Carrier::Variable(variable) => Item::Scalar(self.code.get(*variable)),
+            Carrier::Reference(reference) => {
+                Item::Reference(reference.clone().unwrap_or(Reference::Unknown))
+            }
+        };
+        carriers.iter().map(item).collect()
+    }
+}

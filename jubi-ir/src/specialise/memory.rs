@@ -1,0 +1,438 @@
+//! What the host's operations on objects and arrays become in a kernel.
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+
+use super::binding::{Read, identify};
+use super::inline::{Inliner, Item};
+use super::problem::Problem;
+use super::resources::Source;
+use super::{Cell, Column, Input, Members, ObjectId, Origin, World};
+use crate::host::{ClassId, Direction, Field, FieldId, HostOp, Place};
+use crate::{Buffer, Check, Const, Element, KernelOp, Operand, Scalar, Span, Storage, Unary, Var};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Reference {
+    Null,
+    Outer(Outer),
+    Member(Member),
+    /// An object that the iteration made, at this depth of constructs.
+    Local {
+        id: usize,
+        depth: usize,
+    },
+    /// Follows from a reported problem, or from what a guess could not tell.
+    Unknown,
+}
+
+/// An object that is the same for every iteration.
+#[derive(Clone, Debug)]
+pub(super) struct Outer {
+    pub id: ObjectId,
+    /// The field or variable that it was read from.
+    pub name: String,
+    /// Where that was declared, if it was declared `in`.
+    pub declared_in: Option<Span>,
+}
+
+/// An element of an array of references, or what its fields lead to.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Member {
+    array: Outer,
+    fields: Vec<FieldId>,
+    index: Operand,
+    /// How many constructs were open when it was read, since `index` may not be visible outside.
+    depth: usize,
+}
+
+pub(super) struct Local {
+    class: ClassId,
+    scalars: FxHashMap<FieldId, Var>,
+    references: FxHashMap<FieldId, Reference>,
+}
+
+/// Where a primitive lives.
+enum Location {
+    Variable(Var),
+    Element { element: Element, name: String, declared_in: Option<Span> },
+}
+
+impl PartialEq for Outer {
+    fn eq(&self, other: &Outer) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Reference {
+    /// The reference cannot be used once fewer constructs than this are open.
+    pub fn depth(&self) -> usize {
+        match self {
+            Reference::Member(Member { depth, .. }) | Reference::Local { depth, .. } => *depth,
+            Reference::Null | Reference::Outer(_) | Reference::Unknown => 0,
+        }
+    }
+}
+
+impl Member {
+    fn members(&self) -> Members {
+        Members { array: self.array.id, fields: self.fields.clone() }
+    }
+}
+
+impl<W: World> Inliner<'_, W> {
+    /// Returns `None` if there is no result, or if it cannot be worked out.
+    pub fn op(&mut self, op: &HostOp) -> Option<Item> {
+        match op {
+            HostOp::Load(place) => return self.load(place),
+            HostOp::Store(place, value) => self.store(place, self.item(*value))?,
+            HostOp::New(class) => return Some(Item::Reference(self.new_local(*class))),
+            HostOp::NewArray(..) | HostOp::ArrayLiteral(..) => self.report(Problem::Allocation),
+            HostOp::Text(_) => self.report(Problem::Text),
+            HostOp::Extent { array, element, rank, dimension } => {
+                return self
+                    .extent(self.reference(*array), *element, *rank, *dimension)
+                    .map(Item::Scalar);
+            }
+            HostOp::Call(function, arguments) => return self.call_direct(*function, arguments),
+            HostOp::CallVirtual(selector, arguments) => {
+                return self.call_virtual(*selector, op, arguments);
+            }
+            HostOp::CallNative(native, _) => {
+                self.report(Problem::Effect(self.program.natives[*native].name.clone()))
+            }
+            HostOp::NullCheck(object) => drop(self.present(self.reference(*object))),
+            HostOp::InstanceOf(object, class) => {
+                return Some(Item::Scalar(
+                    Const::Bool(self.is_instance(*object, *class)?.unwrap_or(false)).into(),
+                ));
+            }
+            HostOp::CheckCast(object, class) => {
+                if self.is_instance(*object, *class)? == Some(false) {
+                    self.report(Problem::BadCast(self.program.classes[*class].name.clone()));
+                }
+            }
+            // The host has run it before the launch.
+            HostOp::Initialise(_) => {}
+            HostOp::Throw(_) => self.report(Problem::Exception),
+            HostOp::Launch { site, envelope, count } => self.run_in_turn(*site, *envelope, *count),
+        }
+        None
+    }
+
+    /// Faults where the reference is null, and returns it if it can be used.
+    pub fn present(&mut self, reference: Reference) -> Option<Reference> {
+        let present = self.is_present(&reference)?;
+        if present != Operand::TRUE {
+            self.code.effect(KernelOp::Check(Check::NonNull(present)));
+        }
+        (present != Operand::FALSE).then_some(reference)
+    }
+
+    fn is_present(&mut self, reference: &Reference) -> Option<Operand> {
+        match reference {
+            Reference::Null => Some(Operand::FALSE),
+            Reference::Outer(_) | Reference::Local { .. } => Some(Operand::TRUE),
+            Reference::Member(member) => {
+                Some(self.load_column(member, Column::Present, Scalar::Boolean))
+            }
+            Reference::Unknown => None,
+        }
+    }
+
+    pub fn same_object(&mut self, a: &Reference, b: &Reference) -> Option<Operand> {
+        match (a, b) {
+            (Reference::Unknown, _) | (_, Reference::Unknown) => None,
+            (Reference::Null, other) | (other, Reference::Null) => {
+                let present = self.is_present(other)?;
+                Some(self.code.unary(Unary::Not, present))
+            }
+            (Reference::Member(_), _) | (_, Reference::Member(_)) => {
+                self.refuse(Problem::MemberClass)
+            }
+            _ => Some(Const::Bool(a == b).into()),
+        }
+    }
+
+    pub fn class_of(&mut self, reference: &Reference) -> Option<ClassId> {
+        match reference {
+            Reference::Outer(outer) => {
+                let class = self.world.class_of(self.objects[outer.id.index()])?;
+                if !self.resources.binding.classes.contains(&(outer.id, class)) {
+                    self.resources.binding.classes.push((outer.id, class));
+                }
+                Some(class)
+            }
+            Reference::Local { id, .. } => Some(self.locals[*id].class),
+            Reference::Member(_) => self.refuse(Problem::MemberClass),
+            Reference::Null | Reference::Unknown => None,
+        }
+    }
+
+    /// The inner `None` is for null.
+    fn is_instance(&mut self, object: Operand, of: ClassId) -> Option<Option<bool>> {
+        match self.reference(object) {
+            Reference::Null => Some(None),
+            other => self.class_of(&other).map(|class| Some(self.program.is_instance(class, of))),
+        }
+    }
+
+    fn new_local(&mut self, class: ClassId) -> Reference {
+        let program = self.program;
+        let ancestry = std::iter::successors(Some(class), |&class| program.classes[class].parent);
+        let mut scalars = FxHashMap::default();
+        for &field in ancestry.flat_map(|class| &program.classes[class].fields) {
+            if let Storage::Scalar(scalar) = program.fields[field].storage {
+                scalars.insert(field, self.code.declare(scalar.value_type()));
+            }
+        }
+        self.locals.push(Local { class, scalars, references: FxHashMap::default() });
+        Reference::Local { id: self.locals.len() - 1, depth: self.depth }
+    }
+
+    fn storage(&mut self, place: &Place) -> Option<Storage> {
+        match place {
+            Place::Slot(_) => self.refuse(Problem::Exception),
+            Place::Static(id) => Some(self.program.statics[*id].field.storage),
+            Place::Field(_, field) => Some(self.program.fields[*field].storage),
+            Place::Element { storage, .. } => Some(*storage),
+        }
+    }
+
+    fn load(&mut self, place: &Place) -> Option<Item> {
+        let Storage::Scalar(scalar) = self.storage(place)? else {
+            return self.load_reference(place).map(Item::Reference);
+        };
+        Some(Item::Scalar(match self.locate(place, scalar)? {
+            Location::Variable(variable) => self.code.get(variable),
+            Location::Element { element, .. } => {
+                self.code.value(KernelOp::Load(element), scalar.value_type())
+            }
+        }))
+    }
+
+    fn store(&mut self, place: &Place, item: Item) -> Option<()> {
+        match (self.storage(place)?, item) {
+            (Storage::Scalar(scalar), Item::Scalar(value)) => match self.locate(place, scalar)? {
+                Location::Variable(variable) => self.code.set(variable, value),
+                Location::Element { name, declared_in: Some(declared), .. } => {
+                    self.report(Problem::WritesInput { name, declared });
+                }
+                Location::Element { element, .. } => {
+                    self.code.effect(KernelOp::Store(element, value))
+                }
+            },
+            (_, Item::Reference(value)) if let Place::Field(object, field) = place => {
+                match self.reference(*object) {
+                    // Deeper down, the store might not happen, and the field would be a choice.
+                    Reference::Local { id, depth } if depth == self.depth => {
+                        self.locals[id].references.insert(*field, value);
+                    }
+                    Reference::Unknown => {}
+                    _ => self.report(Problem::StoresReference),
+                }
+            }
+            _ => self.report(Problem::StoresReference),
+        }
+        Some(())
+    }
+
+    fn load_reference(&mut self, place: &Place) -> Option<Reference> {
+        let program = self.program;
+        match place {
+            Place::Slot(_) => None,
+            Place::Static(id) => Some(self.read(Cell::Static(*id), &program.statics[*id].field)),
+            Place::Field(object, field) => match self.present(self.reference(*object))? {
+                Reference::Outer(outer) => {
+                    Some(self.read(Cell::Field(outer.id, *field), &program.fields[*field]))
+                }
+                Reference::Member(mut member) => {
+                    member.fields.push(*field);
+                    Some(Reference::Member(member))
+                }
+                Reference::Local { id, .. } => {
+                    Some(self.locals[id].references.get(field).cloned().unwrap_or(Reference::Null))
+                }
+                Reference::Null | Reference::Unknown => None,
+            },
+            Place::Element { array, indices, .. } => {
+                let Reference::Outer(array) = self.present(self.reference(*array))? else {
+                    return self.refuse(Problem::DeepMember);
+                };
+                let (index, extent) = (self.scalar(indices[0]), self.extent_of(&array, 0));
+                self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
+                Some(Reference::Member(Member {
+                    array,
+                    fields: Vec::new(),
+                    index,
+                    depth: self.depth,
+                }))
+            }
+        }
+    }
+
+    fn read(&mut self, cell: Cell, field: &Field) -> Reference {
+        let reads = &mut self.resources.binding.reads;
+        let earlier = reads.iter().find(|read| read.cell == cell).map(|read| read.found);
+        let found = earlier.unwrap_or_else(|| {
+            let found = identify(self.world, cell, &mut self.objects);
+            reads.push(Read { cell, found });
+            found
+        });
+        found.map_or(Reference::Null, |id| {
+            Reference::Outer(Outer {
+                id,
+                name: field.name.clone(),
+                declared_in: declared_in(field),
+            })
+        })
+    }
+
+    fn locate(&mut self, place: &Place, scalar: Scalar) -> Option<Location> {
+        let program = self.program;
+        match place {
+            Place::Slot(_) => None,
+            Place::Static(id) => {
+                Some(self.cell(Cell::Static(*id), &program.statics[*id].field, scalar))
+            }
+            Place::Field(object, id) => {
+                match (self.present(self.reference(*object))?, &program.fields[*id]) {
+                    (Reference::Outer(outer), field) => {
+                        Some(self.cell(Cell::Field(outer.id, *id), field, scalar))
+                    }
+                    (Reference::Member(member), field) => {
+                        let element = self.column(&member, Column::Field(*id), scalar);
+                        Some(Location::Element {
+                            element,
+                            name: field.name.clone(),
+                            declared_in: declared_in(field),
+                        })
+                    }
+                    (Reference::Local { id: local, .. }, _) => {
+                        self.locals[local].scalars.get(id).copied().map(Location::Variable)
+                    }
+                    (Reference::Null | Reference::Unknown, _) => None,
+                }
+            }
+            Place::Element { array, indices, .. } => {
+                let indices: Vec<Operand> =
+                    indices.iter().map(|&index| self.scalar(index)).collect();
+                let (element, array) = match (self.present(self.reference(*array))?, &indices[..]) {
+                    (Reference::Outer(array), _) => {
+                        (self.array_element(&array, scalar, indices), array)
+                    }
+                    (Reference::Member(row), &[index]) => {
+                        let extent = self.load_column(&row, Column::Length, Scalar::Int);
+                        self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
+                        let mut element = self.column(&row, Column::Elements, scalar);
+                        element.indices.push(index);
+                        (element, row.array)
+                    }
+                    _ => return self.refuse(Problem::DeepMember),
+                };
+                Some(Location::Element {
+                    element,
+                    name: array.name,
+                    declared_in: array.declared_in,
+                })
+            }
+        }
+    }
+
+    fn extent(
+        &mut self,
+        array: Reference,
+        element: Storage,
+        rank: u8,
+        dimension: u8,
+    ) -> Option<Operand> {
+        match (self.present(array)?, element) {
+            (Reference::Outer(array), _) => {
+                if let Storage::Scalar(scalar) = element {
+                    self.array_element(&array, scalar, vec![Operand::int(0); rank.into()]);
+                }
+                Some(self.extent_of(&array, dimension))
+            }
+            (Reference::Member(row), Storage::Scalar(_)) if rank == 1 => {
+                Some(self.load_column(&row, Column::Length, Scalar::Int))
+            }
+            _ => self.refuse(Problem::DeepMember),
+        }
+    }
+
+    fn extent_of(&mut self, array: &Outer, dimension: u8) -> Operand {
+        let name = format!("{}{}.length", array.name, "[0]".repeat(dimension.into()));
+        self.resources.size(&mut self.code, Input::Extent(array.id, dimension), name)
+    }
+
+    fn cell(&mut self, cell: Cell, field: &Field, scalar: Scalar) -> Location {
+        let element =
+            self.element(Source::Cell(cell), field.name.clone(), scalar, Vec::new(), Vec::new());
+        Location::Element { element, name: field.name.clone(), declared_in: declared_in(field) }
+    }
+
+    fn array_element(&mut self, array: &Outer, scalar: Scalar, indices: Vec<Operand>) -> Element {
+        let extents =
+            (0..indices.len()).map(|dimension| self.extent_of(array, dimension as u8)).collect();
+        self.element(
+            Source::Buffer(Origin::Array(array.id)),
+            array.name.clone(),
+            scalar,
+            extents,
+            indices,
+        )
+    }
+
+    fn column(&mut self, member: &Member, column: Column, scalar: Scalar) -> Element {
+        let field_name = |field: &FieldId| self.program.fields[*field].name.as_str();
+        let mut parts = vec![member.array.name.as_str()];
+        parts.extend(member.fields.iter().map(field_name));
+        parts.extend(match column {
+            Column::Present => Some("present"),
+            Column::Field(field) => Some(field_name(&field)),
+            Column::Length => Some("lengths"),
+            Column::Elements => None,
+        });
+        let name = parts.join(".");
+        let mut extents = vec![self.extent_of(&member.array, 0)];
+        if column == Column::Elements {
+            extents.push(self.resources.size(
+                &mut self.code,
+                Input::Longest(member.members()),
+                format!("{name}.longest"),
+            ));
+        }
+        self.element(
+            Source::Buffer(Origin::Column(member.members(), column)),
+            name,
+            scalar,
+            extents,
+            vec![member.index],
+        )
+    }
+
+    fn load_column(&mut self, member: &Member, column: Column, scalar: Scalar) -> Operand {
+        let element = self.column(member, column, scalar);
+        self.code.value(KernelOp::Load(element), scalar.value_type())
+    }
+
+    fn element(
+        &mut self,
+        source: Source,
+        name: String,
+        element: Scalar,
+        extents: Vec<Operand>,
+        indices: Vec<Operand>,
+    ) -> Element {
+        let buffer = Buffer { name, span: self.code.span, element, extents, initial_range: None };
+        Element { buffer: self.resources.buffer(source, buffer), indices }
+    }
+
+    fn refuse<T>(&mut self, problem: Problem) -> Option<T> {
+        self.report(problem);
+        None
+    }
+}
+
+fn declared_in(field: &Field) -> Option<Span> {
+    (field.direction == Some(Direction::In)).then_some(field.span)
+}

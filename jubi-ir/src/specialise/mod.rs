@@ -1,0 +1,42 @@
+//! Turns a `parallelfor` into a [`Kernel`] for the objects that it is launched with.
+//!
+//! Every reference in the loop is resolved here: to an object outside, found by following fields
+//! from the envelope or a static; to a member of an array of references; or to an object that the
+//! iteration makes, whose fields become variables. So each call has one target and is inlined.
+
+mod binding;
+mod guess;
+mod inline;
+mod memory;
+mod problem;
+mod resources;
+mod static_world;
+
+pub use binding::{Binding, Cell, Column, Input, Members, ObjectId, Origin, StrideProof, World};
+pub use static_world::{Preview, check_kernels, preview};
+
+use crate::host::{Program, SiteId};
+use crate::passes::{self, Checks};
+use crate::{Diagnostic, Kernel, independence};
+
+pub struct Specialised {
+    pub kernel: Kernel,
+    pub binding: Binding,
+}
+
+/// Fails if the loop breaks a kernel's rules, or if its iterations could race on these objects.
+pub fn specialise<W: World>(
+    program: &Program,
+    site: SiteId,
+    world: &mut W,
+    envelope: W::Object,
+) -> Result<Specialised, Vec<Diagnostic>> {
+    let (mut kernel, mut resources) = inline::flatten(program, site, world, envelope)?;
+    resources.turn_unwritten_cells_into_uniforms(&mut kernel);
+    passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
+    let relies_on_strides = independence::separate(&mut kernel)?;
+    passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
+    let binding = Binding { relies_on_strides, ..resources.into_binding(&mut kernel) };
+    debug_assert_eq!(kernel.verify(), Ok(()), "{kernel}");
+    Ok(Specialised { kernel, binding })
+}

@@ -1,0 +1,102 @@
+//! What a kernel may not do, and how each is explained.
+
+use crate::{Diagnostic, Span, error};
+
+/// The most statements that a kernel may have once its calls are inlined.
+pub(super) const MAX_STATEMENTS: usize = 200_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Problem {
+    /// Calls this method, which needs the runtime.
+    Effect(String),
+    WritesInput {
+        name: String,
+        declared: Span,
+    },
+    Recursion(String),
+    Allocation,
+    Text,
+    Exception,
+    StoresReference,
+    ChoosesReference,
+    /// Needs the class of an array's element.
+    MemberClass,
+    /// Indexes an array of references, or a table, that was itself an element.
+    DeepMember,
+    BadCast(String),
+    TooLarge,
+}
+
+impl Problem {
+    pub fn to_diagnostic(&self, span: Span, kernel: Span) -> Diagnostic {
+        let (code, message, remedy): (_, String, _) = match self {
+            Problem::Effect(method) => (
+                "J0301",
+                format!("a kernel cannot call `{method}`"),
+                "iterations run in no order, so they do no input, output or messaging: store the result in an array and use it after the loop",
+            ),
+            Problem::WritesInput { name, .. } => (
+                "J0302",
+                format!("a kernel writes `{name}`, which is declared `in`"),
+                "remove `in` from the declaration, or write to another array",
+            ),
+            Problem::Recursion(method) => (
+                "J0303",
+                format!("a kernel cannot call `{method}` recursively"),
+                "write the recursion as a loop",
+            ),
+            Problem::Allocation => (
+                "J0304",
+                "a kernel cannot allocate an array".into(),
+                "declare a table before the loop, with a row for each iteration: `int scratch[n][size];`",
+            ),
+            Problem::Text => (
+                "J0304",
+                "a kernel cannot make strings".into(),
+                "compute numbers in the kernel, and turn them into text after it",
+            ),
+            Problem::Exception => (
+                "J0305",
+                "a kernel cannot throw or catch an exception".into(),
+                "record the failure with a reduction such as `failed |= x < 0`, and throw after the loop",
+            ),
+            Problem::StoresReference => (
+                "J0306",
+                "a kernel cannot store a reference here".into(),
+                "store an index instead; an object made in a kernel takes its references in its constructor",
+            ),
+            Problem::ChoosesReference => (
+                "J0306",
+                "a kernel cannot choose between objects or arrays as it runs".into(),
+                "choose before the loop, or read from each in its own branch",
+            ),
+            Problem::MemberClass => (
+                "J0307",
+                "a kernel cannot yet cast, compare or dispatch on an element of an array of objects".into(),
+                "give the elements a field that tells them apart, and branch on that",
+            ),
+            Problem::DeepMember => (
+                "J0307",
+                "a kernel cannot yet index arrays that are nested this deeply".into(),
+                "use a rectangular table: `int cube[n][rows][columns];`",
+            ),
+            Problem::BadCast(class) => (
+                "J0308",
+                format!("this cast to `{class}` fails for the object that the kernel is given"),
+                "test with `instanceof` first",
+            ),
+            Problem::TooLarge => (
+                "J0309",
+                format!("this kernel has over {MAX_STATEMENTS} operations once its calls are inlined"),
+                "split it into several kernels, or turn repeated calls into a loop",
+            ),
+        };
+        let context = match self {
+            Problem::WritesInput { declared, .. } => Some(declared.label("declared `in` here")),
+            _ => {
+                (!kernel.contains(span)).then(|| kernel.opening().label("reached from this kernel"))
+            }
+        };
+        error(code, message, span, remedy).with_labels_iter(context)
+    }
+}

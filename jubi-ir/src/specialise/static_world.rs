@@ -1,0 +1,175 @@
+//! Specialises kernels without running the program: to check them, and to show them.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+use super::guess::{Guess, Guesses, Holder};
+use super::{Binding, Cell, Input, ObjectId, Origin, Specialised, World, specialise};
+use crate::host::{ClassId, FieldId, Program, SiteId, StaticId};
+use crate::passes::{self, Checks};
+use crate::{Buffer, Const, Data, Diagnostic, Kernel, Type, error};
+
+/// The most elements that a preview gives a kernel's buffers in all.
+const MAX_ELEMENTS: usize = 1 << 28;
+
+/// A kernel as its first launch is likely to see it. Its count and extents are constants.
+pub struct Preview {
+    pub kernel: Kernel,
+    /// What declarations and initialisers give; zero elsewhere.
+    pub data: Data,
+    pub binding: Binding,
+}
+
+/// The faults that every launch of a kernel would have. A launch checks what depends on its objects.
+pub fn check_kernels(program: &Program) -> Vec<Diagnostic> {
+    if program.sites.is_empty() {
+        return Vec::new();
+    }
+    let guesses = Guesses::of(program);
+    let mut diagnostics = Vec::new();
+    for site in program.sites.keys() {
+        let mut world = GuessedWorld::new(&guesses, Doubt::SayNothing);
+        for diagnostic in specialise(program, site, &mut world, 0).err().into_iter().flatten() {
+            if !diagnostics.contains(&diagnostic) {
+                diagnostics.push(diagnostic);
+            }
+        }
+    }
+    diagnostics
+}
+
+/// `default_count` stands for a trip count that only a run would show, and the trip count for
+/// such an extent.
+pub fn preview(
+    program: &Program,
+    site: SiteId,
+    default_count: usize,
+) -> Result<Preview, Vec<Diagnostic>> {
+    let guesses = Guesses::of(program);
+    let mut world = GuessedWorld::new(&guesses, Doubt::TakeFirst);
+    let Specialised { kernel, mut binding } = specialise(program, site, &mut world, 0)?;
+
+    let size = |guess: Guess| guess.constant.filter(|size| size.bits() > 0);
+    let count = kernel.count.as_const().or(size(guesses.get(Holder::Count(site))));
+    let count = count.unwrap_or(Const::I32(default_count as i32));
+    let cell = |cell: Cell, ty: Type| guesses.get(holder(cell)).constant.unwrap_or(Const::zero(ty));
+    // No two paths lead to one guessed object, so the specialiser numbers them as the world does.
+    let allocation = |object: ObjectId| world.objects[object.index()].allocations.first().copied();
+    let values: Vec<Const> = (binding.uniforms.iter().zip(&kernel.uniforms))
+        .map(|(input, uniform)| match *input {
+            Input::Cell(at) => cell(at, uniform.scalar.value_type()),
+            Input::Extent(array, dimension) => allocation(array)
+                .and_then(|array| size(guesses.get(Holder::Extent(array, dimension))))
+                .unwrap_or(count),
+            Input::Count | Input::Longest(_) => count,
+        })
+        .collect();
+
+    let kept: Vec<bool> =
+        binding.uniforms.iter().map(|input| matches!(input, Input::Cell(_))).collect();
+    let sizes: Vec<Option<Const>> =
+        values.iter().zip(&kept).map(|(&value, kept)| (!kept).then_some(value)).collect();
+    let mut kernel = kernel.pinned(&sizes);
+    let mut uniforms = values;
+    passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
+    passes::retain_marked(&mut kernel.uniforms, &kept);
+    passes::retain_marked(&mut binding.uniforms, &kept);
+    passes::retain_marked(&mut uniforms, &kept);
+    kernel.body.params = std::iter::once(kernel.iteration)
+        .chain(kernel.uniforms.iter().map(|uniform| uniform.value))
+        .collect();
+
+    let mut buffers = PrimaryMap::new();
+    let mut room = MAX_ELEMENTS;
+    for (id, buffer) in &kernel.buffers {
+        let extents: Vec<usize> =
+            buffer.extents.iter().map(|&extent| kernel.size(extent, &[])).collect();
+        let length = extents.iter().fold(1, |length: usize, &extent| length.saturating_mul(extent));
+        room = room.checked_sub(length).ok_or_else(|| vec![too_large(buffer)])?;
+        let mut contents = vec![0; length];
+        if let Origin::Array(array) = binding.buffers[id] {
+            for (indices, value) in allocation(array)
+                .and_then(|array| guesses.contents.get(&array))
+                .into_iter()
+                .flatten()
+            {
+                let within = |position, (&index, &extent): (&i64, &usize)| {
+                    ((index as usize) < extent).then(|| position * extent + index as usize)
+                };
+                if let Some(position) = indices.iter().zip(&extents).try_fold(0, within) {
+                    contents[position] = value.bits();
+                }
+            }
+        }
+        buffers.push(contents);
+    }
+    let totals = kernel
+        .totals
+        .iter()
+        .map(|(id, total)| cell(binding.totals[id], total.scalar.value_type()))
+        .collect();
+    Ok(Preview { data: Data { uniforms, buffers, totals }, kernel, binding })
+}
+
+fn too_large(buffer: &Buffer) -> Diagnostic {
+    let message =
+        format!("with `{}`, this kernel's data has over {MAX_ELEMENTS} elements", buffer.name);
+    error(
+        "J0310",
+        message,
+        buffer.span,
+        "use smaller sizes to look at a kernel by itself, for instance with `--set`",
+    )
+}
+
+fn holder(cell: Cell) -> Holder {
+    match cell {
+        Cell::Static(id) => Holder::Static(id),
+        Cell::Field(_, field) => Holder::Field(field),
+    }
+}
+
+/// What to say of an object that may have one of several classes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Doubt {
+    SayNothing,
+    TakeFirst,
+}
+
+/// A heap in which each path leads to an object of its own, and none to null.
+struct GuessedWorld<'a> {
+    guesses: &'a Guesses,
+    doubt: Doubt,
+    objects: Vec<Guess>,
+}
+
+impl<'a> GuessedWorld<'a> {
+    fn new(guesses: &'a Guesses, doubt: Doubt) -> Self {
+        GuessedWorld { guesses, doubt, objects: vec![Guess::default()] }
+    }
+
+    fn object_in(&mut self, holder: Holder) -> Option<usize> {
+        self.objects.push(self.guesses.get(holder));
+        Some(self.objects.len() - 1)
+    }
+}
+
+impl World for GuessedWorld<'_> {
+    type Object = usize;
+
+    fn field(&mut self, _: usize, field: FieldId) -> Option<usize> {
+        self.object_in(Holder::Field(field))
+    }
+
+    fn static_field(&mut self, id: StaticId) -> Option<usize> {
+        self.object_in(Holder::Static(id))
+    }
+
+    fn class_of(&mut self, object: usize) -> Option<ClassId> {
+        let guess = &self.objects[object];
+        let mut classes =
+            guess.allocations.iter().map(|allocation| self.guesses.classes[allocation]);
+        let first = classes.next()?;
+        (self.doubt == Doubt::TakeFirst || !guess.incomplete && classes.all(|class| class == first))
+            .then_some(first)
+    }
+}
