@@ -66,7 +66,7 @@ pub enum Modifier {
     Shared,
 }
 
-/// Its arguments are parsed and dropped.
+/// Its arguments are skipped.
 #[derive(Clone, Debug)]
 pub struct Annotation {
     /// The last part of the name.
@@ -515,6 +515,13 @@ impl Modifiers {
         self.find(wanted).is_some()
     }
 
+    /// From the first to the last, if there are any.
+    pub fn span(&self) -> Option<Span> {
+        let keywords = self.keywords.iter().map(|&(_, span)| span);
+        let spans = keywords.chain(self.annotations.iter().map(|annotation| annotation.span));
+        Some(spans.clone().min()?.to(spans.max()?))
+    }
+
     pub fn annotation(&self, name: &str) -> Option<&Annotation> {
         self.annotations.iter().find(|annotation| annotation.name.text == name)
     }
@@ -562,6 +569,22 @@ impl UnaryOp {
 }
 
 impl BinaryOp {
+    /// Higher binds tighter. `instanceof` ranks with `<`.
+    pub fn precedence(self) -> u8 {
+        match self {
+            BinaryOp::Or => 1,
+            BinaryOp::And => 2,
+            BinaryOp::BitOr => 3,
+            BinaryOp::BitXor => 4,
+            BinaryOp::BitAnd => 5,
+            BinaryOp::Eq | BinaryOp::Ne => 6,
+            BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge => 7,
+            BinaryOp::Shl | BinaryOp::Shr | BinaryOp::Ushr => 8,
+            BinaryOp::Add | BinaryOp::Sub => 9,
+            BinaryOp::Mul | BinaryOp::Div | BinaryOp::Rem => 10,
+        }
+    }
+
     pub fn symbol(self) -> &'static str {
         match self {
             BinaryOp::Add => "+",
