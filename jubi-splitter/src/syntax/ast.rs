@@ -192,6 +192,8 @@ pub enum TypeKind {
     /// `java.util.Map.Entry<K, V>`: never empty.
     Named(Vec<Segment>),
     Array(Box<Type>),
+    /// `short[,]`, or a parameter's `short w[N][M]`, whose sizes are dropped. The rank is 2 or more.
+    Table(Box<Type>, usize),
     /// Only as a type argument.
     Wildcard(Option<(Bound, Box<Type>)>),
 }

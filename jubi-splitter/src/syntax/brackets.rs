@@ -70,7 +70,7 @@ fn mark_angles(tokens: &[Token], followers: &[Kind]) -> Vec<Token> {
         }
         match token.kind {
             Operator(BinaryOp::Lt) => pending.push(done.len()),
-            Name | Dot | Comma | Primitive(_) | EmptyBrackets | Super => {}
+            Name | Dot | Comma | Primitive(_) | EmptyBrackets(_) | Super => {}
             Extends => has_bound = true,
             Ampersand if has_bound => {}
             Question if matches!(kind_before(tokens, index), Operator(BinaryOp::Lt) | Comma) => {}
@@ -116,7 +116,7 @@ fn is_type_list(before: &[Token], after: Kind, may_declare: bool) -> bool {
 fn opens_parameters(before: &[Token], follower: Kind) -> bool {
     match before {
         [.., result, name] if name.kind == Name => match result.kind {
-            Name | Primitive(_) | Void | EmptyBrackets | CloseAngle | Modifier(_) => true,
+            Name | Primitive(_) | Void | EmptyBrackets(_) | CloseAngle | Modifier(_) => true,
             New | Dot => false,
             _ => matches!(follower, OpenBrace | Throws),
         },
@@ -127,7 +127,7 @@ fn opens_parameters(before: &[Token], follower: Kind) -> bool {
 /// The other kind of `{` opens an array's elements.
 fn opens_block(before: &[Token], may_declare: bool) -> bool {
     match last(before) {
-        Assign | EmptyBrackets | Comma => false,
+        Assign | EmptyBrackets(_) | Comma => false,
         OpenBrace => may_declare,
         _ => true,
     }
@@ -157,7 +157,7 @@ fn is_cast(tokens: &[Token], opener: usize) -> bool {
             Name | Dot
                 | Comma
                 | Primitive(_)
-                | EmptyBrackets
+                | EmptyBrackets(_)
                 | Question
                 | Extends
                 | Super

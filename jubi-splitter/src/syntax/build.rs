@@ -141,8 +141,14 @@ pub fn member_type(mut outer: Type, name: Ident, args: Option<Spanned<Vec<Type>>
     outer
 }
 
-pub fn array_type(element: Type, end: Span) -> Type {
-    Type { span: element.span.to(end), kind: TypeKind::Array(Box::new(element)) }
+pub fn array_type(element: Type, rank: usize, end: Span) -> Type {
+    let (span, element) = (element.span.to(end), Box::new(element));
+    let kind = if rank == 1 { TypeKind::Array(element) } else { TypeKind::Table(element, rank) };
+    Type { kind, span }
+}
+
+fn nested_arrays(element: Type, dims: &[Dim]) -> Type {
+    dims.iter().fold(element, |ty, dim| array_type(ty, 1, dim.span))
 }
 
 pub fn wildcard(start: Span, bound: Bound, ty: Type) -> Type {
@@ -283,6 +289,13 @@ impl<'a> Builder<'a> {
         Box::new(named_type(parts, None))
     }
 
+    pub fn empty_dim(&mut self, (commas, span): Spanned<u8>) -> Dim {
+        if commas > 0 {
+            self.refuse(Problem::MisplacedTable, span);
+        }
+        Dim { size: None, span }
+    }
+
     pub fn declarator(&mut self, name: Ident, dims: Vec<Dim>, init: Option<Expr>) -> Declarator {
         let head = dims.last().map_or(name.span, |last| name.span.to(last.span));
         if dims.iter().any(|dim| dim.size.is_some() != dims[0].size.is_some()) {
@@ -299,12 +312,13 @@ impl<'a> Builder<'a> {
         name: Ident,
         dims: Vec<Dim>,
     ) -> Param {
-        if let Some(sized) = dims.iter().find(|dim| dim.size.is_some()) {
-            self.refuse(Problem::SizedParameter, sized.span);
-        }
-        let end = dims.last().map_or(name.span, |last| last.span);
+        let Declarator { name, dims, span: end, .. } = self.declarator(name, dims, None);
         let span = from_modifiers(&modifiers, ty.span.to(end));
-        let ty = dots.into_iter().chain(dims.iter().map(|dim| dim.span)).fold(ty, array_type);
+        let ty = dots.into_iter().fold(ty, |ty, dots| array_type(ty, 1, dots));
+        let ty = match dims.first() {
+            Some(Dim { size: Some(_), .. }) => array_type(ty, dims.len(), end),
+            _ => nested_arrays(ty, &dims),
+        };
         Param { modifiers, ty, is_varargs: dots.is_some(), name, span }
     }
 
@@ -315,7 +329,7 @@ impl<'a> Builder<'a> {
         dims: Vec<Dim>,
         init: Option<Expr>,
     ) -> Expr {
-        let ty = dims.iter().map(|dim| dim.span).fold(element, array_type);
+        let ty = nested_arrays(element, &dims);
         let span = start.to(init.as_ref().map_or(ty.span, |init| init.span));
         let sizes_lead = dims.is_sorted_by_key(|dim| dim.size.is_none());
         let sizes: Vec<Expr> = dims.into_iter().filter_map(|dim| dim.size).collect();

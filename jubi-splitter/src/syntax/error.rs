@@ -38,7 +38,7 @@ pub enum Problem {
     NotAStatement,
     NotAClassName,
     MixedSizes,
-    SizedParameter,
+    MisplacedTable,
     BadArrayCreation,
     MixedCases,
     BareTry,
@@ -243,9 +243,11 @@ impl SyntaxError {
                 "only some of these dimensions have a size",
                 "give each a size to declare a table, or allocate with `new`",
             ),
-            Problem::SizedParameter => {
-                say("J0109", "only a field or a local variable may have a size", "write `[]`")
-            }
+            Problem::MisplacedTable => say(
+                "J0109",
+                "commas stand only in a table's type",
+                "write `int[,] t` or `int t[N][M]`",
+            ),
             Problem::BadArrayCreation => say(
                 "J0109",
                 "a new array takes either its leading sizes or its elements",

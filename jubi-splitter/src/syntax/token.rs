@@ -203,7 +203,8 @@ pub enum Kind {
 
     // The rest come from the `words` and `brackets` passes.
     Yield,
-    EmptyBrackets,
+    /// `[]`, or with that many commas a table's `[,]`.
+    EmptyBrackets(u8),
     AnnotationArgs,
     CaseArrow,
     OpenCast,

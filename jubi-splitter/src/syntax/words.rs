@@ -20,7 +20,7 @@ pub fn classify(tokens: &[Token], text: &str, dialect: Dialect) -> Vec<Token> {
         let before = done.last().map_or(Kind::Semicolon, |token| token.kind);
         let place = Place { before, rest, text };
         let (kind, length) = match (token.kind, place.ahead(1)) {
-            (Kind::OpenBracket, Kind::CloseBracket) => (Kind::EmptyBrackets, 2),
+            (Kind::OpenBracket, Kind::CloseBracket | Kind::Comma) => empty_brackets(rest),
             (Kind::OpenParen, _) if in_annotation_name => annotation_args(rest),
             (Kind::Name, _) => (place.word(dialect).unwrap_or(Kind::Name), 1),
             _ => (place.keyword(), 1),
@@ -33,6 +33,14 @@ pub fn classify(tokens: &[Token], text: &str, dialect: Dialect) -> Vec<Token> {
         rest = &rest[length..];
     }
     done
+}
+
+fn empty_brackets(tokens: &[Token]) -> (Kind, usize) {
+    let commas = tokens[1..].iter().take(254).take_while(|token| token.kind == Kind::Comma).count();
+    match kind_at(tokens, commas + 1) {
+        Kind::CloseBracket => (Kind::EmptyBrackets(commas as u8), commas + 2),
+        _ => (Kind::OpenBracket, 1),
+    }
 }
 
 fn annotation_args(tokens: &[Token]) -> (Kind, usize) {
