@@ -1,10 +1,13 @@
 //! The chip description, which drives compiler, assembler and simulator alike.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
+use toml::{Spanned, Table};
 
-use crate::Unit;
+use crate::errors::{Error, MAX_ERRORS, Problem, nearest, report};
+use crate::{Diagnostic, Unit};
 
 /// The fields are the keys of the TOML file, and each has a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +61,7 @@ impl Default for Chip {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` must be {allowed}")]
 pub struct BadSetting {
-    pub key: &'static str,
+    pub key: String,
     pub allowed: String,
 }
 
@@ -97,6 +100,25 @@ impl Chip {
         cycles as f64 / (self.clock_mhz * 1e6)
     }
 
+    /// Reads a description. Its diagnostics point into `file`.
+    pub fn from_toml(file: usize, text: &str) -> Result<Chip, Vec<Diagnostic>> {
+        let invalid = |error: toml::de::Error| {
+            let span = error.span().unwrap_or_default();
+            report(file, vec![Problem::Toml(error.message().to_owned()).at(span)])
+        };
+        let settings: BTreeMap<Spanned<String>, toml::Value> =
+            toml::from_str(text).map_err(invalid)?;
+        let failures = settings.into_iter().filter_map(|(key, value)| {
+            Some(check_setting(key.get_ref(), value).err()?.at(key.span()))
+        });
+        let errors: Vec<Error> = failures.take(MAX_ERRORS).collect();
+        if errors.is_empty() {
+            toml::from_str(text).map_err(invalid)
+        } else {
+            Err(report(file, errors))
+        }
+    }
+
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("numbers and booleans have a TOML form")
     }
@@ -121,6 +143,23 @@ impl Chip {
             whole("link_bits", self.link_bits, 1..=65_536),
         ];
         let failed = checks.into_iter().filter(|(_, fits, _)| !fits);
-        failed.map(|(key, _, allowed)| BadSetting { key, allowed }).collect()
+        failed.map(|(key, _, allowed)| BadSetting { key: key.into(), allowed }).collect()
     }
+}
+
+/// Tries one setting on the default chip, so that a run reports every bad one.
+fn check_setting(key: &str, value: toml::Value) -> Result<(), Problem> {
+    let mut table = Table::try_from(Chip::default()).expect("a chip is a table");
+    let Some(slot) = table.get_mut(key) else {
+        let nearest = nearest(key, table.keys().map(String::as_str));
+        return Err(Problem::UnknownKey { name: key.to_owned(), nearest });
+    };
+    let allowed = match std::mem::replace(slot, value) {
+        toml::Value::Boolean(_) => "`true` or `false`",
+        toml::Value::Float(_) => "a number",
+        _ => "a whole number from 0 to 4294967295",
+    };
+    let mistyped = |_| Problem::Setting(BadSetting { key: key.into(), allowed: allowed.into() });
+    let chip: Chip = table.try_into().map_err(mistyped)?;
+    chip.bad_settings().pop().map_or(Ok(()), |setting| Err(Problem::Setting(setting)))
 }

@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::{Kind, Op};
+use crate::{Chip, Kind, Op, SEQUENCER_REGISTERS, Unit};
 
 /// `V` is how constants are held: as bits once assembled, and as a [`crate::Value`] before.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +32,50 @@ pub enum Operand<V = u32> {
     Indexed(V, u8),
 }
 
+/// Why a chip cannot run a well-formed instruction.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misfit {
+    #[error("this chip has no {}", .0.name())]
+    Unit(Unit),
+    #[error("this chip has no register `{letter}{number}`")]
+    Register { letter: char, number: u8, count: u32 },
+}
+
+impl Op {
+    pub fn fit(self, chip: &Chip) -> Result<(), Misfit> {
+        self.info()
+            .unit
+            .filter(|&unit| !chip.has(unit))
+            .map_or(Ok(()), |unit| Err(Misfit::Unit(unit)))
+    }
+}
+
 impl<V> Operand<V> {
+    pub fn fit(&self, chip: &Chip) -> Result<(), Misfit> {
+        let (letter, number, count) = match *self {
+            Operand::Value(_) => return Ok(()),
+            Operand::Reg(number) => ('r', number, chip.registers),
+            Operand::Shadow(number) => ('h', number, chip.shadow_registers),
+            Operand::Seq(number)
+            | Operand::Low(number)
+            | Operand::High(number)
+            | Operand::Indexed(_, number) => ('s', number, SEQUENCER_REGISTERS),
+        };
+        if u32::from(number) < count {
+            Ok(())
+        } else {
+            Err(Misfit::Register { letter, number, count })
+        }
+    }
+
+    pub fn constant(&self) -> Option<&V> {
+        if let Operand::Value(value) | Operand::Indexed(value, _) = self {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
     pub fn is(&self, kind: Kind) -> bool {
         match self {
             Operand::Reg(_) => matches!(kind, Kind::Reg | Kind::Word),
@@ -107,6 +150,12 @@ impl<V> Instruction<V> {
 }
 
 impl Instruction {
+    /// The constant of its last operand, if that is of this kind.
+    pub fn constant(&self, kind: Kind) -> Option<u32> {
+        self.op.info().operands.last().filter(|&&last| last == kind)?;
+        self.operands.last()?.constant().copied()
+    }
+
     pub fn encode(&self) -> u64 {
         let operands = self.operands.iter().zip(self.op.info().operands);
         operands.fold(self.op as u64, |bits, (operand, &kind)| bits | operand.encode(kind))

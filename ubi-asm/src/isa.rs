@@ -1,6 +1,8 @@
 //! The instruction table. The parser, encoder, decoder, disassembler, cycle costs and the manual's
 //! page all read it.
 
+use std::ops::RangeInclusive;
+
 use crate::Chip;
 
 /// The sequencer's registers are `s0` to `s15` on every chip.
@@ -19,25 +21,65 @@ pub struct OpInfo {
     pub meaning: &'static str,
 }
 
+impl OpInfo {
+    /// `load r,address`
+    pub fn syntax(&self) -> String {
+        let operands: Vec<_> = self.operands.iter().map(|kind| kind.name()).collect();
+        format!("{} {}", self.name, operands.join(",")).trim_end().to_owned()
+    }
+}
+
 /// What may be written as one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// A PE register.
     Reg,
-    /// A sequencer register.
     Seq,
     Shadow,
-    /// 16 bits for each PE: its register, a constant, or half of a sequencer register.
     Word,
-    /// 32 bits: a sequencer register, a constant or a variable's address.
     Long,
-    /// A constant or a variable's address, plus a sequencer register if one is named.
     Address,
     Label,
-    /// How many levels of the freeze stack, from 1.
     Levels,
-    /// A constant that the host reads when the chip stops.
     Code,
+}
+
+impl Kind {
+    /// What the table's meanings call it.
+    pub fn name(self) -> &'static str {
+        ["r", "s", "h", "word", "long", "address", "label", "levels", "code"][self as usize]
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Kind::Reg => "a PE register, such as `r1`",
+            Kind::Seq => "a sequencer register, such as `s1`",
+            Kind::Shadow => "a shadow register, such as `h1`",
+            Kind::Word => "a PE register, a 16-bit constant, or a half such as `s1.lo` or `s1.hi`",
+            Kind::Long => "a sequencer register, a 32-bit constant or a variable's address",
+            Kind::Address => {
+                "a constant or a variable's address, with an index if wanted: `v+4[s1]`"
+            }
+            Kind::Label => "a label in the code",
+            Kind::Levels => "a constant from 1 to the depth of the freeze stack",
+            Kind::Code => "a 32-bit constant for the host to read",
+        }
+    }
+
+    /// The constants that may be written, which for a label are positions in the code.
+    pub fn constants(self, chip: &Chip, code_length: usize) -> RangeInclusive<i128> {
+        match self {
+            Kind::Reg | Kind::Seq | Kind::Shadow => 0..=0,
+            Kind::Word => i16::MIN.into()..=u16::MAX.into(),
+            Kind::Long | Kind::Address | Kind::Code => i32::MIN.into()..=u32::MAX.into(),
+            Kind::Label => 0..=code_length as i128,
+            Kind::Levels => 1..=chip.freeze_depth.into(),
+        }
+    }
+
+    /// Whether its constant may be a variable's address.
+    pub fn relocates(self) -> bool {
+        matches!(self, Kind::Long | Kind::Address)
+    }
 }
 
 /// How an instruction's cycles are counted.
@@ -75,6 +117,19 @@ pub enum Unit {
     SaturatingAdd,
     LocalMemory,
     SpikeBus,
+}
+
+impl Unit {
+    /// The key of the chip description that provides it.
+    pub fn key(self) -> &'static str {
+        ["multiplier", "barrel_shifter", "saturating_add", "local_words", "listeners"]
+            [self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        ["multiplier", "barrel shifter", "saturating adder", "local memory", "spike bus"]
+            [self as usize]
+    }
 }
 
 macro_rules! isa {

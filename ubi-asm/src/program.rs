@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Chip, Instruction, Role, Type, Variable};
+use crate::{Chip, Diagnostic, Image, Instruction, Role, Type, Variable};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Program {
@@ -74,6 +74,13 @@ impl Display for Value {
             (Some(name), 0) => f.write_str(name),
             (Some(name), offset) => write!(f, "{name}{offset:+}"),
         }
+    }
+}
+
+impl Program {
+    /// Assembles the printed text, which diagnostics call file 0 and the source map calls `name`.
+    pub fn assemble(&self, name: &str, chip: &Chip) -> Result<Image, Vec<Diagnostic>> {
+        crate::assemble(0, name, &self.to_string(), chip)
     }
 }
 

@@ -98,8 +98,7 @@ impl Shape {
         let step = self.plane(0, 1) as usize;
         let element = |start: usize| {
             let words = (0..self.element.words() as usize).rev();
-            let bits =
-                words.fold(0, |bits, at| bits << 16 | i64::from(memory[start + at * step]));
+            let bits = words.fold(0, |bits, at| bits << 16 | i64::from(memory[start + at * step]));
             self.element.extend(bits)
         };
         self.starts().map(element).collect()
@@ -145,6 +144,11 @@ pub struct Variable {
 impl Variable {
     pub fn zeroed(name: impl Into<String>, role: Role, shape: Shape) -> Variable {
         Variable { name: name.into(), role, shape, data: Vec::new() }
+    }
+
+    /// The PEs that it asks for.
+    pub(crate) fn pes(&self) -> Option<u32> {
+        self.shape.extents.first().copied().filter(|_| self.role == Role::PerPe)
     }
 
     /// Gives every initial word, from values that go row by row. Missing values are zero.
