@@ -1,0 +1,89 @@
+//! An image, linked and decoded once so that it can be launched many times.
+
+use ubi_asm::{Chip, Cost, Image, Instruction, Kind, Op, Operand};
+
+use crate::array::Row;
+use crate::sequencer::Sequencer;
+
+#[derive(Clone, Debug)]
+pub struct Executable {
+    image: Image,
+    addresses: Vec<u32>,
+    pub(crate) steps: Vec<Step>,
+}
+
+/// An instruction whose last operand needs no branch to read, whatever its form. That operand is
+/// `row | ((sequencer[index] >> shift) + constant)`, and the parts that it lacks read as zero.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(16))]
+pub(crate) struct Step {
+    pub op: Op,
+    /// The leading register, of a PE or of the sequencer.
+    pub target: u8,
+    pub row: Row,
+    pub index: u8,
+    pub shift: u8,
+    pub constant: u32,
+    /// The cycles that do not depend on the machine's state, apart from those of the SRAM.
+    pub cycles: u32,
+}
+
+impl Executable {
+    /// Places the variables in order from the start of the SRAM.
+    pub fn new(image: Image) -> Executable {
+        let addresses = image.packed_addresses();
+        Executable::placed(image, addresses)
+    }
+
+    /// Places each variable at the address given for it.
+    pub fn placed(image: Image, addresses: Vec<u32>) -> Executable {
+        assert_eq!(addresses.len(), image.variables().len(), "each variable needs one address");
+        let code = image.link(&addresses);
+        let steps = code.iter().map(|instruction| Step::new(instruction, image.chip())).collect();
+        Executable { image, addresses, steps }
+    }
+
+    pub fn image(&self) -> &Image {
+        &self.image
+    }
+
+    pub fn addresses(&self) -> &[u32] {
+        &self.addresses
+    }
+}
+
+impl Step {
+    fn new(instruction: &Instruction, chip: &Chip) -> Step {
+        let info = instruction.op.info();
+        let mut step = Step {
+            op: instruction.op,
+            target: 0,
+            row: Row::ZERO,
+            index: Sequencer::ZERO,
+            shift: 0,
+            constant: 0,
+            cycles: match info.cost {
+                Cost::Row | Cost::Cell => 0,
+                Cost::Fixed(_) | Cost::Tree | Cost::Each(_) => info.cost.cycles(chip, 0),
+            },
+        };
+        for (&operand, kind) in instruction.operands.iter().zip(info.operands) {
+            match operand {
+                Operand::Reg(number) | Operand::Seq(number)
+                    if matches!(kind, Kind::Reg | Kind::Seq) =>
+                {
+                    step.target = number;
+                }
+                Operand::Reg(number) => step.row = Row::register(number),
+                Operand::Shadow(number) => step.row = Row::shadow(number),
+                Operand::Seq(number) | Operand::Low(number) => step.index = number,
+                Operand::High(number) => (step.index, step.shift) = (number, 16),
+                Operand::Value(constant) => step.constant = constant,
+                Operand::Indexed(constant, index) => {
+                    (step.constant, step.index) = (constant, index)
+                }
+            }
+        }
+        step
+    }
+}

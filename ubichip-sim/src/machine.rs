@@ -1,0 +1,215 @@
+//! One chip with its SRAM, as the host sees it.
+
+use fearless_simd::{Level, dispatch};
+use ubi_asm::{Chip, Role, Shape, Variable};
+
+use crate::array::{Array, Row};
+use crate::fault::Stop;
+use crate::memory::{LocalMemory, Sram};
+use crate::sequencer::Sequencer;
+use crate::spikes::SpikeBus;
+use crate::{Executable, Fault, FaultKind, ListenerTable};
+
+/// Totals over all launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub cycles: u64,
+    pub instructions: u64,
+    /// The part of `cycles` that went on instructions that use the SRAM.
+    pub memory_cycles: u64,
+    /// What the host link took, on top of `cycles`.
+    pub link_cycles: u64,
+    pub launches: u64,
+}
+
+/// Memories, marks, listeners, registers and flags all last from one launch to the next.
+pub struct Machine {
+    pub(crate) chip: Chip,
+    pub(crate) array: Array,
+    pub(crate) sequencer: Sequencer,
+    pub(crate) sram: Sram,
+    pub(crate) local: LocalMemory,
+    pub(crate) spikes: SpikeBus,
+    pub(crate) counters: Counters,
+    pub(crate) cycle_limit: u64,
+    level: Level,
+}
+
+impl Machine {
+    pub fn new(chip: &Chip) -> Machine {
+        Machine::with_level(chip, Level::new())
+    }
+
+    /// A machine that uses these vector instructions of the host's, rather than its best.
+    pub fn with_level(chip: &Chip, level: Level) -> Machine {
+        assert_eq!(chip.bad_settings(), [], "the chip description must be valid");
+        Machine {
+            chip: chip.clone(),
+            array: Array::new(chip),
+            sequencer: Sequencer::new(chip),
+            sram: Sram::new(chip),
+            local: LocalMemory::new(chip),
+            spikes: SpikeBus::new(chip),
+            counters: Counters::default(),
+            cycle_limit: u64::MAX,
+            level,
+        }
+    }
+
+    pub fn chip(&self) -> &Chip {
+        &self.chip
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.counters
+    }
+
+    /// Makes it a fault for [`Counters::cycles`] to pass `limit`.
+    pub fn set_cycle_limit(&mut self, limit: u64) {
+        self.cycle_limit = limit;
+    }
+
+    /// Gives a program's variables their initial contents and loads its listeners, if it has any.
+    /// That is part of loading the program, so it takes no link cycles.
+    pub fn initialise(&mut self, executable: &Executable) {
+        for (variable, address) in placed_variables(executable) {
+            let words = &mut self.memory_mut()[address..][..variable.shape.words() as usize];
+            let (given, rest) = words.split_at_mut(variable.data.len());
+            given.copy_from_slice(&variable.data);
+            rest.fill(0);
+        }
+        let listeners = executable.image().listeners();
+        if !listeners.is_empty() {
+            self.spikes.table = ListenerTable::new(&self.chip, listeners).unwrap_or_default();
+        }
+    }
+
+    /// A line such as `v03 = 5 5 4 6` for each variable that is not hidden.
+    pub fn show(&self, executable: &Executable) -> String {
+        placed_variables(executable)
+            .filter(|(variable, _)| variable.role != Role::Hidden)
+            .map(|(variable, address)| variable.show(&self.memory()[address..]) + "\n")
+            .collect()
+    }
+
+    /// The SRAM. What the host moves through it is for [`Machine::count_transfer`] to count.
+    pub fn memory(&self) -> &[u16] {
+        self.sram.words()
+    }
+
+    pub fn memory_mut(&mut self) -> &mut [u16] {
+        self.sram.words_mut()
+    }
+
+    /// Counts the cycles that the host link takes to move 16-bit words.
+    pub fn count_transfer(&mut self, words: u64) {
+        self.counters.link_cycles += self.chip.link_cycles(words);
+    }
+
+    /// Sends a variable's values, row by row, over the host link.
+    pub fn write(&mut self, address: u32, shape: &Shape, values: impl IntoIterator<Item = i64>) {
+        self.count_transfer(payload(shape));
+        shape.write(&mut self.memory_mut()[address as usize..], values);
+    }
+
+    /// Fetches a variable's values, row by row, over the host link.
+    pub fn read(&mut self, address: u32, shape: &Shape) -> Vec<i64> {
+        self.count_transfer(payload(shape));
+        shape.read(&self.memory()[address as usize..])
+    }
+
+    /// Sends a table made for this chip over the host link, unless it is the one already there.
+    pub fn load_listeners(&mut self, table: &ListenerTable) {
+        if !self.spikes.table.is(table) {
+            self.count_transfer(table.words());
+            self.spikes.table = table.clone();
+        }
+    }
+
+    pub fn register(&self, pe: u32, number: u8) -> u16 {
+        self.array.get(pe, Row::register(number))
+    }
+
+    pub fn shadow(&self, pe: u32, number: u8) -> u16 {
+        self.array.get(pe, Row::shadow(number))
+    }
+
+    pub fn sequencer(&self, number: u8) -> u32 {
+        self.sequencer[number]
+    }
+
+    /// Runs a program from its first instruction.
+    pub fn launch(&mut self, executable: &Executable) -> Result<(), Fault> {
+        self.sequencer.start();
+        if *executable.image().chip() != self.chip {
+            return Err(self.fault(executable, 0, FaultKind::WrongChip.into()));
+        }
+        self.counters.launches += 1;
+        self.array.switch_on(self.chip.pes);
+        self.array.use_first(executable.image().pes());
+        self.run(executable, 0)
+    }
+
+    /// Goes on after a [`FaultKind::Raised`], with PE `pe` and all above it off until the next
+    /// launch. Does nothing if the launch has ended in another way, or if no PE would be left.
+    pub fn resume_below(&mut self, executable: &Executable, pe: u32) -> Result<(), Fault> {
+        let Some(position) = self.sequencer.paused_at.take().filter(|_| pe > 0) else {
+            return Ok(());
+        };
+        self.sequencer.resumed = true;
+        self.array.switch_off_from(pe);
+        self.run(executable, position)
+    }
+
+    /// Launches, and resumes after each raised fault in case a lower PE raises one later. The PE
+    /// that is reported has been off since, so its registers and SRAM words are as it left them.
+    pub fn launch_to_lowest_fault(&mut self, executable: &Executable) -> Result<(), Fault> {
+        let mut outcome = self.launch(executable);
+        while let Err(Fault { kind: FaultKind::Raised { .. }, pe: Some(pe), .. }) = outcome
+            && let lower @ Err(_) = self.resume_below(executable, pe)
+        {
+            outcome = lower;
+        }
+        outcome
+    }
+
+    fn run(&mut self, executable: &Executable, start: usize) -> Result<(), Fault> {
+        self.counters.link_cycles += u64::from(self.chip.launch_cycles);
+        let outcome = dispatch!(self.level, simd => self.interpret(simd, &executable.steps, start));
+        outcome.map_err(|(position, stop)| {
+            if let FaultKind::Raised { .. } = stop.kind {
+                self.sequencer.paused_at = Some(position + 1);
+            }
+            self.fault(executable, position, stop)
+        })
+    }
+
+    fn fault(&self, executable: &Executable, position: usize, Stop { kind, pe }: Stop) -> Fault {
+        let (file, line) = executable.image().source(position).unwrap_or_default();
+        Fault { kind, cycle: self.counters.cycles, pe, position, file: file.to_owned(), line }
+    }
+}
+
+fn placed_variables(executable: &Executable) -> impl Iterator<Item = (&Variable, usize)> {
+    let addresses = executable.addresses().iter().map(|&address| address as usize);
+    executable.image().variables().iter().zip(addresses)
+}
+
+/// A variable's words without its padding.
+fn payload(shape: &Shape) -> u64 {
+    shape.elements() * u64::from(shape.element.words())
+}
+
+/// The vector units that this host can simulate with, by name, from the best down.
+pub fn host_levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let lesser = [
+        best.as_avx2().map(|unit| ("avx2", Level::Avx2(unit))),
+        best.as_sse4_2().map(|unit| ("sse4.2", Level::Sse4_2(unit))),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let lesser = [None];
+    let ends = [("best", best), ("baseline", Level::baseline())].map(Some);
+    [&ends[..1], &lesser, &ends[1..]].concat().into_iter().flatten().collect()
+}

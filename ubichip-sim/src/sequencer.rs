@@ -1,0 +1,64 @@
+//! The sequencer's registers, its place in the code, and its call stack.
+
+use std::ops::{Index, IndexMut};
+
+use ubi_asm::{Chip, SEQUENCER_REGISTERS};
+
+use crate::FaultKind;
+
+pub(crate) struct Sequencer {
+    /// Any byte indexes one, which spares the bounds checks.
+    registers: [u32; 256],
+    /// Where the launch goes on from, while a fault instruction holds it.
+    pub paused_at: Option<usize>,
+    pub resumed: bool,
+    returns: Vec<usize>,
+    call_depth: usize,
+}
+
+impl Sequencer {
+    /// A register that no program can name, and so stays zero.
+    pub const ZERO: u8 = SEQUENCER_REGISTERS as u8;
+
+    pub fn new(chip: &Chip) -> Sequencer {
+        let call_depth = chip.call_depth as usize;
+        Sequencer {
+            registers: [0; _],
+            paused_at: None,
+            resumed: false,
+            returns: Vec::new(),
+            call_depth,
+        }
+    }
+
+    pub fn start(&mut self) {
+        (self.paused_at, self.resumed) = (None, false);
+        self.returns.clear();
+    }
+
+    pub fn push_return(&mut self, position: usize) -> Result<(), FaultKind> {
+        if self.returns.len() == self.call_depth {
+            return Err(FaultKind::CallOverflow);
+        }
+        self.returns.push(position);
+        Ok(())
+    }
+
+    pub fn pop_return(&mut self) -> Result<usize, FaultKind> {
+        self.returns.pop().ok_or(FaultKind::CallUnderflow)
+    }
+}
+
+impl Index<u8> for Sequencer {
+    type Output = u32;
+
+    fn index(&self, register: u8) -> &u32 {
+        &self.registers[usize::from(register)]
+    }
+}
+
+impl IndexMut<u8> for Sequencer {
+    fn index_mut(&mut self, register: u8) -> &mut u32 {
+        &mut self.registers[usize::from(register)]
+    }
+}

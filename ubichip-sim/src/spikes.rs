@@ -1,0 +1,79 @@
+//! The address-event bus: a table of listeners, and the marks that they set.
+
+use std::sync::Arc;
+
+use ubi_asm::{Chip, Listener};
+
+use crate::array::LANES;
+
+/// Listeners in order of source. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct ListenerTable(Arc<[Listener]>);
+
+impl ListenerTable {
+    /// `None` if there are too many for the chip, or one names a PE or a row that it lacks.
+    pub fn new(chip: &Chip, listeners: &[Listener]) -> Option<ListenerTable> {
+        let fits = listeners.len() <= chip.listeners as usize
+            && listeners.iter().all(|listener| listener.fits(chip));
+        fits.then(|| {
+            let mut sorted = listeners.to_vec();
+            sorted.sort_unstable();
+            ListenerTable(sorted.into())
+        })
+    }
+
+    /// What the host link moves to load it: a source, and a PE with a row, are 32 bits each.
+    pub(crate) fn words(&self) -> u64 {
+        4 * self.0.len() as u64
+    }
+
+    pub(crate) fn is(&self, other: &ListenerTable) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+pub(crate) struct SpikeBus {
+    pub table: ListenerTable,
+    /// Row by row, with a bit for each PE of each block.
+    marks: Vec<u32>,
+    width: usize,
+}
+
+impl SpikeBus {
+    pub fn new(chip: &Chip) -> SpikeBus {
+        let width = (chip.pes as usize).div_ceil(LANES);
+        let marks = vec![0; width * chip.mark_rows() as usize];
+        SpikeBus { table: ListenerTable::default(), marks, width }
+    }
+
+    /// Sends an event, and returns the cycles that it takes.
+    pub fn send(&mut self, source: u32) -> u64 {
+        let table = &self.table.0;
+        let from_source = &table[table.partition_point(|listener| listener.source < source)..];
+        let mut cycles = 1;
+        for listener in from_source.iter().take_while(|listener| listener.source == source) {
+            let (row, pe) = (listener.row as usize, listener.pe as usize);
+            self.marks[row * self.width + pe / LANES] |= 1 << (pe % LANES);
+            cycles += 1;
+        }
+        cycles
+    }
+
+    /// Sends `first` plus the number of each set bit.
+    pub fn send_each(&mut self, first: u32, mut bits: u64) -> u64 {
+        let mut cycles = 0;
+        while bits != 0 {
+            cycles += self.send(first.wrapping_add(bits.trailing_zeros()));
+            bits &= bits - 1;
+        }
+        cycles
+    }
+
+    pub fn row(&mut self, row: u32) -> Option<&mut [u32]> {
+        self.marks.get_mut(row as usize * self.width..)?.get_mut(..self.width)
+    }
+
+    pub fn first_rows(&mut self, count: u32) -> Option<&mut [u32]> {
+        self.marks.get_mut(..count as usize * self.width)
+    }
+}
