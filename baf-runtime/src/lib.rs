@@ -2,6 +2,8 @@
 
 mod accelerator;
 mod array;
+mod software;
 
 pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
+pub use software::Software;

@@ -3,3 +3,4 @@
 pub mod jit;
 pub mod scalar;
 pub mod table;
+pub mod vector;

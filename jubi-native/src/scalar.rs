@@ -1,6 +1,7 @@
 //! Scalar arithmetic in Cranelift's terms, with Java's meaning.
 //!
-//! A boolean is an `i8` that holds 0 or 1, and a reference is an `i64`.
+//! A boolean is an `i8` that holds 0 or 1, and a reference is an `i64`. The operations that are one
+//! Cranelift instruction also take vectors.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, Value, types};
@@ -86,11 +87,11 @@ pub fn arith(
 pub fn unary(builder: &mut FunctionBuilder, op: Unary, a: Value) -> Value {
     let ty = type_of(builder, a);
     match op {
-        Unary::Neg if ty.is_float() => builder.ins().fneg(a),
+        Unary::Neg if ty.lane_type().is_float() => builder.ins().fneg(a),
         Unary::Neg => builder.ins().ineg(a),
         Unary::Not if ty == types::I8 => builder.ins().icmp_imm_u(IntCC::Equal, a, 0),
         Unary::Not => builder.ins().bnot(a),
-        Unary::Abs if ty.is_float() => builder.ins().fabs(a),
+        Unary::Abs if ty.lane_type().is_float() => builder.ins().fabs(a),
         Unary::Abs => builder.ins().iabs(a),
         Unary::Sqrt => builder.ins().sqrt(a),
         Unary::Floor => builder.ins().floor(a),
@@ -127,7 +128,7 @@ fn convert(builder: &mut FunctionBuilder, to: Scalar, a: Value) -> Value {
 
 /// An integer divisor has already been checked for zero.
 pub fn binary(builder: &mut FunctionBuilder, op: Binary, a: Value, b: Value) -> Value {
-    let float = type_of(builder, a).is_float();
+    let float = type_of(builder, a).lane_type().is_float();
     match op {
         Binary::Add if float => builder.ins().fadd(a, b),
         Binary::Add => builder.ins().iadd(a, b),
@@ -181,7 +182,6 @@ fn float_remainder(builder: &mut FunctionBuilder, a: Value, b: Value) -> Value {
     builder.inst_results(call)[0]
 }
 
-/// Also compares vectors, lane by lane.
 pub fn compare(builder: &mut FunctionBuilder, op: Compare, a: Value, b: Value) -> Value {
     let (on_integers, on_floats) = match op {
         Compare::Eq => (IntCC::Equal, FloatCC::Equal),

@@ -3,10 +3,15 @@
 //! The first index is the iteration, so `w[i][s]`, `w[i + 1][s]`, … sit side by side for a vector
 //! load, and a loop over `s` still walks forward through memory.
 
+/// How many rows make a tile.
+pub const TILE_ROWS: usize = 16;
+/// The fewest rows that are laid out in tiles.
+pub const FEWEST_TILED_ROWS: usize = TILE_ROWS / 2;
+
 /// The base-2 logarithm of the rows in a tile. A table with few rows is plain row by row, so
 /// padding the last tile never more than doubles a table's size.
 pub fn tile_shift(rows: usize) -> u32 {
-    if rows < 8 { 0 } else { 4 }
+    if rows < FEWEST_TILED_ROWS { 0 } else { TILE_ROWS.ilog2() }
 }
 
 /// How many elements a table takes, with its last tile padded. A row has `row_length` elements.

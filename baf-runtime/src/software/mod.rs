@@ -1,0 +1,156 @@
+//! The accelerator that is the host itself: kernels run as vector code on its cores.
+
+mod pace;
+mod pins;
+mod pool;
+mod spread;
+#[cfg(test)]
+mod tests;
+
+use std::time::{Duration, Instant};
+
+use jubi_ir::{Const, Diagnostic, Fault, Kernel, OptLevel, Reduce};
+use jubi_native::vector::{Frame, LowestFault, Vectorised};
+
+use crate::accelerator::*;
+use crate::array::{Array, ArrayId};
+use pace::Pace;
+use pins::Pins;
+use pool::Pool;
+use spread::Spread;
+
+pub struct Software {
+    threads: usize,
+    level: OptLevel,
+    kernels: Vec<Loaded>,
+    pool: Pool,
+    /// Holds the last launch's totals until they are received.
+    frame: Frame,
+    counts: Counts,
+}
+
+struct Loaded {
+    kernel: Kernel,
+    /// The position of each buffer that it updates, and how.
+    updates: Vec<(usize, Reduce)>,
+    pins: Pins,
+    /// For the uniforms that are pinned now.
+    code: Option<Vectorised>,
+    pace: Pace,
+}
+
+#[derive(Default)]
+struct Counts {
+    launches: u64,
+    spread_launches: u64,
+    compilations: u64,
+    compiling: Duration,
+}
+
+impl Software {
+    /// No thread starts until a launch can use it.
+    pub fn new(threads: usize, level: OptLevel) -> Software {
+        Software {
+            threads: threads.max(1),
+            level,
+            kernels: Vec::new(),
+            pool: Pool::default(),
+            frame: Frame::default(),
+            counts: Counts::default(),
+        }
+    }
+
+    /// Runs a launch on as many threads as will gain, or on `threads` if that is given.
+    fn launch(&mut self, launch: Launch<'_>, threads: Option<usize>) -> Result<(), Fault> {
+        let Software { kernels, frame, counts, .. } = self;
+        let Loaded { kernel, updates, pins, code, pace } = &mut kernels[launch.kernel.0];
+        counts.launches += 1;
+        frame.totals.clear();
+        frame.totals.extend(launch.totals);
+        let count = kernel.size(kernel.count, launch.uniforms);
+        if count == 0 {
+            return Ok(());
+        }
+        frame.arguments.clear();
+        frame.arguments.extend(launch.uniforms.iter().map(|uniform| uniform.bits()));
+        frame.arguments.extend(launch.arrays.iter().map(|array| array.data() as i64));
+
+        if pins.observe(kernel, launch.uniforms) {
+            *code = None;
+        }
+        if !code.as_ref().is_some_and(|code| code.is_compiled_for(count)) {
+            let start = Instant::now();
+            code.get_or_insert_with(|| {
+                counts.compilations += 1;
+                Vectorised::new(&kernel.pinned(pins.known()), self.level)
+            })
+            .compile_for(count);
+            counts.compiling += start.elapsed();
+        }
+        let code = code.as_ref().expect("it has just been compiled");
+
+        // SAFETY: the arguments are the launch's, whose arrays are as `Array::data` promises.
+        let alone = |frame| unsafe { code.run(frame, 0..count, &LowestFault::default()) };
+        let most = self.threads.min(count.div_ceil(code.lanes()));
+        if most == 1 {
+            return alone(frame);
+        }
+        let spread = Spread { kernel, code, count, arrays: launch.arrays, updates };
+        let threads = threads.unwrap_or_else(|| pace.threads(count, spread.copied_bytes(), most));
+        let start = Instant::now();
+        if threads == 1 {
+            alone(frame)?;
+            let elapsed = start.elapsed();
+            pace.measure(count, elapsed);
+            pace.compare(count, elapsed);
+        } else {
+            counts.spread_launches += 1;
+            let (iterations, busy) = spread.run(&mut self.pool, threads, frame)?;
+            pace.measure(iterations, busy);
+            pace.compare(count, start.elapsed());
+        }
+        Ok(())
+    }
+}
+
+impl Accelerator for Software {
+    fn memory(&self) -> Memory {
+        Memory::Shared
+    }
+
+    fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
+        let usage = kernel.usage();
+        let updates = usage.values().enumerate().filter_map(|(k, usage)| Some((k, usage.updates?)));
+        self.kernels.push(Loaded {
+            kernel: kernel.clone(),
+            updates: updates.collect(),
+            pins: Pins::default(),
+            code: None,
+            pace: Pace::new(kernel),
+        });
+        Ok(KernelId(self.kernels.len() - 1))
+    }
+
+    fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {
+        Ok(self.launch(launch, None)?)
+    }
+
+    fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {
+        totals.iter_mut().zip(&self.frame.totals).for_each(|(total, result)| *total = *result);
+        Ok(())
+    }
+
+    fn fetch(&mut self, _: &Array) {}
+
+    fn forget(&mut self, _: ArrayId) {}
+
+    fn statistics(&self) -> Statistics {
+        let Counts { launches, spread_launches, compilations, compiling } = self.counts;
+        Statistics::from([
+            ("software.launches", Figure::Count(launches)),
+            ("software.spread_launches", Figure::Count(spread_launches)),
+            ("software.compilations", Figure::Count(compilations)),
+            ("software.compile_s", Figure::Measure(compiling.as_secs_f64())),
+        ])
+    }
+}

@@ -1,0 +1,232 @@
+//! Software mode against the reference interpreter.
+
+use cranelift_entity::PrimaryMap;
+use jubi_ir::*;
+
+use super::Software;
+use crate::{Accelerator, Figure, KernelId, Launch, OwnedArrays};
+
+/// Launches the one kernel that `software` has loaded.
+fn run(software: &mut Software, data: &Data, threads: usize) -> Result<Data, Fault> {
+    let kernel = &software.kernels[0].kernel;
+    let extents = |buffer: &Buffer| {
+        buffer.extents.iter().map(|&size| kernel.size(size, &data.uniforms) as u32).collect()
+    };
+    let arrays =
+        OwnedArrays::new(kernel.buffers.values().map(|buffer| (buffer.element, extents(buffer))));
+    arrays.iter().zip(data.buffers.values()).for_each(|(array, values)| array.write(values));
+    let mut totals: Vec<Const> = data.totals.values().copied().collect();
+    let launch =
+        Launch { kernel: KernelId(0), uniforms: &data.uniforms, arrays: &arrays, totals: &totals };
+    software.launch(launch, Some(threads))?;
+    software.receive(&mut totals).unwrap();
+    Ok(Data {
+        uniforms: data.uniforms.clone(),
+        buffers: arrays.iter().map(|array| array.read()).collect(),
+        totals: totals.into_iter().collect(),
+    })
+}
+
+fn loaded(kernel: &Kernel, level: OptLevel) -> Software {
+    let mut software = Software::new(3, level);
+    software.load(kernel).unwrap();
+    software
+}
+
+fn interpreted(kernel: &Kernel, data: &Data) -> Result<Data, Fault> {
+    let mut data = data.clone();
+    interpret(kernel, &mut data).map(|()| data)
+}
+
+/// `JUBIC_KERNELS` gives how many to try, and `JUBIC_SEED` the first.
+#[test]
+fn random_kernels_agree_with_the_interpreter() {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let first = setting("JUBIC_SEED", 0);
+    for seed in first..first + setting("JUBIC_KERNELS", 300) {
+        let mut rng = fastrand::Rng::with_seed(!seed);
+        let options = random::Options {
+            floats: rng.bool(),
+            uniform_sizes: rng.bool(),
+            statements: rng.usize(4..30),
+            ..Default::default()
+        };
+        let (kernel, data) = random::kernel(seed, &options);
+        let expected = interpreted(&kernel, &data);
+        let level = if rng.u8(..3) == 0 { OptLevel::O0 } else { OptLevel::O2 };
+        let mut software = loaded(&kernel, level);
+        if rng.bool() {
+            // No uniform is null, so every pin will go.
+            software.kernels[0].pins.observe(&kernel, &vec![Const::Null; data.uniforms.len()]);
+        }
+        for threads in [1, 3] {
+            let actual = run(&mut software, &data, threads);
+            let prepared =
+                || prepare(&kernel.pinned(software.kernels[0].pins.known()), level).kernel;
+            assert!(
+                actual == expected,
+                "seed {seed}, {threads} threads:\n{}\n{actual:?}\n{expected:?}",
+                prepared()
+            );
+        }
+    }
+}
+
+/// A kernel on the uniforms `count`, `a` and `b`, and two `int` arrays of `count` elements.
+fn kernel_of(emit: impl FnOnce(&mut Builder<KernelOp>, [Operand; 3], [Element; 2])) -> Kernel {
+    let mut code = Builder::new(Span::default());
+    let [iteration, count, a, b] = [(); 4].map(|()| code.param(Type::I32));
+    let mut buffers = PrimaryMap::new();
+    let elements = ["input", "output"].map(|name| {
+        let buffer = buffers.push(Buffer {
+            name: name.into(),
+            span: Span::default(),
+            element: Scalar::Int,
+            extents: vec![count.into()],
+            initial_range: None,
+        });
+        Element { buffer, indices: vec![iteration.into()] }
+    });
+    emit(&mut code, [iteration, a, b].map(Operand::from), elements);
+    let uniform = |value: Value| Uniform { name: value.to_string(), scalar: Scalar::Int, value };
+    Kernel {
+        name: "test".into(),
+        span: Span::default(),
+        iteration,
+        count: count.into(),
+        uniforms: [count, a, b].map(uniform).into(),
+        buffers,
+        totals: PrimaryMap::new(),
+        body: code.finish(),
+    }
+}
+
+fn data_of(input: Vec<i64>, a: i32, b: i32) -> Data {
+    Data {
+        uniforms: [input.len() as i32, a, b].map(Const::I32).into(),
+        buffers: [input.clone(), input].into_iter().collect(),
+        totals: PrimaryMap::new(),
+    }
+}
+
+/// Counts `input[i]` down to 0, or for ever if it is negative, and divides by `i - a` before that
+/// and by `i - b` after it.
+fn count_down() -> Kernel {
+    kernel_of(|code, [i, a, b], [input, output]| {
+        let divide = |code: &mut Builder<_>, dividend, at| {
+            let divisor = code.binary(Binary::Sub, i, at);
+            code.binary(Binary::Div, dividend, divisor)
+        };
+        let start = code.value(KernelOp::Load(input), Type::I32);
+        let first = divide(code, start, a);
+        let (left, sum) = (code.declare_as(start), code.declare_as(first));
+        let label = code.begin_loop();
+        let goes_on = code.compare(Compare::Ne, code.get(left), Operand::int(0));
+        code.break_unless(goes_on, label);
+        let added = code.binary(Binary::Add, code.get(sum), code.get(left));
+        let less = code.binary(Binary::Sub, code.get(left), Operand::int(1));
+        let less = code.binary(Binary::Max, less, Operand::int(-1));
+        code.set(sum, added);
+        code.set(left, less);
+        code.continue_to(label);
+        code.end();
+        let second = divide(code, code.get(sum), b);
+        code.effect(KernelOp::Store(output, second));
+    })
+}
+
+#[test]
+fn the_lowest_fault_wins_even_over_an_endless_loop() {
+    let kernel = count_down();
+    for (before, after, endless) in
+        [(5, 2, 39), (2, -1, 3), (-1, 2, 3), (-1, 2, 30), (7, 33, 35), (38, 33, 34)]
+    {
+        let mut input = vec![3; 40];
+        input[endless] = -1;
+        let data = data_of(input, before, after);
+        let expected = interpreted(&kernel, &data);
+        assert!(expected.is_err());
+        for threads in [1, 3] {
+            assert_eq!(run(&mut loaded(&kernel, OptLevel::O0), &data, threads), expected);
+        }
+    }
+}
+
+#[test]
+fn a_very_long_loop_in_one_lane_gives_the_right_result() {
+    let rounds: i64 = 10_000_000;
+    let mut input = vec![0; 20];
+    input[5] = rounds;
+    let mut software = loaded(&count_down(), OptLevel::O2);
+    // Unpinned, the divisors must be checked.
+    run(&mut software, &data_of(vec![0], -2, -2), 1).unwrap();
+    let result = run(&mut software, &data_of(input, -1, -1), 1).unwrap();
+    let mut expected = vec![0; 20];
+    expected[5] = i64::from((rounds / 6 + rounds * (rounds + 1) / 2) as i32 / 6);
+    assert_eq!(result.buffers.values().last(), Some(&expected));
+}
+
+#[test]
+fn changing_uniforms_cause_few_compilations() {
+    let kernel = count_down();
+    let mut software = loaded(&kernel, OptLevel::O2);
+    for launch in 0..30 {
+        let data = data_of(vec![7; 9 + launch as usize / 20], -1 - launch, -1 - launch / 10);
+        assert_eq!(run(&mut software, &data, 1), interpreted(&kernel, &data));
+    }
+    assert_eq!(software.statistics()["software.compilations"], Figure::Count(4));
+}
+
+/// Random operands seldom fall just beside a multiple of the divisor, where rounding would show.
+#[test]
+fn division_is_exact_beside_multiples() {
+    for (op, shift, varying) in [Binary::Div, Binary::Rem].into_iter().flat_map(|op| {
+        [0, 8, 12, 16].into_iter().flat_map(move |shift| [(op, shift, false), (op, shift, true)])
+    }) {
+        let kernel = kernel_of(|code, [_, a, _], [input, output]| {
+            let loaded = code.value(KernelOp::Load(input), Type::I32);
+            let dividend = code.binary(Binary::Shr, loaded, Operand::int(shift));
+            let divisor =
+                if varying { code.value(KernelOp::Load(output.clone()), Type::I32) } else { a };
+            let divisor = code.binary(Binary::Shr, divisor, Operand::int(shift));
+            let result = code.binary(op, dividend, divisor);
+            code.effect(KernelOp::Store(output, result));
+        });
+        let (mut software, mut rng) = (loaded(&kernel, OptLevel::O2), fastrand::Rng::with_seed(1));
+        let most = i32::MAX >> shift;
+        for divisor in [1, -1, 3, 7, -7, 10, 49, 641, 32_767, most, -most - 1] {
+            let near =
+                |_| (rng.i32(-most..=most) / divisor * divisor).wrapping_add(rng.i32(-1..=1));
+            let input = (0..500).map(near).chain([most, -most - 1]).map(|x| i64::from(x << shift));
+            let mut data = data_of(input.collect(), divisor << shift, 0);
+            data.buffers.values_mut().last().unwrap().fill(i64::from(divisor << shift));
+            assert_eq!(run(&mut software, &data, 1), interpreted(&kernel, &data), "{kernel}");
+        }
+    }
+}
+
+#[test]
+fn fixed_point_products_are_exact() {
+    for shift in [1, 8, 14, 15] {
+        for (bias, factor_bits) in [(0, 16), (1 << (shift - 1), 16), (0, 8), (1 << (shift - 1), 8)]
+        {
+            let kernel = kernel_of(|code, _, [input, output]| {
+                let loaded = code.value(KernelOp::Load(input), Type::I32);
+                let low = code.unary(Unary::Convert(Scalar::Short), loaded);
+                let high = code.binary(Binary::Shr, loaded, Operand::int(32 - factor_bits));
+                let product = code.binary(Binary::Mul, low, high);
+                let biased = code.binary(Binary::Add, product, Operand::int(bias));
+                let scaled = code.binary(Binary::Shr, biased, Operand::int(shift));
+                let result = code.unary(Unary::Convert(Scalar::Short), scaled);
+                code.effect(KernelOp::Store(output, result));
+            });
+            let mut rng = fastrand::Rng::with_seed(2);
+            let extremes =
+                [0x8000_8000_u32, 0x7fff_7fff, 0x8000_7fff, 0xffff_ffff].map(|x| x as i32);
+            let input = (0..508).map(|_| rng.i32(..)).chain(extremes).map(i64::from);
+            let data = data_of(input.collect(), 0, 0);
+            let actual = run(&mut loaded(&kernel, OptLevel::O2), &data, 1);
+            assert_eq!(actual, interpreted(&kernel, &data), "{kernel}");
+        }
+    }
+}

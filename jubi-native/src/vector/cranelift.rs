@@ -1,0 +1,546 @@
+//! The 128-bit emitter, on every processor that Cranelift supports.
+//!
+//! Cranelift finds x86's better instructions only behind particular patterns, which the comments
+//! name. Its vectors are typed and ours are not, so each operand is cast to the type wanted.
+
+use std::cell::RefCell;
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::{
+    self, AbiParam, Endianness, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData,
+    StackSlotKind, Value, types,
+};
+use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::JITModule;
+use cranelift_module::{Linkage, Module};
+use jubi_ir::{Binary, Compare, Const, Scalar, Unary};
+
+use super::emitter::*;
+use crate::{jit, scalar};
+
+pub const BYTES: usize = 16;
+
+/// A function in executable memory.
+pub struct Code {
+    module: Option<JITModule>,
+    pub entry: *const u8,
+}
+
+// SAFETY: once compiled, the module is touched only to free it, and the code is never written.
+unsafe impl Send for Code {}
+// SAFETY: as above.
+unsafe impl Sync for Code {}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        if let Some(module) = self.module.take() {
+            // SAFETY: whoever runs the code borrows `self`.
+            unsafe { module.free_memory() };
+        }
+    }
+}
+
+/// Compiles a C function that takes `long`s and returns an `int`.
+pub fn compile(name: &str, parameters: usize, emit: impl FnOnce(&dyn Emitter)) -> Code {
+    let mut module = jit::module();
+    let mut context = module.make_context();
+    context.func.signature.params = vec![AbiParam::new(types::I64); parameters];
+    context.func.signature.returns = vec![AbiParam::new(types::I32)];
+
+    let mut builder_context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut context.func, &mut builder_context);
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    builder.seal_block(entry);
+    let emitter = Cranelift {
+        parameters: builder.block_params(entry).to_vec(),
+        builder: RefCell::new(builder),
+        loop_heads: RefCell::default(),
+        x86: module.isa().has_blendv_lowering(types::I8X16),
+    };
+    emit(&emitter);
+    let mut builder = emitter.builder.into_inner();
+    builder.seal_all_blocks();
+    builder.finalize(module.target_config());
+
+    let id = module.declare_function(name, Linkage::Local, &context.func.signature);
+    let id = id.expect("the module is empty");
+    module.define_function(id, &mut context).expect("the vectoriser emits valid code");
+    module.finalize_definitions().expect("memory can be made executable");
+    Code { entry: module.get_finalized_function(id), module: Some(module) }
+}
+
+struct Cranelift<'a> {
+    builder: RefCell<FunctionBuilder<'a>>,
+    parameters: Vec<Value>,
+    loop_heads: RefCell<EntitySet<Target>>,
+    /// Whether there is SSE 4.1.
+    x86: bool,
+}
+
+impl Cranelift<'_> {
+    fn make(&self, emit: impl FnOnce(&mut FunctionBuilder) -> Value) -> Reg {
+        Reg::from_u32(emit(&mut self.builder.borrow_mut()).as_u32())
+    }
+
+    fn typed(&self, lane: Lane, vector: Reg) -> Value {
+        cast(&mut self.builder.borrow_mut(), vector_type(lane), value(vector))
+    }
+
+    /// What a variable holds: vectors all get one type.
+    fn stored(&self, reg: Reg) -> Value {
+        let is_vector = scalar::type_of(&self.builder.borrow(), value(reg)).is_vector();
+        if is_vector { self.typed(Lane::I8, reg) } else { value(reg) }
+    }
+
+    /// Whether a vector is a constant with this value in every byte.
+    fn is_filled_with(&self, byte: u8, vector: Reg) -> bool {
+        let builder = self.builder.borrow();
+        let Some(InstructionData::UnaryConst { constant_handle, .. }) =
+            definition(&builder, uncast(&builder, value(vector)))
+        else {
+            return false;
+        };
+        builder.func.dfg.constants.get(constant_handle).iter().all(|&each| each == byte)
+    }
+
+    /// Byte `k` of the result is byte `source(k)` of `a` and `b` laid end to end.
+    fn shuffle(&self, a: Reg, b: Reg, source: impl Fn(usize) -> usize) -> Reg {
+        let [a, b] = [a, b].map(|vector| self.typed(Lane::I8, vector));
+        let bytes: Vec<u8> = (0..BYTES).map(|k| source(k) as u8).collect();
+        self.make(|builder| {
+            let pattern = builder.func.dfg.immediates.push(bytes.into());
+            builder.ins().shuffle(a, b, pattern)
+        })
+    }
+
+    fn float_to_int(&self, overflow: Overflow, floats: Reg) -> Reg {
+        let x = self.typed(Lane::F32, floats);
+        if !self.x86 {
+            return self.make(|builder| builder.ins().fcvt_to_sint_sat(types::I32X4, x));
+        }
+        let raw = self.make(|builder| builder.ins().x86_cvtt2dq(types::I32X4, x));
+        if overflow == Overflow::Anything {
+            return raw;
+        }
+        // `cvttps2dq` gives MIN for whatever does not fit, and the complement of that is MAX.
+        let limit = self.vector(Lane::F32, &|_| Const::float(2_147_483_648.0).bits());
+        let too_large = self.lane_compare(Compare::Ge, Lane::F32, floats, limit);
+        let is_number = self.make(|builder| builder.ins().fcmp(FloatCC::Ordered, x, x));
+        let saturated = self.lane_binary(LaneBinary::Xor, Lane::I32, raw, too_large);
+        self.lane_binary(LaneBinary::And, Lane::I32, saturated, is_number)
+    }
+
+    /// Fills the low half of the result. `cvttpd2dq` is a conversion narrowed against zero.
+    fn doubles_to_ints(&self, overflow: Overflow, doubles: Reg) -> Reg {
+        let (x, zero) = (self.typed(Lane::F64, doubles), self.vector(Lane::I64, &|_| 0));
+        self.make(|builder| {
+            let longs = match self.x86 && overflow == Overflow::Anything {
+                true => builder.ins().x86_cvtt2dq(types::I64X2, x),
+                false => builder.ins().fcvt_to_sint_sat(types::I64X2, x),
+            };
+            builder.ins().snarrow(longs, value(zero))
+        })
+    }
+
+    fn portable_mul_q15(&self, a: Reg, b: Reg) -> Reg {
+        let [low, high] = [Half::Low, Half::High].map(|half| {
+            let product = self.widening_mul(Widen::Signed, Lane::I16, half, a, b);
+            let bias = self.vector(Lane::I32, &|_| 1 << 14);
+            let biased = self.lane_binary(LaneBinary::Add, Lane::I32, product, bias);
+            self.lane_shift(Binary::Shr, Lane::I32, biased, self.constant(Const::I32(15)))
+        });
+        self.narrow(Narrow::Wrap, Lane::I32, low, high)
+    }
+
+    /// Moving 64 bits out at a time and shifting them is cheaper than extracting each lane.
+    fn unsigned_lane(&self, lane: Lane, vectors: &[Reg], position: usize) -> Value {
+        let byte = position * lane.bytes();
+        let word = value(self.extract(Lane::I64, vectors[byte / BYTES], byte % BYTES / 8));
+        let mut builder = self.builder.borrow_mut();
+        let shifted = builder.ins().ushr_imm_u(word, 8 * (byte % 8) as i64);
+        if byte % 8 + lane.bytes() == 8 {
+            return shifted;
+        }
+        let low = builder.ins().ireduce(lane_type(lane), shifted);
+        builder.ins().uextend(types::I64, low)
+    }
+}
+
+impl Emitter for Cranelift<'_> {
+    fn register_bytes(&self) -> usize {
+        BYTES
+    }
+
+    fn parameter(&self, position: usize) -> Reg {
+        self.make(|_| self.parameters[position])
+    }
+
+    fn scratch(&self, bytes: usize) -> Reg {
+        self.make(|builder| {
+            let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 4);
+            let slot = builder.create_sized_stack_slot(slot);
+            builder.ins().stack_addr(types::I64, slot, 0)
+        })
+    }
+
+    fn variable(&self, initial: Reg) -> Variable {
+        let initial = self.stored(initial);
+        let mut builder = self.builder.borrow_mut();
+        let ty = scalar::type_of(&builder, initial);
+        let variable = builder.declare_var(ty);
+        builder.def_var(variable, initial);
+        Variable::new(variable.index())
+    }
+
+    fn get(&self, variable: Variable) -> Reg {
+        self.make(|builder| builder.use_var(EntityRef::new(variable.index())))
+    }
+
+    fn set(&self, variable: Variable, value: Reg) {
+        let value = self.stored(value);
+        self.builder.borrow_mut().def_var(EntityRef::new(variable.index()), value);
+    }
+
+    fn target(&self, kind: TargetKind) -> Target {
+        let mut builder = self.builder.borrow_mut();
+        let block = builder.create_block();
+        let target = Target::new(block.index());
+        match kind {
+            TargetKind::Forward => {}
+            TargetKind::Cold => builder.set_cold_block(block),
+            TargetKind::LoopHead => _ = self.loop_heads.borrow_mut().insert(target),
+        }
+        target
+    }
+
+    fn enter(&self, target: Target) {
+        let mut builder = self.builder.borrow_mut();
+        builder.switch_to_block(block(target));
+        if !self.loop_heads.borrow().contains(target) {
+            builder.seal_block(block(target));
+        }
+    }
+
+    fn jump(&self, target: Target) {
+        self.builder.borrow_mut().ins().jump(block(target), &[]);
+    }
+
+    fn branch(&self, test: Reg, then: Target, otherwise: Target) {
+        self.builder.borrow_mut().ins().brif(value(test), block(then), &[], block(otherwise), &[]);
+    }
+
+    fn return_with(&self, int: Reg) {
+        self.builder.borrow_mut().ins().return_(&[value(int)]);
+    }
+
+    fn constant(&self, constant: Const) -> Reg {
+        self.make(|builder| scalar::constant(builder, constant))
+    }
+
+    fn unary(&self, op: Unary, a: Reg) -> Reg {
+        self.make(|builder| scalar::unary(builder, op, value(a)))
+    }
+
+    fn binary(&self, op: Binary, a: Reg, b: Reg) -> Reg {
+        self.make(|builder| scalar::binary(builder, op, value(a), value(b)))
+    }
+
+    fn compare(&self, op: Compare, a: Reg, b: Reg) -> Reg {
+        self.make(|builder| scalar::compare(builder, op, value(a), value(b)))
+    }
+
+    fn select(&self, test: Reg, a: Reg, b: Reg) -> Reg {
+        self.make(|builder| builder.ins().select(value(test), value(a), value(b)))
+    }
+
+    fn fma(&self, lane: Option<Lane>, [a, b]: [Reg; 2], addend: Reg) -> Reg {
+        let [a, b, c] = [a, b, addend].map(|x| lane.map_or(value(x), |lane| self.typed(lane, x)));
+        self.make(|builder| builder.ins().fma(a, b, c))
+    }
+
+    fn below(&self, a: Reg, b: Reg) -> Reg {
+        self.make(|builder| builder.ins().icmp(IntCC::UnsignedLessThan, value(a), value(b)))
+    }
+
+    fn trailing_zeros(&self, int: Reg) -> Reg {
+        self.make(|builder| builder.ins().ctz(value(int)))
+    }
+
+    fn element_address(&self, base: Reg, index: Reg, bytes: usize) -> Reg {
+        self.make(|builder| {
+            let index = builder.ins().uextend(types::I64, value(index));
+            scaled(builder, value(base), index, bytes)
+        })
+    }
+
+    fn load(&self, element: Scalar, Address(base, offset): Address, memory: Memory) -> Reg {
+        self.make(|builder| {
+            let ty = scalar::element_type(element);
+            let loaded = builder.ins().load(ty, flags(memory), value(base), offset);
+            scalar::extend(builder, element, loaded)
+        })
+    }
+
+    fn store(&self, element: Scalar, Address(base, offset): Address, stored: Reg) {
+        let mut builder = self.builder.borrow_mut();
+        let stored = scalar::reduce(&mut builder, element, value(stored));
+        builder.ins().store(flags(Memory::Mutable), stored, value(base), offset);
+    }
+
+    fn load_shared(&self, address: Reg) -> Reg {
+        let flags = MemFlagsData::trusted();
+        self.make(|builder| builder.ins().atomic_load(types::I32, flags, value(address)))
+    }
+
+    fn vector(&self, lane: Lane, bits: &dyn Fn(usize) -> i64) -> Reg {
+        let size = lane.bytes();
+        let bytes: Vec<u8> = (0..BYTES).map(|k| bits(k / size).to_le_bytes()[k % size]).collect();
+        self.make(|builder| {
+            let constant = builder.func.dfg.constants.insert(bytes.into());
+            builder.ins().vconst(vector_type(lane), constant)
+        })
+    }
+
+    fn splat(&self, lane: Lane, scalar: Reg) -> Reg {
+        self.make(|builder| {
+            let element = scalar::reduce(builder, lane.scalar(), value(scalar));
+            builder.ins().splat(vector_type(lane), element)
+        })
+    }
+
+    fn extract(&self, lane: Lane, vector: Reg, position: usize) -> Reg {
+        let vector = self.typed(lane, vector);
+        self.make(|builder| builder.ins().extractlane(vector, position as u8))
+    }
+
+    fn insert(&self, lane: Lane, vector: Reg, position: usize, scalar: Reg) -> Reg {
+        let vector = self.typed(lane, vector);
+        self.make(|builder| builder.ins().insertlane(vector, value(scalar), position as u8))
+    }
+
+    fn lane_unary(&self, op: LaneUnary, lane: Lane, a: Reg) -> Reg {
+        let on_lanes = |op| {
+            let a = self.typed(lane, a);
+            self.make(|builder| scalar::unary(builder, op, a))
+        };
+        match op {
+            LaneUnary::Neg => on_lanes(Unary::Neg),
+            LaneUnary::Not => on_lanes(Unary::Not),
+            LaneUnary::Abs => on_lanes(Unary::Abs),
+            LaneUnary::Sqrt => on_lanes(Unary::Sqrt),
+            LaneUnary::Floor => on_lanes(Unary::Floor),
+            LaneUnary::Ceil => on_lanes(Unary::Ceil),
+            LaneUnary::Rint => on_lanes(Unary::Rint),
+            LaneUnary::FloatToInt(overflow) => self.float_to_int(overflow, a),
+            LaneUnary::IntToFloat => {
+                let a = self.typed(Lane::I32, a);
+                self.make(|builder| builder.ins().fcvt_from_sint(types::F32X4, a))
+            }
+        }
+    }
+
+    fn lane_binary(&self, op: LaneBinary, lane: Lane, a: Reg, b: Reg) -> Reg {
+        if op == LaneBinary::MulQ15 && !self.x86 {
+            return self.portable_mul_q15(a, b);
+        }
+        let [a, b] = [a, b].map(|vector| self.typed(lane, vector));
+        self.make(|builder| match op {
+            LaneBinary::Add => scalar::binary(builder, Binary::Add, a, b),
+            LaneBinary::Sub => scalar::binary(builder, Binary::Sub, a, b),
+            LaneBinary::Mul => scalar::binary(builder, Binary::Mul, a, b),
+            LaneBinary::Min => scalar::binary(builder, Binary::Min, a, b),
+            LaneBinary::Max => scalar::binary(builder, Binary::Max, a, b),
+            LaneBinary::Div => builder.ins().fdiv(a, b),
+            LaneBinary::And => builder.ins().band(a, b),
+            LaneBinary::AndNot => builder.ins().band_not(a, b),
+            LaneBinary::Or => builder.ins().bor(a, b),
+            LaneBinary::Xor => builder.ins().bxor(a, b),
+            LaneBinary::MinUnsigned => builder.ins().umin(a, b),
+            LaneBinary::MaxUnsigned => builder.ins().umax(a, b),
+            LaneBinary::MulQ15 => builder.ins().x86_pmulhrsw(a, b),
+        })
+    }
+
+    fn lane_shift(&self, op: Binary, lane: Lane, a: Reg, count: Reg) -> Reg {
+        let a = self.typed(lane, a);
+        self.make(|builder| scalar::binary(builder, op, a, value(count)))
+    }
+
+    fn lane_compare(&self, op: Compare, lane: Lane, a: Reg, b: Reg) -> Reg {
+        let [a, b] = [a, b].map(|vector| self.typed(lane, vector));
+        self.make(|builder| scalar::compare(builder, op, a, b))
+    }
+
+    fn blend(&self, lane: Lane, mask: Reg, a: Reg, b: Reg) -> Reg {
+        let bitwise = |op, a, b| self.lane_binary(op, lane.integer(), a, b);
+        if self.is_filled_with(0, b) {
+            return bitwise(LaneBinary::And, a, mask);
+        } else if self.is_filled_with(0, a) {
+            return bitwise(LaneBinary::AndNot, b, mask);
+        } else if self.is_filled_with(0xff, a) {
+            return bitwise(LaneBinary::Or, b, mask);
+        }
+        // A `bitselect` is one instruction, or even a minimum, only straight after a comparison.
+        let is_comparison = {
+            let builder = self.builder.borrow();
+            let opcode = definition(&builder, value(mask)).map(|data| data.opcode());
+            opcode == Some(if lane.is_float() { Opcode::Fcmp } else { Opcode::Icmp })
+                && scalar::type_of(&builder, value(mask)) == vector_type(lane.integer())
+        };
+        if is_comparison || !self.x86 {
+            let [mask, a, b] = [mask, a, b].map(|vector| self.typed(lane, vector));
+            return self.make(|builder| builder.ins().bitselect(mask, a, b));
+        }
+        let [mask, a, b] = [mask, a, b].map(|vector| self.typed(Lane::I8, vector));
+        self.make(|builder| builder.ins().blendv(mask, a, b))
+    }
+
+    fn widen(&self, how: Widen, from: Lane, half: Half, a: Reg) -> Reg {
+        let start = if half == Half::Low { 0 } else { BYTES / 2 };
+        let x = self.typed(from, a);
+        match (how, half) {
+            (Widen::Signed, Half::Low) => self.make(|builder| builder.ins().swiden_low(x)),
+            (Widen::Signed, Half::High) => self.make(|builder| builder.ins().swiden_high(x)),
+            (Widen::Unsigned, Half::Low) => self.make(|builder| builder.ins().uwiden_low(x)),
+            (Widen::Unsigned, Half::High) => self.make(|builder| builder.ins().uwiden_high(x)),
+            (Widen::Repeat, _) => {
+                let size = from.bytes();
+                let source = |k| k / size % 2 * BYTES + start + k / (2 * size) * size + k % size;
+                self.shuffle(a, a, source)
+            }
+            (Widen::ToDouble, Half::High) => {
+                self.widen(how, from, Half::Low, self.shuffle(a, a, |k| start + k % start))
+            }
+            (Widen::ToDouble, Half::Low) if from.is_float() => {
+                self.make(|builder| builder.ins().fvpromote_low(x))
+            }
+            (Widen::ToDouble, Half::Low) => self.make(|builder| {
+                let longs = builder.ins().swiden_low(x);
+                builder.ins().fcvt_from_sint(types::F64X2, longs)
+            }),
+        }
+    }
+
+    fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Reg) -> Reg {
+        let low_halves = |[a, b]: [Reg; 2]| self.shuffle(a, b, |k| k / 8 * BYTES + k % 8);
+        let [a, b] = [low, high].map(|vector| self.typed(from, vector));
+        match how {
+            Narrow::DoubleToInt(overflow) => {
+                low_halves([low, high].map(|doubles| self.doubles_to_ints(overflow, doubles)))
+            }
+            Narrow::DoubleToFloat => {
+                low_halves([a, b].map(|x| self.make(|builder| builder.ins().fvdemote(x))))
+            }
+            _ if from == Lane::I64 => self.shuffle(low, high, |k| k / 4 * 8 + k % 4),
+            Narrow::Signed => self.make(|builder| builder.ins().snarrow(a, b)),
+            Narrow::Unsigned => self.make(|builder| builder.ins().unarrow(a, b)),
+            Narrow::Wrap => {
+                let kept = self.vector(from, &|_| (1 << from.narrower().bits()) - 1);
+                let [a, b] = [low, high].map(|x| self.lane_binary(LaneBinary::And, from, x, kept));
+                self.narrow(Narrow::Unsigned, from, a, b)
+            }
+        }
+    }
+
+    fn widening_mul(&self, how: Widen, from: Lane, half: Half, a: Reg, b: Reg) -> Reg {
+        let [a, b] = [a, b].map(|vector| self.widen(how, from, half, vector));
+        self.lane_binary(LaneBinary::Mul, from.wider(), a, b)
+    }
+
+    fn any(&self, mask: Reg) -> Reg {
+        let bits = self.mask_bits(Lane::I8, mask);
+        self.compare(Compare::Ne, bits, self.constant(Const::I32(0)))
+    }
+
+    fn mask_bits(&self, lane: Lane, mask: Reg) -> Reg {
+        let mask = self.typed(lane, mask);
+        self.make(|builder| builder.ins().vhigh_bits(types::I32, mask))
+    }
+
+    fn load_vector(&self, lane: Lane, Address(base, offset): Address, bytes: usize) -> Reg {
+        let (base, flags) = (value(base), flags(Memory::Mutable));
+        self.make(|builder| {
+            let (ty, part) = match bytes {
+                BYTES => return builder.ins().load(vector_type(lane), flags, base, offset),
+                8 => (types::I64X2, builder.ins().load(types::I64, flags, base, offset)),
+                4 => (types::I32X4, builder.ins().load(types::I32, flags, base, offset)),
+                _ => (types::I32X4, builder.ins().uload16(types::I32, flags, base, offset)),
+            };
+            builder.ins().scalar_to_vector(ty, part)
+        })
+    }
+
+    fn store_vector(&self, Address(base, offset): Address, bytes: usize, vector: Reg) {
+        let part = match bytes {
+            BYTES => vector,
+            _ => self.extract(Lane::with_bits(8 * bytes as u32), vector, 0),
+        };
+        let mut builder = self.builder.borrow_mut();
+        builder.ins().store(flags(Memory::Mutable), value(part), value(base), offset);
+    }
+
+    fn gather(&self, gather: Gather<'_>) -> Reg {
+        let Gather { element, base, offsets, offset_lane, lanes, memory } = gather;
+        lanes.enumerate().fold(self.vector(element, &|_| 0), |vector, (position, lane)| {
+            let offset = self.unsigned_lane(offset_lane, offsets, lane);
+            let loaded = self.make(|builder| {
+                let address = scaled(builder, value(base), offset, element.bytes());
+                builder.ins().load(lane_type(element), flags(memory), address, 0)
+            });
+            self.insert(element, vector, position, loaded)
+        })
+    }
+}
+
+fn value(reg: Reg) -> Value {
+    Value::from_u32(reg.as_u32())
+}
+
+fn block(target: Target) -> ir::Block {
+    ir::Block::from_u32(target.as_u32())
+}
+
+fn lane_type(lane: Lane) -> ir::Type {
+    scalar::element_type(lane.scalar())
+}
+
+fn vector_type(lane: Lane) -> ir::Type {
+    lane_type(lane).by((BYTES / lane.bytes()) as u32).expect("a lane divides a register")
+}
+
+fn flags(memory: Memory) -> MemFlagsData {
+    let flags = MemFlagsData::new().with_notrap();
+    match memory {
+        Memory::Constant => flags.with_readonly().with_can_move(),
+        Memory::Mutable => flags,
+    }
+}
+
+fn scaled(builder: &mut FunctionBuilder, base: Value, index: Value, bytes: usize) -> Value {
+    let offset = builder.ins().ishl_imm_u(index, i64::from(bytes.ilog2()));
+    builder.ins().iadd(base, offset)
+}
+
+fn definition(builder: &FunctionBuilder, value: Value) -> Option<InstructionData> {
+    let dfg = &builder.func.dfg;
+    dfg.value_def(value).inst().map(|inst| dfg.insts[inst])
+}
+
+fn uncast(builder: &FunctionBuilder, vector: Value) -> Value {
+    match definition(builder, vector) {
+        Some(InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. }) => arg,
+        _ => vector,
+    }
+}
+
+/// Cranelift's patterns do not see through casts, so one is never put on top of another.
+fn cast(builder: &mut FunctionBuilder, ty: ir::Type, vector: Value) -> Value {
+    let vector = uncast(builder, vector);
+    if scalar::type_of(builder, vector) == ty {
+        return vector;
+    }
+    builder.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), vector)
+}

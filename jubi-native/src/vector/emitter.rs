@@ -1,0 +1,309 @@
+//! What the vectoriser asks of a machine: registers of one size, and control flow.
+//!
+//! An emitter drops operations whose results go unused, shares repeated ones and hoists invariant
+//! ones out of loops, so the vectoriser may be lavish with all three.
+
+use cranelift_entity::entity_impl;
+use jubi_ir::{Binary, Compare, Const, Range, Scalar, Unary};
+
+/// A value: a scalar with one of the IR's types, or one untyped vector register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Reg(u32);
+entity_impl!(Reg);
+
+/// Holds a [`Reg`] across branches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Variable(u32);
+entity_impl!(Variable);
+
+/// A place to jump to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Target(u32);
+entity_impl!(Target);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TargetKind {
+    /// Every jump to it is emitted before it is entered.
+    Forward,
+    /// The same, and seldom reached.
+    Cold,
+    LoopHead,
+}
+
+/// A `long` scalar and a displacement in bytes.
+#[derive(Clone, Copy)]
+pub struct Address(pub Reg, pub i32);
+
+/// How an operation divides a register. Integers are in order of width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lane {
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LaneUnary {
+    Neg,
+    Not,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    IntToFloat,
+    FloatToInt(Overflow),
+}
+
+/// What a conversion to `int` does with NaN and with values that do not fit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overflow {
+    AsJava,
+    Anything,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LaneBinary {
+    Add,
+    Sub,
+    /// Not on bytes.
+    Mul,
+    /// On floats.
+    Div,
+    And,
+    /// `a & !b`.
+    AndNot,
+    Or,
+    Xor,
+    /// Signed, or as Java has it on floats.
+    Min,
+    Max,
+    /// Not on 64 bits.
+    MinUnsigned,
+    MaxUnsigned,
+    /// `(a * b + (1 << 14)) >> 15` on 16-bit lanes, wrapping.
+    MulQ15,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Half {
+    Low,
+    High,
+}
+
+/// A conversion to lanes of twice the width.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Widen {
+    Signed,
+    Unsigned,
+    /// Both halves of the new lane are the old one, which is all that a mask needs.
+    Repeat,
+    /// From `int` or `float` lanes.
+    ToDouble,
+}
+
+/// A conversion to lanes of half the width.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Narrow {
+    /// For values that fit the new lane as signed numbers.
+    Signed,
+    Unsigned,
+    /// Keeps the low half.
+    Wrap,
+    DoubleToInt(Overflow),
+    DoubleToFloat,
+}
+
+/// A load of one register's worth of scattered elements.
+pub struct Gather<'a> {
+    pub element: Lane,
+    pub base: Reg,
+    /// Unsigned element numbers, all within the memory at `base`.
+    pub offsets: &'a [Reg],
+    pub offset_lane: Lane,
+    /// Which lanes of `offsets` to use, counting on from one register to the next.
+    pub lanes: std::ops::Range<usize>,
+    pub memory: Memory,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    /// Nothing writes it, and the load is safe wherever its address is known.
+    Constant,
+    Mutable,
+}
+
+/// A mask is a vector whose lanes are all ones or all zeros.
+pub trait Emitter {
+    fn register_bytes(&self) -> usize;
+
+    /// One of the function's `long` parameters.
+    fn parameter(&self, position: usize) -> Reg;
+    /// The address of new memory on the stack.
+    fn scratch(&self, bytes: usize) -> Reg;
+    fn variable(&self, initial: Reg) -> Variable;
+    fn get(&self, variable: Variable) -> Reg;
+    fn set(&self, variable: Variable, value: Reg);
+
+    fn target(&self, kind: TargetKind) -> Target;
+    /// Goes on at `target`. The code before has ended in a jump, a branch or a return.
+    fn enter(&self, target: Target);
+    fn jump(&self, target: Target);
+    fn branch(&self, test: Reg, then: Target, otherwise: Target);
+    fn return_with(&self, int: Reg);
+
+    fn constant(&self, constant: Const) -> Reg;
+    fn unary(&self, op: Unary, a: Reg) -> Reg;
+    /// An integer divisor is not zero.
+    fn binary(&self, op: Binary, a: Reg, b: Reg) -> Reg;
+    fn compare(&self, op: Compare, a: Reg, b: Reg) -> Reg;
+    fn select(&self, test: Reg, a: Reg, b: Reg) -> Reg;
+    /// On scalars, or on vectors with a lane.
+    fn fma(&self, lane: Option<Lane>, factors: [Reg; 2], addend: Reg) -> Reg;
+    /// `a < b` on unsigned integers.
+    fn below(&self, a: Reg, b: Reg) -> Reg;
+    fn trailing_zeros(&self, int: Reg) -> Reg;
+    /// `base + index * bytes`, for an unsigned `int` index.
+    fn element_address(&self, base: Reg, index: Reg, bytes: usize) -> Reg;
+    fn load(&self, scalar: Scalar, address: Address, memory: Memory) -> Reg;
+    fn store(&self, scalar: Scalar, address: Address, value: Reg);
+    /// Loads an `int` that other threads write.
+    fn load_shared(&self, address: Reg) -> Reg;
+
+    /// The vector whose lane `k` has the low bits of `bits(k)`.
+    fn vector(&self, lane: Lane, bits: &dyn Fn(usize) -> i64) -> Reg;
+    /// Keeps the low bits of an integer that is wider than the lane.
+    fn splat(&self, lane: Lane, scalar: Reg) -> Reg;
+    /// On lanes of 32 bits or more.
+    fn extract(&self, lane: Lane, vector: Reg, position: usize) -> Reg;
+    fn insert(&self, lane: Lane, vector: Reg, position: usize, scalar: Reg) -> Reg;
+    fn lane_unary(&self, op: LaneUnary, lane: Lane, a: Reg) -> Reg;
+    fn lane_binary(&self, op: LaneBinary, lane: Lane, a: Reg, b: Reg) -> Reg;
+    /// Shifts lanes wider than a byte by one `int` count, which is less than their width.
+    fn lane_shift(&self, op: Binary, lane: Lane, a: Reg, count: Reg) -> Reg;
+    fn lane_compare(&self, op: Compare, lane: Lane, a: Reg, b: Reg) -> Reg;
+    fn blend(&self, lane: Lane, mask: Reg, a: Reg, b: Reg) -> Reg;
+    fn widen(&self, how: Widen, from: Lane, half: Half, a: Reg) -> Reg;
+    fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Reg) -> Reg;
+    /// The product of 16-bit or 32-bit lanes, widened as signed or unsigned numbers.
+    fn widening_mul(&self, how: Widen, from: Lane, half: Half, a: Reg, b: Reg) -> Reg;
+    /// Whether any lane of a mask is set.
+    fn any(&self, mask: Reg) -> Reg;
+    /// An `int` with a bit for each lane of a mask, whose lanes are not of 16 bits.
+    fn mask_bits(&self, lane: Lane, mask: Reg) -> Reg;
+    /// Fills the low bytes of a register. `bytes` is a power of two, and at least 2.
+    fn load_vector(&self, lane: Lane, address: Address, bytes: usize) -> Reg;
+    fn store_vector(&self, address: Address, bytes: usize, vector: Reg);
+    fn gather(&self, gather: Gather<'_>) -> Reg;
+}
+
+impl dyn Emitter + '_ {
+    pub fn int(&self, value: i32) -> Reg {
+        self.constant(Const::I32(value))
+    }
+
+    /// Jumps to `target` if the test holds, and otherwise goes on.
+    pub fn jump_if(&self, test: Reg, target: Target) {
+        let next = self.target(TargetKind::Forward);
+        self.branch(test, target, next);
+        self.enter(next);
+    }
+
+    pub fn jump_unless(&self, test: Reg, target: Target) {
+        let next = self.target(TargetKind::Forward);
+        self.branch(test, next, target);
+        self.enter(next);
+    }
+
+    /// Emits code that runs only if the test holds.
+    pub fn when(&self, test: Reg, kind: TargetKind, then: impl FnOnce()) {
+        let (start, end) = (self.target(kind), self.target(TargetKind::Forward));
+        self.branch(test, start, end);
+        self.enter(start);
+        then();
+        self.jump(end);
+        self.enter(end);
+    }
+}
+
+impl LaneBinary {
+    /// `None` for the remainder and the shifts.
+    pub fn of(op: Binary) -> Option<LaneBinary> {
+        Some(match op {
+            Binary::Add => LaneBinary::Add,
+            Binary::Sub => LaneBinary::Sub,
+            Binary::Mul => LaneBinary::Mul,
+            Binary::Div => LaneBinary::Div,
+            Binary::And => LaneBinary::And,
+            Binary::Or => LaneBinary::Or,
+            Binary::Xor => LaneBinary::Xor,
+            Binary::Min => LaneBinary::Min,
+            Binary::Max => LaneBinary::Max,
+            Binary::Rem | Binary::Shl | Binary::Shr | Binary::Ushr => return None,
+        })
+    }
+}
+
+impl Lane {
+    pub const INTEGERS: [Lane; 4] = [Lane::I8, Lane::I16, Lane::I32, Lane::I64];
+
+    pub fn of(scalar: Scalar) -> Lane {
+        match scalar {
+            Scalar::Boolean | Scalar::Byte => Lane::I8,
+            Scalar::Short | Scalar::Char => Lane::I16,
+            Scalar::Int => Lane::I32,
+            Scalar::Long => Lane::I64,
+            Scalar::Float => Lane::F32,
+            Scalar::Double => Lane::F64,
+        }
+    }
+
+    /// The narrowest integer lane with this many bits, or else the widest.
+    pub fn with_bits(bits: u32) -> Lane {
+        Lane::INTEGERS.into_iter().find(|lane| lane.bits() >= bits).unwrap_or(Lane::I64)
+    }
+
+    /// The narrowest lane that holds a range, as signed or as unsigned numbers.
+    pub fn holding(range: Range) -> Lane {
+        Lane::with_bits(range.unsigned_bits().unwrap_or(range.signed_bits()))
+    }
+
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Lane::I8 => Scalar::Byte,
+            Lane::I16 => Scalar::Short,
+            Lane::I32 => Scalar::Int,
+            Lane::I64 => Scalar::Long,
+            Lane::F32 => Scalar::Float,
+            Lane::F64 => Scalar::Double,
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.scalar().bytes()
+    }
+
+    pub fn bits(self) -> u32 {
+        8 * self.bytes() as u32
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Lane::F32 | Lane::F64)
+    }
+
+    /// The integer lane of the same width.
+    pub fn integer(self) -> Lane {
+        Lane::with_bits(self.bits())
+    }
+
+    pub fn wider(self) -> Lane {
+        Lane::with_bits(self.bits() * 2)
+    }
+
+    pub fn narrower(self) -> Lane {
+        Lane::with_bits(self.bits() / 2)
+    }
+}

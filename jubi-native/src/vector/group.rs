@@ -1,0 +1,259 @@
+//! Emits a kernel as a loop over groups of iterations, one iteration a lane.
+//!
+//! Code runs even when no lane is active, and inactive lanes hold anything at all. So whatever is
+//! emitted must be safe for any values, and must leave the inactive lanes' memory as it was.
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use jubi_ir::*;
+
+use super::abi::{Outcome, Parameter, Site};
+use super::control::{Meetings, Region};
+use super::emitter::*;
+use super::plan::Plan;
+use super::simd::{Mask, Pack, Simd};
+
+/// Which groups a function runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Groups {
+    /// Any number of groups, with an iteration in every lane.
+    Full,
+    /// Some consecutive lanes of one group.
+    Partial,
+}
+
+/// How a value is held.
+#[derive(Clone)]
+pub enum Held {
+    Uniform(Reg),
+    /// An `int` that is `first + stride * k` in lane `k`, whether that is active or not.
+    Linear {
+        first: Reg,
+        stride: i32,
+    },
+    Numbers(Pack),
+    Booleans(Mask),
+}
+
+/// The lanes that are running.
+#[derive(Clone)]
+pub struct Active {
+    /// `None` is every lane.
+    pub mask: Option<Mask>,
+    /// No iteration of the group is elsewhere. The lowest is then certainly here and has not
+    /// faulted, so uniform values are what the program says they are.
+    pub together: bool,
+}
+
+pub struct Vectoriser<'a> {
+    pub emitter: &'a dyn Emitter,
+    pub simd: Simd<'a>,
+    pub plan: &'a Plan,
+    pub groups: Groups,
+    /// The number of the iteration in lane 0.
+    pub first: Reg,
+    pub values: SecondaryMap<Value, Option<Held>>,
+    pub active: Active,
+    pub joins: SecondaryMap<Label, Meetings>,
+    pub region: Region,
+    /// Whether a check may have failed in this group by now. See Note [Faults in a group].
+    pub may_have_faulted: bool,
+    pub sites: Vec<Site>,
+    pub totals: PrimaryMap<TotalId, Variable>,
+    /// Where the function ends, and what it then returns.
+    exit: (Target, Variable),
+}
+
+/// Emits the function, and returns the checks that its faults refer to.
+pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
+    let simd = Simd { emitter, lanes: plan.lanes, usual: plan.usual };
+    let [start, end] = [Parameter::Start, Parameter::End]
+        .map(|bound| emitter.unary(Unary::Convert(Scalar::Int), bound.get(emitter)));
+    let first = emitter.binary(Binary::And, start, emitter.int(-(plan.lanes as i32)));
+    let mask = (groups == Groups::Partial).then(|| {
+        let from = |bound| simd.lanes_from(emitter.binary(Binary::Sub, bound, first));
+        simd.and(&from(start), &from(end).not())
+    });
+    let mut vectoriser = Vectoriser {
+        emitter,
+        simd,
+        plan,
+        groups,
+        first,
+        values: SecondaryMap::new(),
+        active: Active { mask, together: true },
+        joins: SecondaryMap::new(),
+        region: Region::default(),
+        may_have_faulted: false,
+        sites: Vec::new(),
+        totals: PrimaryMap::new(),
+        exit: (
+            emitter.target(TargetKind::Forward),
+            emitter.variable(emitter.int(Outcome::Done as i32)),
+        ),
+    };
+    vectoriser.function(end);
+    vectoriser.sites
+}
+
+impl Vectoriser<'_> {
+    fn function(&mut self, end: Reg) {
+        let (emitter, kernel) = (self.emitter, &self.plan.kernel);
+        for (position, uniform) in kernel.uniforms.iter().enumerate() {
+            let scalar = uniform.scalar.value_type().scalar().expect("a uniform is a primitive");
+            self.values[uniform.value] = Some(Held::Uniform(self.argument(position, scalar)));
+        }
+        self.start_totals();
+        let everyone = self.active_bits();
+        self.set_alive(everyone);
+
+        let (first, head) = (emitter.variable(self.first), emitter.target(TargetKind::LoopHead));
+        emitter.jump(head);
+        emitter.enter(head);
+        self.first = emitter.get(first);
+        self.values[kernel.iteration] = Some(Held::Linear { first: self.first, stride: 1 });
+        self.root();
+        if self.may_have_faulted {
+            let faulted = emitter.compare(Compare::Ne, self.alive(), everyone);
+            self.return_if(faulted, Outcome::Faulted);
+        }
+        if self.groups == Groups::Full {
+            let next = emitter.binary(Binary::Add, self.first, emitter.int(self.simd.lanes as i32));
+            emitter.set(first, next);
+            emitter.jump_if(emitter.compare(Compare::Lt, next, end), head);
+        }
+        emitter.jump(self.exit.0);
+        emitter.enter(self.exit.0);
+        self.finish_totals();
+        emitter.return_with(emitter.get(self.exit.1));
+    }
+
+    pub fn return_if(&self, test: Reg, outcome: Outcome) {
+        let emitter = self.emitter;
+        let [leave, stay] = [TargetKind::Cold, TargetKind::Forward].map(|k| emitter.target(k));
+        emitter.branch(test, leave, stay);
+        emitter.enter(leave);
+        emitter.set(self.exit.1, emitter.int(outcome as i32));
+        emitter.jump(self.exit.0);
+        emitter.enter(stay);
+    }
+
+    fn argument(&self, position: usize, scalar: Scalar) -> Reg {
+        let address = Address(Parameter::Arguments.get(self.emitter), 8 * position as i32);
+        self.emitter.load(scalar, address, Memory::Constant)
+    }
+
+    pub fn data_of(&self, buffer: BufferId) -> Reg {
+        self.argument(self.plan.kernel.uniforms.len() + buffer.index(), Scalar::Long)
+    }
+
+    pub fn stmt(&mut self, stmt: &Stmt<KernelOp>) {
+        match &stmt.kind {
+            StmtKind::Arith(result, arith) => {
+                self.values[*result] = Some(self.arith(*result, *arith));
+            }
+            StmtKind::Op(Some(result), KernelOp::Load(element)) => {
+                self.values[*result] = Some(self.load(*result, element));
+            }
+            StmtKind::Op(None, KernelOp::Load(_)) => {}
+            StmtKind::Op(_, KernelOp::Store(element, value)) => self.store(element, *value),
+            StmtKind::Op(_, KernelOp::Update(element, reduce, value)) => {
+                self.scatter(element, Some(*reduce), *value);
+            }
+            StmtKind::Op(_, KernelOp::Accumulate(total, value)) => self.accumulate(*total, *value),
+            StmtKind::Op(_, KernelOp::Check(check)) => self.check(*check, stmt.span),
+            StmtKind::Nest { label, results, nest } => self.nest(*label, results, nest),
+        }
+    }
+
+    pub fn held(&self, operand: Operand) -> Held {
+        match operand {
+            Operand::Const(constant) => Held::Uniform(self.emitter.constant(constant)),
+            Operand::Value(value) => self.values[value].clone().expect("a value is defined"),
+        }
+    }
+
+    /// An operand that the plan says is not varying.
+    pub fn uniform(&self, operand: Operand) -> Reg {
+        match self.held(operand) {
+            Held::Uniform(reg) => reg,
+            Held::Linear { .. } | Held::Numbers(_) | Held::Booleans(_) => {
+                unreachable!("{operand:?} varies")
+            }
+        }
+    }
+
+    pub fn mask(&self, operand: Operand) -> Mask {
+        match (operand, self.held(operand)) {
+            (Operand::Const(constant), _) => self.simd.constant_mask(constant.bits() != 0),
+            (_, Held::Booleans(mask)) => mask,
+            _ => self.simd.splat_mask(self.uniform(operand)),
+        }
+    }
+
+    /// A number in lanes of the given width. A boolean gives all ones or all zeros.
+    pub fn pack(&self, operand: Operand, lane: Lane) -> Pack {
+        if self.plan.type_of(operand) == Type::Bool {
+            return self.simd.mask_pack(&self.mask(operand), lane);
+        }
+        let pack = match (operand, self.held(operand)) {
+            (Operand::Const(constant), _) => self.simd.constant(lane, constant.bits()),
+            (_, held @ Held::Numbers(_)) => return self.expand(&held, lane),
+            (_, held) if lane > self.plan.full_lane(operand) => {
+                let ints = self.expand(&held, Lane::I32).holding(self.range(operand));
+                self.simd.resize(&ints, lane)
+            }
+            (_, held) => self.expand(&held, lane),
+        };
+        pack.holding(self.range(operand))
+    }
+
+    /// Spreads numbers over lanes, which for a scalar are no wider than its type.
+    pub fn expand(&self, held: &Held, lane: Lane) -> Pack {
+        let simd = self.simd;
+        match *held {
+            Held::Uniform(reg) => simd.splat(lane, reg),
+            Held::Linear { first, stride } => {
+                let steps = simd.sequence(lane, |k| k as i64 * i64::from(stride));
+                simd.binary(LaneBinary::Add, &simd.splat(lane, first), &steps)
+            }
+            Held::Numbers(ref pack) => simd.resize(pack, lane),
+            Held::Booleans(ref mask) => simd.mask_pack(mask, lane),
+        }
+    }
+
+    pub fn range(&self, operand: Operand) -> Range {
+        self.plan.facts.range(operand)
+    }
+
+    /// A value that has been computed from operands that are right in their demanded bits.
+    pub fn result(&self, value: Value, pack: Pack) -> Held {
+        if self.plan.type_of(value.into()) == Type::Bool {
+            return Held::Booleans(Mask::new(pack));
+        }
+        let is_exact = self.plan.facts.demanded(value) >= pack.lane.bits();
+        let pack = pack.as_lane(pack.lane);
+        Held::Numbers(if is_exact { pack.holding(self.range(value.into())) } else { pack })
+    }
+
+    /// The active lanes in which a condition holds.
+    pub fn active_and(&self, condition: &Mask) -> Mask {
+        let active = self.active.mask.as_ref();
+        active.map_or_else(|| condition.clone(), |active| self.simd.and(active, condition))
+    }
+
+    pub fn active_mask(&self) -> Mask {
+        self.active.mask.clone().unwrap_or_else(|| self.simd.constant_mask(true))
+    }
+
+    pub fn active_bits(&self) -> Reg {
+        self.active.mask.as_ref().map_or_else(|| self.simd.all_bits(), |mask| self.simd.bits(mask))
+    }
+
+    /// `new` in the active lanes and `old` in the others.
+    pub fn where_active(&self, new: Pack, old: impl FnOnce() -> Pack) -> Pack {
+        match &self.active.mask {
+            Some(mask) => self.simd.blend(mask, &new, &old()),
+            None => new,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Compiles a kernel to SIMD machine code, with one iteration in each lane.
+//!
+//! [`plan`] and [`shape`] decide the lanes' widths and number. [`group`] then walks the kernel,
+//! asking for machine code through [`emitter`], and knows neither the size of a register nor who
+//! emits the code. [`cranelift`] is the emitter for 128 bits.
+
+mod abi;
+mod arith;
+mod control;
+mod convert;
+mod cranelift;
+mod emitter;
+mod faults;
+mod group;
+mod memory;
+mod plan;
+mod product;
+mod shape;
+mod simd;
+mod totals;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use jubi_ir::{Check, Const, Fault, FaultKind, Kernel, OptLevel};
+
+use abi::{Entry, Outcome, Parameter, Report, Site};
+use group::Groups;
+pub use memory::OVERREAD;
+use plan::Plan;
+
+/// A kernel, whose machine code is made when it is first run.
+pub struct Vectorised {
+    plan: Plan,
+    /// One for each of [`Groups`].
+    functions: [OnceLock<Function>; 2],
+}
+
+struct Function {
+    code: cranelift::Code,
+    sites: Vec<Site>,
+}
+
+/// What one thread runs a kernel with. It may be used for launch after launch.
+#[derive(Default)]
+pub struct Frame {
+    /// Each uniform's [`Const::bits`], and then the address of each buffer's data.
+    pub arguments: Vec<i64>,
+    /// Each run combines its iterations into these.
+    pub totals: Vec<Const>,
+    raw_totals: Vec<i64>,
+}
+
+/// The lowest iteration of a launch that has faulted so far, on any thread.
+pub struct LowestFault(AtomicU32);
+
+impl Default for LowestFault {
+    fn default() -> LowestFault {
+        LowestFault(AtomicU32::new(u32::MAX))
+    }
+}
+
+impl Vectorised {
+    pub fn new(kernel: &Kernel, level: OptLevel) -> Vectorised {
+        let plan = Plan::new(jubi_ir::prepare(kernel, level), cranelift::BYTES);
+        Vectorised { plan, functions: Default::default() }
+    }
+
+    /// How many iterations run at once. Threads must divide a launch at multiples of this.
+    pub fn lanes(&self) -> usize {
+        self.plan.lanes
+    }
+
+    /// Makes the code for `count` iterations now, so that running them can be timed.
+    pub fn compile_for(&self, count: usize) {
+        self.groups_for(count).for_each(|groups| _ = self.function(groups));
+    }
+
+    pub fn is_compiled_for(&self, count: usize) -> bool {
+        self.groups_for(count).all(|groups| self.functions[groups as usize].get().is_some())
+    }
+
+    fn groups_for(&self, count: usize) -> impl Iterator<Item = Groups> {
+        let full = (count >= self.lanes()).then_some(Groups::Full);
+        full.into_iter().chain((count & (self.lanes() - 1) != 0).then_some(Groups::Partial))
+    }
+
+    /// Runs some iterations, and returns the fault of the lowest that has one. It may stop short,
+    /// with no fault, once `lowest_fault` is below them.
+    ///
+    /// # Safety
+    /// The frame's arguments suit the kernel, and the iterations are below its count. Each buffer
+    /// has its extents, a table in [`crate::table`]'s layout, and is followed by [`OVERREAD`]
+    /// readable bytes. Other threads use the buffers only to run other groups of this launch, and
+    /// not at all if the kernel updates them.
+    pub unsafe fn run(
+        &self,
+        frame: &mut Frame,
+        iterations: Range<usize>,
+        lowest_fault: &LowestFault,
+    ) -> Result<(), Fault> {
+        let (lanes, Range { mut start, end }) = (self.lanes(), iterations);
+        let mut stall = None;
+        frame.raw_totals.resize(frame.totals.len(), 0);
+        while start < end && start <= lowest_fault.0.load(Ordering::Relaxed) as usize {
+            let limit = stall.take().unwrap_or(end);
+            let (groups, stop) = match start.is_multiple_of(lanes) && limit - start >= lanes {
+                true => (Groups::Full, limit - limit % lanes),
+                false => (Groups::Partial, limit.min((start + 1).next_multiple_of(lanes))),
+            };
+            let (function, mut report) = (self.function(groups), Report::default());
+            // SAFETY: the code has this signature, and the caller vouches for the arguments.
+            let outcome = unsafe {
+                let entry = std::mem::transmute::<*const u8, Entry>(function.code.entry);
+                let totals = frame.raw_totals.as_mut_ptr();
+                entry(frame.arguments.as_ptr(), totals, &mut report, &lowest_fault.0, start, stop)
+            };
+            self.gather_totals(frame);
+            let iteration = report.iteration as usize;
+            match outcome {
+                Outcome::Done => start = stop,
+                Outcome::Stalled => {
+                    start = start.max(iteration - iteration % lanes);
+                    stall = Some(iteration);
+                }
+                Outcome::Overtaken => break,
+                Outcome::Faulted => {
+                    lowest_fault.0.fetch_min(report.iteration, Ordering::Relaxed);
+                    return Err(function.fault(&report));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn gather_totals(&self, Frame { totals, raw_totals, .. }: &mut Frame) {
+        let kinds = self.plan.kernel.totals.values();
+        for ((kind, total), &bits) in kinds.zip(totals).zip(&*raw_totals) {
+            *total =
+                kind.reduce.combine(kind.scalar, *total, Const::from_element(kind.scalar, bits));
+        }
+    }
+
+    fn function(&self, groups: Groups) -> &Function {
+        self.functions[groups as usize].get_or_init(|| {
+            let mut sites = Vec::new();
+            let code = cranelift::compile(&self.plan.kernel.name, Parameter::COUNT, |emitter| {
+                sites = group::emit(emitter, &self.plan, groups);
+            });
+            Function { code, sites }
+        })
+    }
+}
+
+impl Function {
+    fn fault(&self, &Report { iteration, site, index, extent, .. }: &Report) -> Fault {
+        let Site { check, span } = self.sites[site as usize];
+        let kind = match check {
+            Check::InBounds { .. } => FaultKind::OutOfBounds { index, extent },
+            Check::NonZero(_) => FaultKind::DivisionByZero,
+            Check::NonNull(_) => FaultKind::Null,
+        };
+        Fault { iteration, span, kind }
+    }
+}

@@ -1,0 +1,201 @@
+//! What the vectoriser decides about values before it emits anything: which of them differ from
+//! lane to lane, how wide their lanes must be, and so how many iterations make a group.
+
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use jubi_ir::*;
+
+use super::emitter::Lane;
+use super::shape::Shapes;
+use crate::table;
+
+/// A mask's bits fit an `int`.
+const MOST_LANES: usize = 32;
+/// How many rounds a loop is taken to run.
+pub const ROUNDS: u64 = 16;
+
+pub struct Plan {
+    pub kernel: Kernel,
+    pub facts: Facts,
+    pub usage: PrimaryMap<BufferId, Usage>,
+    pub shapes: Shapes,
+    /// How many iterations run at once. A power of two.
+    pub lanes: usize,
+    /// The integer lane of the width that most of the work has.
+    pub usual: Lane,
+    definitions: SecondaryMap<Value, Option<Arith>>,
+    /// The varying values that depend on a varying load.
+    data: EntitySet<Value>,
+}
+
+impl Plan {
+    pub fn new(Prepared { kernel, facts }: Prepared, register_bytes: usize) -> Plan {
+        let mut definitions = SecondaryMap::new();
+        let mut loads = Vec::new();
+        kernel.body.root.walk(&mut |stmt| match stmt.kind {
+            StmtKind::Arith(value, arith) => definitions[value] = Some(arith),
+            StmtKind::Op(Some(value), _) if facts.spread(value.into()) != Spread::Uniform => {
+                loads.push(value)
+            }
+            StmtKind::Op(..) | StmtKind::Nest { .. } => {}
+        });
+        let mut plan = Plan {
+            usage: kernel.usage(),
+            shapes: Shapes::default(),
+            lanes: 0,
+            usual: Lane::I32,
+            data: reached(&flows(&kernel.body.root), loads),
+            kernel,
+            facts,
+            definitions,
+        };
+        plan.usual = plan.median_lane();
+        plan.lanes = plan.choose_lanes(register_bytes);
+        plan.shapes = Shapes::of(&plan, register_bytes);
+        plan
+    }
+
+    pub fn type_of(&self, operand: Operand) -> Type {
+        self.kernel.body.type_of(operand)
+    }
+
+    /// The lane that holds any value of a number's type.
+    pub fn full_lane(&self, operand: Operand) -> Lane {
+        Lane::of(self.type_of(operand).scalar().expect("a kernel has no references"))
+    }
+
+    /// The narrowest lane that keeps all that matters of a number.
+    pub fn needed_lane(&self, value: Value) -> Lane {
+        let full = self.full_lane(value.into());
+        if full.is_float() {
+            return full;
+        }
+        let by_range = Lane::holding(self.facts.range(value.into()));
+        full.min(by_range).min(Lane::with_bits(self.facts.demanded(value)))
+    }
+
+    pub fn is_varying(&self, operand: Operand) -> bool {
+        self.facts.spread(operand) != Spread::Uniform
+    }
+
+    /// Whether an index is computed from the iteration's number alone, as `(i + 1) % n` is.
+    pub fn follows_iteration(&self, operand: Operand) -> bool {
+        operand.as_value().is_some_and(|value| !self.data.contains(value))
+    }
+
+    pub fn definition(&self, operand: Operand) -> Option<Arith> {
+        self.definitions[operand.as_value()?]
+    }
+
+    /// `offset`, if an index is `iteration + offset` for a constant or one of the uniforms.
+    pub fn offset(&self, index: Operand) -> Option<Operand> {
+        let iteration = Operand::from(self.kernel.iteration);
+        let offset = match self.definition(index) {
+            _ if index == iteration => Operand::int(0),
+            Some(Arith::Binary(Binary::Add, a, b)) if a == iteration => b,
+            Some(Arith::Binary(Binary::Add, a, b)) if b == iteration => a,
+            Some(Arith::Binary(Binary::Sub, a, Operand::Const(b))) if a == iteration => {
+                Unary::Neg.eval(b).into()
+            }
+            _ => return None,
+        };
+        let is_uniform = |value| self.kernel.uniforms.iter().any(|uniform| uniform.value == value);
+        offset.as_value().is_none_or(is_uniform).then_some(offset)
+    }
+
+    /// Whether each row of a buffer is touched by one iteration, whichever way branches go. A
+    /// group may then write an inactive lane's element back, since no other thread has it.
+    pub fn is_owned(&self, buffer: BufferId) -> bool {
+        let mut offsets = Vec::new();
+        self.kernel.body.root.walk_ops(&mut |op| {
+            let element = op.element().filter(|element| element.buffer == buffer);
+            offsets.extend(element.map(|element| self.offset(element.indices[0])));
+        });
+        offsets.iter().all(|offset| offset.is_some() && *offset == offsets[0])
+    }
+
+    /// The lane in which a statement does its work, unless that is scalar or on masks alone.
+    pub fn working_lane(&self, stmt: &Stmt<KernelOp>) -> Option<Lane> {
+        let element_lane =
+            |element: &Element| Lane::of(self.kernel.buffers[element.buffer].element);
+        match &stmt.kind {
+            _ if !stmt.operands().into_iter().any(|operand| self.is_varying(operand)) => None,
+            StmtKind::Arith(_, Arith::Compare(_, a, b)) if self.type_of(*a).is_integer() => {
+                Some(Lane::holding(self.facts.range(*a).union(self.facts.range(*b))))
+            }
+            StmtKind::Arith(_, Arith::Compare(_, a, _)) => Some(self.full_lane(*a).integer()),
+            StmtKind::Arith(value, _) if self.type_of((*value).into()) == Type::Bool => None,
+            // An index like this stays a scalar.
+            StmtKind::Arith(value, _) if self.offset((*value).into()).is_some() => None,
+            StmtKind::Arith(value, _) => Some(self.needed_lane(*value).integer()),
+            StmtKind::Op(_, op) => op.element().map(|element| element_lane(element).integer()),
+            StmtKind::Nest { .. } => None,
+        }
+    }
+
+    fn median_lane(&self) -> Lane {
+        let mut work = [0; Lane::INTEGERS.len()];
+        self.weigh(&self.kernel.body.root, 1, &mut work);
+        let total: u64 = work.iter().sum();
+        let mut narrower = 0;
+        let median = Lane::INTEGERS.into_iter().find(|&lane| {
+            narrower += work[lane as usize];
+            narrower * 2 > total
+        });
+        median.unwrap_or(Lane::I32)
+    }
+
+    fn weigh(&self, block: &Block<KernelOp>, weight: u64, work: &mut [u64]) {
+        for stmt in &block.stmts {
+            if let Some(lane) = self.working_lane(stmt) {
+                work[lane as usize] += weight;
+            }
+            let repeats = matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
+            let weight = if repeats { (weight * ROUNDS).min(1 << 32) } else { weight };
+            stmt.blocks().for_each(|block| self.weigh(block, weight, work));
+        }
+    }
+
+    /// Two registers a value give the processor independent work without running out of them.
+    fn choose_lanes(&self, register_bytes: usize) -> usize {
+        let interleave = 2;
+        let has_table = self.kernel.buffers.values().any(|buffer| buffer.extents.len() > 1);
+        let most = if has_table { table::TILE_ROWS } else { MOST_LANES };
+        let count = self.kernel.count.as_const().map_or(most, |count| count.bits() as usize);
+        (interleave * register_bytes / self.usual.bytes())
+            .min(count.next_power_of_two())
+            .clamp(2, most)
+    }
+}
+
+/// Each operand, paired with each value that is computed from it or that it is passed to.
+fn flows(root: &Block<KernelOp>) -> Vec<(Operand, Value)> {
+    let (mut flows, joins) = (Vec::new(), Joins::of(root));
+    root.walk(&mut |stmt| match &stmt.kind {
+        StmtKind::Nest { nest: Nest::Loop { params, initial, .. }, .. } => {
+            flows.extend(initial.iter().copied().zip(params.iter().copied()));
+        }
+        StmtKind::Arith(result, _) | StmtKind::Op(Some(result), _) => {
+            flows.extend(stmt.operands().into_iter().map(|operand| (operand, *result)));
+        }
+        StmtKind::Op(None, _) | StmtKind::Nest { .. } => {}
+    });
+    root.walk_blocks(&mut |Block { exit, .. }| {
+        flows.extend(exit.operands().iter().copied().zip(joins.fed_by(exit).iter().copied()));
+    });
+    flows
+}
+
+/// The values that some of `pending` flow into, and those themselves.
+fn reached(flows: &[(Operand, Value)], mut pending: Vec<Value>) -> EntitySet<Value> {
+    let mut users: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
+    for &(from, to) in flows {
+        from.as_value().into_iter().for_each(|from| users[from].push(to));
+    }
+    let mut reached = EntitySet::new();
+    while let Some(value) = pending.pop() {
+        if reached.insert(value) {
+            pending.extend(&users[value]);
+        }
+    }
+    reached
+}
