@@ -64,7 +64,9 @@ impl Spread<'_> {
         let lanes = self.code.lanes();
         let piece = self.count.div_ceil(threads * PIECES_PER_SHARE).next_multiple_of(lanes);
         let piece = if piece > LINE { piece.next_multiple_of(LINE) } else { piece };
-        let bound = |thread: usize| self.count.div_ceil(piece) * thread / threads;
+        let pieces = self.count.div_ceil(piece);
+        let start = |k| if k < pieces { self.code.group_start(k * piece) } else { self.count };
+        let bound = |thread: usize| pieces * thread / threads;
         let shares: Vec<Share> =
             (0..threads).map(|k| Share { next: bound(k).into(), end: bound(k + 1) }).collect();
 
@@ -74,7 +76,7 @@ impl Spread<'_> {
             let visits = if thread < threads { threads } else { 0 };
             let order = shares.iter().cycle().skip(thread).take(visits);
             let pieces = order.flat_map(|share| std::iter::from_fn(|| share.take()));
-            let mut ranges = pieces.map(|k| k * piece..self.count.min((k + 1) * piece)).peekable();
+            let mut ranges = pieces.map(|k| start(k)..start(k + 1)).peekable();
             if ranges.peek().is_some() {
                 let part = self.work(thread, &frame.arguments, ranges, &lowest_fault);
                 parts.lock().expect("no thread panics").push(part);

@@ -128,7 +128,7 @@ impl Vectoriser<'_> {
         emitter.when(emitter.compare(Compare::Eq, left, emitter.int(0)), TargetKind::Cold, || {
             emitter.set(patience, emitter.int(PATIENCE));
             let lowest_fault = emitter.load_shared(Parameter::LowestFault.get(emitter));
-            self.return_if(emitter.below(lowest_fault, self.first), Outcome::Overtaken);
+            self.return_if(emitter.compare(Compare::Lt, lowest_fault, self.first), Outcome::Overtaken);
             if self.active.together || !self.plan.shapes[label].repeatable {
                 return;
             }

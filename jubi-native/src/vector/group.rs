@@ -49,7 +49,7 @@ pub struct Vectoriser<'a> {
     pub simd: Simd<'a>,
     pub plan: &'a Plan,
     pub groups: Groups,
-    /// The number of the iteration in lane 0.
+    /// The number of the iteration in lane 0, which in a partial group may be negative.
     pub first: Reg,
     pub values: SecondaryMap<Value, Option<Held>>,
     pub active: Active,
@@ -68,7 +68,9 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
     let simd = Simd { emitter, lanes: plan.lanes, usual: plan.usual };
     let [start, end] = [Parameter::Start, Parameter::End]
         .map(|bound| emitter.unary(Unary::Convert(Scalar::Int), bound.get(emitter)));
-    let first = emitter.binary(Binary::And, start, emitter.int(-(plan.lanes as i32)));
+    let shifted = emitter.binary(Binary::Add, start, emitter.int(plan.phase as i32));
+    let lane = emitter.binary(Binary::And, shifted, emitter.int(plan.lanes as i32 - 1));
+    let first = emitter.binary(Binary::Sub, start, lane);
     let mask = (groups == Groups::Partial).then(|| {
         let from = |bound| simd.lanes_from(emitter.binary(Binary::Sub, bound, first));
         simd.and(&from(start), &from(end).not())

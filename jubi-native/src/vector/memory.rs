@@ -191,7 +191,7 @@ impl Vectoriser<'_> {
 
         let mut guards = Vec::new();
         let first = self.first_of_run(index, &mut guards)?;
-        let is_aligned = index == self.plan.kernel.iteration.into();
+        let is_aligned = self.plan.is_aligned(index);
         if !self.stays_within(index, extent) {
             let reach = match is_across_rows {
                 // The last tile is padded.

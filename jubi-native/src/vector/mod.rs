@@ -57,7 +57,7 @@ pub struct LowestFault(AtomicU32);
 
 impl Default for LowestFault {
     fn default() -> LowestFault {
-        LowestFault(AtomicU32::new(u32::MAX))
+        LowestFault(AtomicU32::new(i32::MAX as u32))
     }
 }
 
@@ -67,9 +67,26 @@ impl Vectorised {
         Vectorised { plan, functions: Default::default() }
     }
 
-    /// How many iterations run at once. Threads must divide a launch at multiples of this.
+    /// How many iterations run at once, as a group. A power of two.
     pub fn lanes(&self) -> usize {
         self.plan.lanes
+    }
+
+    /// The first iteration of an iteration's group. Threads must divide a launch where groups start.
+    pub fn group_start(&self, iteration: usize) -> usize {
+        iteration.saturating_sub(self.lane_of(iteration))
+    }
+
+    fn lane_of(&self, iteration: usize) -> usize {
+        (iteration + self.plan.phase) & (self.lanes() - 1)
+    }
+
+    /// Which function runs the first of some iterations, and where it stops.
+    fn next_call(&self, Range { start, end }: Range<usize>) -> (Groups, usize) {
+        match self.lane_of(start) {
+            0 if end - start >= self.lanes() => (Groups::Full, self.group_start(end)),
+            lane => (Groups::Partial, end.min(start + self.lanes() - lane)),
+        }
     }
 
     /// Makes the code for `count` iterations now, so that running them can be timed.
@@ -82,8 +99,12 @@ impl Vectorised {
     }
 
     fn groups_for(&self, count: usize) -> impl Iterator<Item = Groups> {
-        let full = (count >= self.lanes()).then_some(Groups::Full);
-        full.into_iter().chain((count & (self.lanes() - 1) != 0).then_some(Groups::Partial))
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            let (groups, stop) = (start < count).then(|| self.next_call(start..count))?;
+            start = stop;
+            Some(groups)
+        })
     }
 
     /// Runs some iterations, and returns the fault of the lowest that has one. It may stop short,
@@ -100,15 +121,11 @@ impl Vectorised {
         iterations: Range<usize>,
         lowest_fault: &LowestFault,
     ) -> Result<(), Fault> {
-        let (lanes, Range { mut start, end }) = (self.lanes(), iterations);
+        let Range { mut start, end } = iterations;
         let mut stall = None;
         frame.raw_totals.resize(frame.totals.len(), 0);
         while start < end && start <= lowest_fault.0.load(Ordering::Relaxed) as usize {
-            let limit = stall.take().unwrap_or(end);
-            let (groups, stop) = match start.is_multiple_of(lanes) && limit - start >= lanes {
-                true => (Groups::Full, limit - limit % lanes),
-                false => (Groups::Partial, limit.min((start + 1).next_multiple_of(lanes))),
-            };
+            let (groups, stop) = self.next_call(start..stall.take().unwrap_or(end));
             let (function, mut report) = (self.function(groups), Report::default());
             // SAFETY: the code has this signature, and the caller vouches for the arguments.
             let outcome = unsafe {
@@ -121,7 +138,7 @@ impl Vectorised {
             match outcome {
                 Outcome::Done => start = stop,
                 Outcome::Stalled => {
-                    start = start.max(iteration - iteration % lanes);
+                    start = start.max(self.group_start(iteration));
                     stall = Some(iteration);
                 }
                 Outcome::Overtaken => break,

@@ -20,6 +20,8 @@ pub struct Plan {
     pub shapes: Shapes,
     /// How many iterations run at once. A power of two.
     pub lanes: usize,
+    /// The lane of iteration 0. In a loop from 1, rows then still line up with a table's tiles.
+    pub phase: usize,
     /// The integer lane of the width that most of the work has.
     pub usual: Lane,
     definitions: SecondaryMap<Value, Option<Arith>>,
@@ -42,6 +44,7 @@ impl Plan {
             usage: kernel.usage(),
             shapes: Shapes::default(),
             lanes: 0,
+            phase: 0,
             usual: Lane::I32,
             data: reached(&flows(&kernel.body.root), loads),
             kernel,
@@ -50,6 +53,7 @@ impl Plan {
         };
         plan.usual = plan.median_lane();
         plan.lanes = plan.choose_lanes(register_bytes);
+        plan.phase = plan.choose_phase();
         plan.shapes = Shapes::of(&plan, register_bytes);
         plan
     }
@@ -100,6 +104,28 @@ impl Plan {
         };
         let is_uniform = |value| self.kernel.uniforms.iter().any(|uniform| uniform.value == value);
         offset.as_value().is_none_or(is_uniform).then_some(offset)
+    }
+
+    /// Whether an index is a multiple of the number of lanes in lane 0, and counts up from there.
+    pub fn is_aligned(&self, index: Operand) -> bool {
+        self.phase_of(index) == Some(self.phase)
+    }
+
+    fn phase_of(&self, index: Operand) -> Option<usize> {
+        Some(self.offset(index)?.as_const()?.bits() as usize & (self.lanes - 1))
+    }
+
+    /// Only a store to a table must be aligned to be a vector store.
+    fn choose_phase(&self) -> usize {
+        let mut phase = None;
+        self.kernel.body.root.walk_ops(&mut |op| {
+            if let KernelOp::Store(Element { indices, .. }, _) = op
+                && indices.len() > 1
+            {
+                phase = phase.or(self.phase_of(indices[0]));
+            }
+        });
+        phase.unwrap_or(0)
     }
 
     /// Whether each row of a buffer is touched by one iteration, whichever way branches go. A
