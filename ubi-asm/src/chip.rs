@@ -157,7 +157,7 @@ fn check_setting(key: &str, value: toml::Value) -> Result<(), Problem> {
     let allowed = match std::mem::replace(slot, value) {
         toml::Value::Boolean(_) => "`true` or `false`",
         toml::Value::Float(_) => "a number",
-        _ => "a whole number from 0 to 4294967295",
+        _ => "a whole number in the range that docs/chip.md gives",
     };
     let mistyped = |_| Problem::Setting(BadSetting { key: key.into(), allowed: allowed.into() });
     let chip: Chip = table.try_into().map_err(mistyped)?;

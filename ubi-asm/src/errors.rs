@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use codespan_reporting::diagnostic::Label;
 
+use crate::image::MAX_NAME;
 use crate::{BadSetting, Diagnostic, Kind, Misfit, Op};
 
 /// Input with more errors than this is not read to its end.
@@ -23,6 +24,7 @@ pub(crate) enum Problem {
     UnknownName { name: String, nearest: Option<String> },
     Redefined { name: String, first: Span },
     RegisterAsName(String),
+    LongName,
     OperandCount(Op),
     OperandKind(Op, Kind),
     OutOfRange { value: i128, allowed: RangeInclusive<i128> },
@@ -141,6 +143,11 @@ impl Problem {
                 "A0119",
                 format!("{what} belongs under `{section}`"),
                 format!("put `{section}` on a line above it"),
+            ),
+            Problem::LongName => (
+                "A0120",
+                "this name is too long".into(),
+                format!("keep it within {MAX_NAME} bytes"),
             ),
             Problem::Toml(message) => (
                 "A0150",

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use crate::image::{Contents, Slot};
+use crate::image::{Contents, MAX_NAME, Slot};
 use crate::{Chip, Image, Instruction, is_name};
 
 /// The high bit and the line ends show when a transfer has treated the file as text.
@@ -69,6 +69,10 @@ impl Image {
             words = words.saturating_add(size);
         }
         require(words <= chip.sram_words().into(), "its variables do not fit the SRAM")?;
+        require(
+            contents.files.iter().all(|name| name.len() <= MAX_NAME),
+            "a file name is too long",
+        )?;
         let listeners_fit = contents.listeners.len() <= chip.listeners as usize
             && contents.listeners.iter().all(|listener| listener.fits(chip));
         require(listeners_fit, "its listeners do not fit the spike bus")?;

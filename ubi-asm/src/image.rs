@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Chip, Instruction, Listener, Variable};
 
+/// The longest name of a variable, label or file. Disassembly repeats names, so without a limit a
+/// small binary could print as an enormous text.
+pub(crate) const MAX_NAME: usize = 4096;
+
 /// Only the assembler and the `.hw` reader make one, so every image is valid for its chip.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Image {

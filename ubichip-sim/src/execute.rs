@@ -48,7 +48,7 @@ impl Machine {
         let (mut instructions, limit) = (self.counters.instructions, self.cycle_limit);
         let outcome = loop {
             let position = progress.next;
-            let Some(step) = steps.get(position) else { break Ok(()) };
+            let Some(&step) = steps.get(position) else { break Ok(()) };
             instructions += 1;
             progress.next += 1;
             progress.cycles += u64::from(step.cycles);
@@ -84,7 +84,7 @@ impl Machine {
     fn execute<S: Simd>(
         &mut self,
         simd: S,
-        step: &Step,
+        step: Step,
         progress: &mut Progress,
     ) -> Result<(), Stop> {
         let (r, s) = (Row::register(step.target), step.target);

@@ -152,7 +152,7 @@ impl<'a> Assembler<'a> {
                 }
             }
             ".listen" => self.listener(start, cursor)?,
-            ".file" => (self.file, self.file_number) = (cursor.text()?, None),
+            ".file" => (self.file, self.file_number) = (cursor.file_name()?, None),
             ".line" => self.lines = Lines::Fixed(cursor.count(&self.names, u32::MAX)?),
             ".lines" => self.lines = Lines::Counting(cursor.count(&self.names, u32::MAX)?),
             _ => {

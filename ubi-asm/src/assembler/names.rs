@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::tokens::{Spanned, Token, is_name};
 use crate::errors::{Error, Problem, Span, nearest};
+use crate::image::MAX_NAME;
 
 #[derive(Clone, Copy)]
 pub(super) enum Meaning {
@@ -35,7 +36,10 @@ impl<'a> Names<'a> {
 
     pub fn define(&mut self, name: &'a str, span: Span, meaning: Meaning) -> Result<(), Error> {
         if !is_name(name) {
-            return Err(Problem::RegisterAsName(name.into()).at(span));
+            let too_long = name.len() > MAX_NAME;
+            let problem =
+                if too_long { Problem::LongName } else { Problem::RegisterAsName(name.into()) };
+            return Err(problem.at(span));
         }
         if let Some((_, first)) = self.defined.get(name) {
             return Err(Problem::Redefined { name: name.into(), first: first.clone() }.at(span));

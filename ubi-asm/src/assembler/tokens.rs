@@ -1,13 +1,12 @@
 //! Assembly text as tokens, and a cursor over those of one statement.
 
-use logos::Logos;
+use logos::{Lexer, Logos};
 
 use crate::Operand;
 use crate::errors::{Error, Problem, Span};
+use crate::image::MAX_NAME;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\f\u{feff}]+")]
-#[logos(skip(r"(;|//|#)[^\n]*", allow_greedy = true))]
 pub(super) enum Token<'a> {
     #[regex(r"[A-Za-z_$][A-Za-z0-9_$]*")]
     Name(&'a str),
@@ -16,13 +15,36 @@ pub(super) enum Token<'a> {
     #[regex(r"[0-9][0-9A-Za-z_]*")]
     Number(&'a str),
     /// With its quotes.
-    #[regex(r#""([^"\\\n]|\\[^\n])*""#)]
+    #[token("\"", rest_of_text)]
     Text(&'a str),
     #[regex(r"[-+*/%&|^~()\[\],:=]|<<|>>")]
     Sign(&'a str),
     #[token("\n")]
     Newline,
+    #[regex(r"[ \t\r\f]+|\u{feff}")]
+    #[regex(";|//|#", rest_of_line)]
+    Blank,
     Invalid,
+}
+
+/// Patterns would do for comments and texts, but unoptimised they take a stack frame for each
+/// escape and each character outside ASCII.
+fn rest_of_line<'a>(lexer: &mut Lexer<'a, Token<'a>>) {
+    lexer.bump(lexer.remainder().find('\n').unwrap_or(lexer.remainder().len()));
+}
+
+fn rest_of_text<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Option<&'a str> {
+    let mut escaped = false;
+    let length = lexer.remainder().bytes().take_while(|&byte| {
+        let ends = byte == b'\n' || byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        !ends
+    });
+    lexer.bump(length.count());
+    lexer.remainder().starts_with('"').then(|| {
+        lexer.bump(1);
+        lexer.slice()
+    })
 }
 
 pub(super) type Spanned<'a> = (Token<'a>, Span);
@@ -36,7 +58,7 @@ pub(super) fn tokenize(text: &str) -> Vec<Spanned<'_>> {
             tokens.as_slice(),
             [.., (Token::Text(_) | Token::Number(_), _), (Token::Sign(","), _)]
         );
-        if !(token == Token::Newline && continues) {
+        if token != Token::Blank && !(token == Token::Newline && continues) {
             tokens.push((token, span));
         }
     }
@@ -57,7 +79,9 @@ pub(super) fn register<V>(name: &str) -> Option<Operand<V>> {
 
 /// Whether a variable, label or constant may be called this.
 pub fn is_name(name: &str) -> bool {
-    Token::lexer(name).next() == Some(Ok(Token::Name(name))) && register::<()>(name).is_none()
+    name.len() <= MAX_NAME
+        && Token::lexer(name).next() == Some(Ok(Token::Name(name)))
+        && register::<()>(name).is_none()
 }
 
 /// The tokens of one statement. It never moves past the newline that ends them.
@@ -122,16 +146,20 @@ impl<'t, 'a> Cursor<'t, 'a> {
         Ok((name, span))
     }
 
-    /// A quoted text, with its escapes undone.
-    pub fn text(&mut self) -> Result<String, Error> {
-        let Token::Text(quoted) = self.peek() else { return Err(self.expected("a quoted text")) };
+    /// A quoted file name, with its escapes undone.
+    pub fn file_name(&mut self) -> Result<String, Error> {
+        let Token::Text(quoted) = self.peek() else {
+            return Err(self.expected("a quoted file name"));
+        };
+        let too_long = Problem::LongName.at(self.span());
         self.advance();
         let mut characters = quoted[1..quoted.len() - 1].chars();
         let next = || match characters.next()? {
             '\\' => characters.next().map(|escaped| if escaped == 'n' { '\n' } else { escaped }),
             plain => Some(plain),
         };
-        Ok(std::iter::from_fn(next).collect())
+        let name: String = std::iter::from_fn(next).collect();
+        if name.len() <= MAX_NAME { Ok(name) } else { Err(too_long) }
     }
 
     /// One or more things with commas between them.
