@@ -1,1 +1,63 @@
-//! Compiles kernel IR to UbiChip assembly.
+//! Compiles kernel IR to UbiChip assembly, and says what the host must do around a launch.
+//!
+//! ```text
+//! kernel ─ survey ─ layout ─ lower ─ passes ─ emit ─ assembly
+//!                      └─────────────────────────── envelope
+//! ```
+//!
+//! | Stage | Its job |
+//! | --- | --- |
+//! | `survey` | finds the values that the sequencer can hold |
+//! | `layout` | gives the data its variables, and each load its way to them |
+//! | `lower`, `words` | turn constructs into freezes, and values into words in virtual registers |
+//! | `passes` | remove idle code and levels, allocate registers, and fit the freeze stack |
+//! | `emit` | routes operands through the accumulator |
+
+mod code;
+mod emit;
+mod envelope;
+mod layout;
+mod limits;
+mod listing;
+mod lower;
+mod passes;
+mod survey;
+mod words;
+
+use jubi_ir::{Const, Diagnostic, Kernel, Operand, OptLevel, prepare};
+use ubi_asm::Chip;
+
+pub use envelope::{Envelope, Gather, Location, Route, VariableId};
+use layout::Layout;
+pub use listing::Compiled;
+pub use survey::Slice;
+use survey::Survey;
+
+/// Compiles a kernel whose count and extents are constants.
+pub fn compile(kernel: &Kernel, chip: &Chip, level: OptLevel) -> Result<Compiled, Vec<Diagnostic>> {
+    compile_bounded(kernel, &[], chip, level)
+}
+
+/// Compiles a kernel whose count and first extents may be uniforms, for all the launches in which
+/// they are at most their entries in `bounds`, which has one for each uniform.
+pub fn compile_bounded(
+    kernel: &Kernel,
+    bounds: &[Const],
+    chip: &Chip,
+    level: OptLevel,
+) -> Result<Compiled, Vec<Diagnostic>> {
+    limits::check_integers_only(kernel)?;
+    // What holds for the longest launch holds for a shorter one, which runs only some iterations.
+    let iterations = kernel.size(kernel.count, bounds) as u32;
+    let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };
+    let prepared = prepare(&longest, level);
+
+    let survey = Survey::new(&prepared, bounds);
+    let mut layout = Layout::new(&survey, chip, kernel.count, iterations);
+    let (mut code, sites) = lower::lower(&survey, &layout, kernel.count, chip, level);
+    layout.envelope.sites = sites;
+    let allocation = passes::run(&mut code, chip, layout.envelope.pes, level);
+    let items = emit::emit(&code, &allocation, &mut layout);
+    limits::check_fit(kernel, &layout, chip)?;
+    Ok(Compiled::new(kernel, layout, items))
+}

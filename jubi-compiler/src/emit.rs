@@ -1,0 +1,275 @@
+//! Writes allocated code as assembly, moving each operand through the accumulator only if it is
+//! not there already.
+
+use cranelift_entity::SecondaryMap;
+use jubi_ir::Span;
+use ubi_asm::{Instruction, Item, Op, Operand, Value};
+
+use crate::code::{Branch, Code, Inst, Level, Reg, Target, Word, commutes};
+use crate::envelope::{Evidence, Location, VariableId};
+use crate::layout::Layout;
+use crate::passes::{Allocation, Place};
+
+type Argument = Operand<Value>;
+
+/// Also tells each of the layout's fault sites where its evidence is.
+pub fn emit(code: &Code, allocation: &Allocation, layout: &mut Layout) -> Vec<(Item, Span)> {
+    let mut emitter = Emitter {
+        allocation,
+        spills: layout.declare_spills(allocation.spills),
+        layout,
+        labels: label_numbers(code),
+        levels: Vec::new(),
+        held: None,
+        span: Span::default(),
+        items: Vec::new(),
+    };
+    for line in &code.lines {
+        emitter.span = line.span;
+        emitter.inst(&line.inst);
+    }
+    emitter.items
+}
+
+fn label_numbers(code: &Code) -> SecondaryMap<Target, usize> {
+    let labels = code.insts().filter_map(|inst| match inst {
+        Inst::Label(target) => Some(*target),
+        _ => None,
+    });
+    labels.zip(1..).collect()
+}
+
+struct Emitter<'a> {
+    allocation: &'a Allocation,
+    layout: &'a mut Layout,
+    spills: Option<VariableId>,
+    labels: SecondaryMap<Target, usize>,
+    levels: Vec<Level>,
+    /// A place whose word the accumulator holds too.
+    held: Option<Place>,
+    span: Span,
+    items: Vec<(Item, Span)>,
+}
+
+impl Emitter<'_> {
+    fn inst(&mut self, inst: &Inst) {
+        match *inst {
+            Inst::Move { to, from } => self.copy(to, from),
+            Inst::Alu { op, to, a, b } => self.alu(op, to, a, b),
+            Inst::Shift { op, reg } => {
+                let register = self.in_register(Word::Reg(reg));
+                self.push(op, [Operand::Reg(register)]);
+                self.written(reg, register);
+            }
+            Inst::Test(word) => {
+                let word = self.word(word);
+                self.push(Op::Test, [word]);
+            }
+            Inst::Get { to, flag } => {
+                self.produce(flag.pick([Op::GetC, Op::GetNc, Op::GetZ, Op::GetNz]), to, None)
+            }
+            Inst::PeNumber { to } => self.produce(Op::Index, to, None),
+            Inst::Load { to, ref address } => self.produce(Op::Load, to, Some(address.clone())),
+            Inst::Store { from, ref address } => {
+                let register = self.in_register(from);
+                self.push(Op::Store, [Operand::Reg(register), address.clone()]);
+            }
+            Inst::Mark(ref row) => self.push(Op::Mark, [row.clone()]),
+            Inst::Reduce { op, to, from } => {
+                let word = self.word(from);
+                self.push(op, [Operand::Seq(to.0), word]);
+            }
+            Inst::Plain(ref plain) => self.push(plain.op, plain.operands.clone()),
+            Inst::Fault { when, site, ref evidence } => {
+                let evidence = evidence.iter().map(|&word| self.evidence(word)).collect();
+                self.layout.envelope.sites[site as usize].evidence = evidence;
+                let op = when.pick([Op::FaultC, Op::FaultNc, Op::FaultZ, Op::FaultNz]);
+                self.push(op, [constant(site)]);
+            }
+            Inst::Open { level, keep } => {
+                let freezes = [Op::FreezeC, Op::FreezeNc, Op::FreezeZ, Op::FreezeNz];
+                self.levels.push(level);
+                self.push(keep.map_or(Op::Enter, |keep| (!keep).pick(freezes)), []);
+            }
+            Inst::Else(_) => self.join(instruction(Op::Else, [])),
+            Inst::Close(_) => {
+                self.levels.pop();
+                self.join(instruction(Op::Unfreeze, []));
+            }
+            Inst::Leave { level, when } => {
+                let leaves = [Op::LeaveC, Op::LeaveNc, Op::LeaveZ, Op::LeaveNz];
+                let inner = self.levels.iter().rev().take_while(|&&open| open != level).count();
+                let op = when.map_or(Op::Leave, |when| when.pick(leaves));
+                self.push(op, [constant(inner as u32 + 1)]);
+            }
+            Inst::Jump { when, to } => self.jump(when, to),
+            Inst::Label(target) => self.join(Item::Label(self.label(target))),
+        }
+    }
+
+    fn push(&mut self, op: Op, operands: impl Into<Vec<Argument>>) {
+        self.items.push((instruction(op, operands), self.span));
+    }
+
+    /// Adds something that PEs can reach by several paths.
+    fn join(&mut self, item: Item) {
+        self.items.push((item, self.span));
+        self.held = None;
+    }
+
+    fn label(&self, target: Target) -> String {
+        format!("L{}", self.labels[target])
+    }
+
+    fn jump(&mut self, when: Branch, to: Target) {
+        let (op, register) = match when {
+            Branch::Always => (Op::Jump, None),
+            Branch::AnyActive => (Op::JumpAny, None),
+            Branch::NoneActive => (Op::JumpNone, None),
+            Branch::Zero(register) => (Op::JumpZero, Some(register)),
+            Branch::NonZero(register) => (Op::JumpNonZero, Some(register)),
+            Branch::Positive(register) => (Op::JumpPositive, Some(register)),
+            Branch::Countdown(register) => (Op::Loop, Some(register)),
+        };
+        let label = Operand::Value(Value::named(self.label(to), 0));
+        let register = register.map(|register| Operand::Seq(register.0));
+        self.push(op, Vec::from_iter(register.into_iter().chain([label])));
+    }
+
+    fn alu(&mut self, op: Op, to: Option<Reg>, a: Word, b: Word) {
+        let is_far = |word| self.direct(word).is_none();
+        let is_better = self.holds(b) || !self.holds(a) && is_far(b) && !is_far(a);
+        let swap = commutes(op) && is_better && self.place(a) != Some(Place::ACCUMULATOR);
+        let (a, b) = if swap { (b, a) } else { (a, b) };
+        let b = self.direct(b).unwrap_or_else(|| {
+            self.fetch(self.allocation.scratch, b);
+            Operand::Reg(self.allocation.scratch)
+        });
+        self.fetch(0, a);
+        self.push(op, [b]);
+        if let Some(to) = to {
+            self.written(to, 0);
+        }
+    }
+
+    fn copy(&mut self, to: Reg, from: Word) {
+        let register = match self.allocation.places[to] {
+            Place::Register(register) => {
+                self.fetch(register, from);
+                register
+            }
+            Place::Shadow(_) | Place::Spill(_) => self.in_register(from),
+        };
+        self.written(to, register);
+    }
+
+    /// An instruction whose first operand is the register that it writes.
+    fn produce(&mut self, op: Op, to: Reg, operand: Option<Argument>) {
+        let register = match self.allocation.places[to] {
+            Place::Register(register) => register,
+            Place::Shadow(_) | Place::Spill(_) => 0,
+        };
+        self.push(op, Vec::from_iter([Operand::Reg(register)].into_iter().chain(operand)));
+        self.written(to, register);
+    }
+
+    /// Takes a virtual register's new word, which is in `register`, to its place.
+    fn written(&mut self, reg: Reg, register: u8) {
+        let (place, from) = (self.allocation.places[reg], Operand::Reg(register));
+        match place {
+            Place::Register(own) if own == register => {}
+            Place::Register(own) => self.push(Op::Movr, [Operand::Reg(own)]),
+            Place::Shadow(shadow) => self.push(Op::Save, [from, Operand::Shadow(shadow)]),
+            Place::Spill(row) => self.push(Op::Store, [from, self.spill(row)]),
+        }
+        self.held =
+            if register == 0 { Some(place) } else { self.held.filter(|&held| held != place) };
+    }
+
+    fn fetch(&mut self, register: u8, word: Word) {
+        let (place, to) = (self.place(word), Operand::Reg(register));
+        match (place, self.direct(word)) {
+            (Some(Place::Register(own)), _) if own == register => return,
+            _ if self.holds(word) && register == 0 => return,
+            _ if self.holds(word) => self.push(Op::Movr, [to]),
+            (_, Some(word)) if register == 0 => self.push(Op::Mova, [word]),
+            (_, Some(word)) => self.push(Op::Mov, [to, word]),
+            (Some(Place::Shadow(shadow)), _) => {
+                self.push(Op::Restore, [to, Operand::Shadow(shadow)])
+            }
+            (Some(Place::Spill(row)), _) => self.push(Op::Load, [to, self.spill(row)]),
+            (Some(Place::Register(_)) | None, None) => unreachable!("these are direct"),
+        }
+        if register == 0 {
+            self.held = place;
+        }
+    }
+
+    fn in_register(&mut self, word: Word) -> u8 {
+        if let Some(Place::Register(register)) = self.place(word) {
+            return register;
+        }
+        self.fetch(0, word);
+        0
+    }
+
+    fn word(&mut self, word: Word) -> Argument {
+        self.direct(word).unwrap_or_else(|| Operand::Reg(self.in_register(word)))
+    }
+
+    /// The word as an operand, unless it must be fetched first.
+    fn direct(&self, word: Word) -> Option<Argument> {
+        match word {
+            Word::Const(bits) => Some(Operand::Value(i64::from(bits as i16).into())),
+            Word::Low(register) => Some(Operand::Low(register.0)),
+            Word::High(register) => Some(Operand::High(register.0)),
+            Word::Reg(reg) => match self.allocation.places[reg] {
+                Place::Register(register) => Some(Operand::Reg(register)),
+                Place::Shadow(_) | Place::Spill(_) => None,
+            },
+        }
+    }
+
+    fn place(&self, word: Word) -> Option<Place> {
+        word.reg().map(|reg| self.allocation.places[reg])
+    }
+
+    fn holds(&self, word: Word) -> bool {
+        self.place(word)
+            .is_some_and(|place| place == Place::ACCUMULATOR || self.held == Some(place))
+    }
+
+    fn spill_row(&self, row: u32) -> (VariableId, u32) {
+        let variable = self.spills.expect("spills have a variable");
+        (variable, self.layout.variables[variable].shape.plane(row.into(), 0) as u32)
+    }
+
+    fn spill(&self, row: u32) -> Argument {
+        let (variable, offset) = self.spill_row(row);
+        Operand::Value(Value::named(&self.layout.variables[variable].name, offset.into()))
+    }
+
+    fn evidence(&self, word: Word) -> Evidence {
+        Evidence::At(match word {
+            Word::Const(bits) => return Evidence::Const(bits),
+            Word::Low(register) => Location::SequencerLow(register.0),
+            Word::High(register) => Location::SequencerHigh(register.0),
+            Word::Reg(reg) => match self.allocation.places[reg] {
+                Place::Register(register) => Location::Register(register),
+                Place::Shadow(shadow) => Location::Shadow(shadow),
+                Place::Spill(row) => {
+                    let (variable, offset) = self.spill_row(row);
+                    Location::Row(variable, offset)
+                }
+            },
+        })
+    }
+}
+
+fn instruction(op: Op, operands: impl Into<Vec<Argument>>) -> Item {
+    Item::Instruction(Instruction::new(op, operands))
+}
+
+fn constant(value: u32) -> Argument {
+    Operand::Value(i64::from(value).into())
+}

@@ -1,0 +1,269 @@
+//! Multi-scalar allocation: gives the kernel's data its variables, and each load its way to them.
+//!
+//! | The element | Is reached by |
+//! | --- | --- |
+//! | the iteration's own | one `load` or `store` for all PEs |
+//! | the same for all iterations | the sequencer |
+//! | a boolean, found through a table | the spike bus, while its listeners fit |
+//! | any other that is known before the launch | a table that the envelope gathers, while it fits |
+//! | any other | the sequencer, for one distinct index at a time |
+
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
+use jubi_ir::{
+    Block, BufferId, Element, KernelOp, Operand, Range, Scalar, Spread, StmtKind, Value,
+};
+use rustc_hash::FxHashMap;
+use ubi_asm::{Chip, Role, Shape, Type, Variable};
+
+use crate::envelope::{Envelope, Gather, Route, VariableId};
+use crate::survey::{Linear, Slice, Survey};
+
+pub struct Layout {
+    pub variables: Vec<Variable>,
+    pub envelope: Envelope,
+    /// The gather, by its position in the envelope's list, that each such load comes from.
+    pub gathered: FxHashMap<Value, usize>,
+    /// The values that the chip must work out. Those that only feed a gathered index are not.
+    pub needed: EntitySet<Value>,
+    /// The rows of marks that the kernel reads.
+    pub mark_rows: u32,
+    /// For each buffer that is only read, how far an iteration's own element is from its number.
+    homes: PrimaryMap<BufferId, Option<i32>>,
+}
+
+impl Layout {
+    /// `count` is the kernel's own, and `iterations` the most that it may be.
+    pub fn new(survey: &Survey, chip: &Chip, count: Operand, iterations: u32) -> Layout {
+        let kernel = survey.kernel;
+        let buffers = kernel.buffers.keys().map(|_| Default::default()).collect();
+        let pes = iterations.clamp(1, chip.pes);
+        let mut layout = Layout {
+            variables: Vec::new(),
+            envelope: Envelope { iterations, pes, buffers, ..Envelope::default() },
+            gathered: FxHashMap::default(),
+            needed: EntitySet::new(),
+            mark_rows: 0,
+            homes: homes(survey),
+        };
+        for (buffer, extents) in &survey.extents {
+            let role = if extents[0] == iterations { Role::PerPe } else { Role::Shared };
+            layout.declare(role, Shape::new(stored_type(survey, buffer), extents.clone()));
+        }
+        for total in kernel.totals.values() {
+            let variable = layout.declare_scalar(total.scalar);
+            layout.envelope.totals.push(variable);
+        }
+        layout.plan_gathers(survey, chip);
+        layout.need([count]);
+        layout.mark_needed(&kernel.body.root);
+        for uniform in &kernel.uniforms {
+            let needed = layout.needed.contains(uniform.value);
+            let variable = needed.then(|| layout.declare_scalar(uniform.scalar));
+            layout.envelope.uniforms.push(variable);
+        }
+        layout
+    }
+
+    pub fn declare_spills(&mut self, rows: u32) -> Option<VariableId> {
+        let shape = Shape::new(Type::U16, [self.envelope.pes, rows]);
+        (rows > 0).then(|| self.declare(Role::Hidden, shape))
+    }
+
+    fn declare(&mut self, role: Role, shape: Shape) -> VariableId {
+        let name = format!("v{:02}", self.variables.len() + 1);
+        self.variables.push(Variable::zeroed(name, role, shape));
+        self.variables.len() - 1
+    }
+
+    fn declare_scalar(&mut self, scalar: Scalar) -> VariableId {
+        self.declare(Role::Shared, Shape::new(type_for(scalar, Range::of_scalar(scalar)), []))
+    }
+
+    /// The first index, if it gives neighbouring PEs neighbouring elements that are their own.
+    pub fn own_row(&self, survey: &Survey, element: &Element) -> Option<Linear> {
+        let row = survey.linear(element.indices[0]).filter(|row| row.iteration == 1)?;
+        let usage = survey.usage[element.buffer];
+        let at_home = row.terms.is_empty() && self.homes[element.buffer] == Some(row.constant);
+        (usage.stores || usage.loads && at_home).then_some(row)
+    }
+
+    /// The words of SRAM that a launch needs.
+    pub fn words(&self) -> u64 {
+        let untouched = |variable: usize| {
+            let usage = self.envelope.buffers.get(BufferId::new(variable));
+            usage.is_some_and(|usage| !usage.loads && !usage.writes())
+        };
+        let used = self.variables.iter().enumerate().filter(|&(variable, _)| !untouched(variable));
+        used.fold(0, |words, (_, variable)| variable.shape.words().saturating_add(words))
+    }
+
+    fn plan_gathers(&mut self, survey: &Survey, chip: &Chip) {
+        let mut loads = Vec::new();
+        survey.kernel.body.root.walk(&mut |stmt| {
+            if let StmtKind::Op(Some(value), KernelOp::Load(element)) = &stmt.kind
+                && self.own_row(survey, element).is_none()
+                && element.indices.iter().any(|&i| survey.facts.spread(i) != Spread::Uniform)
+            {
+                loads.extend(Slice::cut(survey, element).map(|slice| (*value, slice)));
+            }
+        });
+        let mut room = Room::new(self, chip);
+        for (value, slice) in loads {
+            let gathers = &self.envelope.gathers;
+            let mut position = gathers.iter().position(|gather| gather.slice == slice);
+            if position.is_none()
+                && let Some(route) = self.route(&slice, &mut room)
+            {
+                position = Some(self.envelope.gathers.len());
+                self.envelope.gathers.push(Gather { slice, route });
+            }
+            self.gathered.extend(position.map(|position| (value, position)));
+        }
+    }
+
+    fn route(&mut self, slice: &Slice, room: &mut Room) -> Option<Route> {
+        let Envelope { iterations, pes, .. } = self.envelope;
+        let source = self.variables[slice.source().index()].shape.clone();
+        let columns = u32::try_from(slice.columns()).ok()?;
+        let listeners = u64::from(iterations) * u64::from(columns);
+        let rows = u64::from(iterations.div_ceil(pes)) * u64::from(columns);
+        let is_fixed_table = slice.tables().next().is_some() && slice.uniforms().next().is_none();
+        if (source.element, source.extents.len()) == (Type::Bool, 1)
+            && is_fixed_table
+            && (1..=room.listeners).contains(&listeners)
+            && rows <= room.mark_rows
+        {
+            room.listeners -= listeners;
+            room.mark_rows -= rows;
+            let first_row = self.mark_rows;
+            self.mark_rows += rows as u32;
+            self.envelope.buffers[slice.source()].loads = true;
+            return Some(Route::Spikes {
+                first_event: self.first_event(slice.source()),
+                first_row,
+            });
+        }
+        let extents = [iterations, columns];
+        let shape = Shape::new(source.element, &extents[..1 + usize::from(columns != 1)]);
+        room.words = room.words.checked_sub(shape.words())?;
+        Some(Route::Link(self.declare(Role::Hidden, shape)))
+    }
+
+    /// Each buffer that sends events has its own run of them.
+    fn first_event(&self, source: BufferId) -> u32 {
+        let mut end = 0;
+        for (buffer, first) in self.spike_sources() {
+            if buffer == source {
+                return first;
+            }
+            end = first + self.variables[buffer.index()].shape.extents[0];
+        }
+        end
+    }
+
+    /// The buffers that send events, each with its first.
+    pub fn spike_sources(&self) -> Vec<(BufferId, u32)> {
+        let mut sources = Vec::new();
+        for gather in &self.envelope.gathers {
+            if let Route::Spikes { first_event, .. } = gather.route
+                && !sources.contains(&(gather.slice.source(), first_event))
+            {
+                sources.push((gather.slice.source(), first_event));
+            }
+        }
+        sources
+    }
+
+    fn mark_needed(&mut self, block: &Block<KernelOp>) {
+        self.need(block.exit.operands().iter().copied());
+        for stmt in block.stmts.iter().rev() {
+            stmt.blocks().for_each(|inner| self.mark_needed(inner));
+            match &stmt.kind {
+                StmtKind::Arith(value, _) | StmtKind::Op(Some(value), _)
+                    if !self.needed.contains(*value) || self.gathered.contains_key(value) =>
+                {
+                    continue;
+                }
+                StmtKind::Op(_, op) => self.note_use(op),
+                StmtKind::Arith(..) | StmtKind::Nest { .. } => {}
+            }
+            self.need(stmt.operands());
+        }
+    }
+
+    fn need(&mut self, operands: impl IntoIterator<Item = Operand>) {
+        for value in operands.into_iter().filter_map(Operand::as_value) {
+            self.needed.insert(value);
+        }
+    }
+
+    fn note_use(&mut self, op: &KernelOp) {
+        let buffers = &mut self.envelope.buffers;
+        match op {
+            KernelOp::Load(element) => buffers[element.buffer].loads = true,
+            KernelOp::Store(element, _) => buffers[element.buffer].stores = true,
+            KernelOp::Update(element, reduce, _) => buffers[element.buffer].updates = Some(*reduce),
+            KernelOp::Accumulate(..) | KernelOp::Check(_) => {}
+        }
+    }
+}
+
+/// What is left of the chip for gathers.
+struct Room {
+    listeners: u64,
+    mark_rows: u64,
+    words: u64,
+}
+
+impl Room {
+    /// Kept back for uniforms and spills, which are counted later.
+    const RESERVE_ROWS: u64 = 64;
+
+    fn new(layout: &Layout, chip: &Chip) -> Room {
+        let reserve = Room::RESERVE_ROWS * u64::from(layout.envelope.pes);
+        let sizes = layout.variables.iter().map(|variable| variable.shape.words());
+        let words = sizes.chain([reserve]).fold(chip.sram_words().into(), u64::saturating_sub);
+        Room { listeners: chip.listeners.into(), mark_rows: chip.mark_rows().into(), words }
+    }
+}
+
+/// A loop from 1 owns the elements `i + 1` of its iterations `i`, as its stores show. A buffer that
+/// is not read there is at home where it is first read.
+fn homes(survey: &Survey) -> PrimaryMap<BufferId, Option<i32>> {
+    let mut stored = None;
+    let mut loaded = Vec::new();
+    survey.kernel.body.root.walk_ops(&mut |op| {
+        let Some(element) = op.element() else { return };
+        let row = survey.linear(element.indices[0]);
+        let Some(row) = row.filter(|row| row.iteration == 1 && row.terms.is_empty()) else {
+            return;
+        };
+        match op {
+            KernelOp::Load(_) => loaded.push((element.buffer, row.constant)),
+            _ => stored = stored.or(Some(row.constant)),
+        }
+    });
+    let mut homes: PrimaryMap<BufferId, _> = survey.kernel.buffers.keys().map(|_| None).collect();
+    for (buffer, offset) in loaded {
+        if homes[buffer].is_none() || offset == stored.unwrap_or(0) {
+            homes[buffer] = Some(offset);
+        }
+    }
+    homes
+}
+
+/// An updated element passes through values that its buffer's range need not cover.
+fn stored_type(survey: &Survey, buffer: BufferId) -> Type {
+    let scalar = survey.kernel.buffers[buffer].element;
+    let updated = survey.usage[buffer].updates.is_some();
+    type_for(scalar, if updated { Range::of_scalar(scalar) } else { survey.facts.contents(buffer) })
+}
+
+fn type_for(scalar: Scalar, contents: Range) -> Type {
+    let holds = |ty: &Type| [contents.min, contents.max].iter().all(|&end| ty.extend(end) == end);
+    match scalar {
+        Scalar::Boolean => Type::Bool,
+        Scalar::Char => Type::U16,
+        _ => [Type::I16, Type::U16, Type::I32].into_iter().find(holds).unwrap_or(Type::I64),
+    }
+}

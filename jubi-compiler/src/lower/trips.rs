@@ -1,0 +1,101 @@
+//! The frame of a launch: uniforms are read, spikes sent, and the iterations run in passes.
+
+use cranelift_entity::EntityRef;
+use jubi_ir::{BufferId, Operand};
+use ubi_asm::{Op, Type};
+
+use super::Lowering;
+use super::access::{Spot, indexed};
+use crate::code::{Address, Branch, Flag, Inst, Seq, Word};
+use crate::envelope::VariableId;
+use crate::survey::Origin;
+
+impl Lowering<'_> {
+    pub(super) fn launch(&mut self, count: Operand) {
+        let envelope = &self.layout.envelope;
+        if envelope.iterations == 0 {
+            return;
+        }
+        for (register, variable) in self.survey.uniform_registers.iter().zip(&envelope.uniforms) {
+            if let (Some(register), Some(variable)) = (*register, *variable) {
+                self.read_int(register, variable);
+            }
+        }
+        let sends_spikes = self.layout.mark_rows > 0;
+        if sends_spikes {
+            self.out.plain(Op::Unmark, [constant(self.layout.mark_rows)]);
+            for (buffer, first_event) in self.layout.spike_sources() {
+                self.send_spikes(buffer, first_event);
+            }
+        }
+        match count.as_value().and_then(|count| self.survey.origin(count)) {
+            Some(Origin::Uniform(position)) => {
+                self.read_int(Seq::LEFT, envelope.uniforms[position].expect("the count is needed"))
+            }
+            _ if envelope.has_passes() || sends_spikes => {
+                self.out.sequencer(Op::SMov, Seq::LEFT, constant(envelope.iterations))
+            }
+            _ => return self.one_pass(),
+        }
+        if !envelope.has_passes() {
+            self.out.plain(Op::Use, [Address::Seq(Seq::LEFT.0)]);
+            return self.one_pass();
+        }
+        if sends_spikes {
+            self.out.sequencer_constant(Op::SMov, Seq::PASS, 0);
+        }
+        self.in_passes(|this| {
+            this.one_pass();
+            if !this.sites.is_empty() {
+                this.out.plain(Op::HaltFaulted, []);
+            }
+            if sends_spikes {
+                this.out.sequencer_constant(Op::SAdd, Seq::PASS, 1);
+            }
+        });
+    }
+
+    fn one_pass(&mut self) {
+        self.start_subtotals();
+        self.block(&self.survey.kernel.body.root);
+        self.out.span = self.survey.kernel.span;
+        self.finish_subtotals();
+    }
+
+    /// Runs `body` for as many elements as [`Seq::LEFT`] says, a chipful at a time.
+    fn in_passes(&mut self, body: impl FnOnce(&mut Self)) {
+        self.out.sequencer_constant(Op::SMov, Seq::BASE, 0);
+        let top = self.out.label();
+        self.out.plain(Op::Use, [Address::Seq(Seq::LEFT.0)]);
+        body(self);
+        self.out.sequencer(Op::SAdd, Seq::BASE, constant(self.out.chip.pes));
+        self.out.sequencer(Op::SSub, Seq::LEFT, constant(self.out.chip.pes));
+        self.out.jump(Branch::Positive(Seq::LEFT), top);
+    }
+
+    fn send_spikes(&mut self, buffer: BufferId, first_event: u32) {
+        let variable = buffer.index();
+        self.out.sequencer(Op::SMov, Seq::LEFT, constant(self.shape(variable).extents[0]));
+        self.in_passes(|this| {
+            let (fired, pointer) = (this.out.code.reg(), Some(Seq::BASE));
+            this.read_row(&Spot { variable, offset: 0, pointer }, &[fired]);
+            this.out.push(Inst::Test(Word::Reg(fired)));
+            this.out.only_where(Flag::NonZero, |out| {
+                out.plain(Op::Spike, [indexed(i64::from(first_event).into(), pointer)]);
+            });
+        });
+    }
+
+    fn read_int(&mut self, register: Seq, variable: VariableId) {
+        let (spot, ty) = (self.scalar(variable), self.shape(variable).element);
+        let op = if ty == Type::I16 { Op::SLoadS } else { Op::SLoad };
+        self.out.sequencer(op, register, self.address(&spot, 0));
+        if ty.words() > 1 {
+            self.out.sequencer(Op::SLoadH, register, self.address(&spot, 1));
+        }
+    }
+}
+
+fn constant(value: u32) -> Address {
+    Address::Value(i64::from(value).into())
+}

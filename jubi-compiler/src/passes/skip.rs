@@ -1,0 +1,60 @@
+//! Jumps over costly code when every PE is frozen. None can wake before the innermost level's
+//! `else` or `unfreeze`, so that is where the jump goes.
+
+use ubi_asm::{Chip, Cost};
+
+use crate::code::{Branch, Code, Inst, Target};
+
+/// The jump takes one cycle each time, and saves at least this many when it is taken.
+const WORTH_SKIPPING: u32 = 12;
+
+/// The code from some place up to the next `else` or `unfreeze` of its level.
+struct Region {
+    end: usize,
+    cycles: u32,
+    label: Option<Target>,
+}
+
+pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
+    let mut jumps_after = vec![None; code.lines.len()];
+    let mut labels_before = vec![None; code.lines.len()];
+    // The cycles from the instruction in hand to the end of the code.
+    let mut cycles = 0u32;
+    let mut regions: Vec<Region> = Vec::new();
+    for position in (0..code.lines.len()).rev() {
+        let next = code.lines.get(position + 1).map(|line| &line.inst);
+        let has_jump = matches!(next, Some(Inst::Jump { when: Branch::NoneActive, .. }));
+        let inst = code.lines[position].inst.clone();
+        if let Inst::Open { keep: Some(_), .. } | Inst::Else(_) | Inst::Leave { .. } = inst {
+            let region = regions.last_mut().expect("a level is open");
+            if cycles - region.cycles >= WORTH_SKIPPING && !has_jump {
+                jumps_after[position] = Some(*region.label.get_or_insert_with(|| code.target()));
+                labels_before[region.end] = region.label;
+            }
+        }
+        cycles = cycles.saturating_add(cost(&inst, chip, pes));
+        if let Inst::Open { .. } | Inst::Else(_) = inst {
+            regions.pop();
+        }
+        if let Inst::Close(_) | Inst::Else(_) = inst {
+            regions.push(Region { end: position, cycles, label: None });
+        }
+    }
+    code.rewrite(|position, inst, out| {
+        out.extend(labels_before[position].map(Inst::Label));
+        out.push(inst);
+        out.extend(jumps_after[position].map(|to| Inst::Jump { when: Branch::NoneActive, to }));
+    });
+}
+
+/// A rough count of cycles. A counted loop is always worth skipping.
+fn cost(inst: &Inst, chip: &Chip, pes: u32) -> u32 {
+    match inst {
+        Inst::Load { .. } | Inst::Store { .. } => Cost::Row.cycles(chip, pes),
+        Inst::Reduce { .. } => Cost::Tree.cycles(chip, pes),
+        Inst::Jump { when: Branch::Countdown(_), .. } => WORTH_SKIPPING,
+        Inst::Alu { .. } => 2,
+        Inst::Label(_) => 0,
+        _ => 1,
+    }
+}

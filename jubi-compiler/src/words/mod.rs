@@ -1,0 +1,232 @@
+//! Java's integer arithmetic as operations on 16-bit words. Lists of words start with the lowest.
+
+mod divide;
+mod multiply;
+mod number;
+mod sequencer;
+mod shift;
+
+use jubi_ir::{Compare, Span};
+use ubi_asm::{Chip, Op};
+
+use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word};
+pub use number::{Number, words_for};
+
+/// Appends instructions to the code.
+pub struct Writer<'c> {
+    pub chip: &'c Chip,
+    pub code: Code,
+    /// Given to each instruction that is added.
+    pub span: Span,
+}
+
+impl Writer<'_> {
+    pub fn push(&mut self, inst: Inst) {
+        self.code.lines.push(Line { inst, span: self.span });
+    }
+
+    pub fn jump(&mut self, when: Branch, to: Target) {
+        self.push(Inst::Jump { when, to });
+    }
+
+    /// A label here, for a jump back.
+    pub fn label(&mut self) -> Target {
+        let target = self.code.target();
+        self.push(Inst::Label(target));
+        target
+    }
+
+    pub fn open(&mut self, keep: Option<Flag>) -> Level {
+        let level = self.code.level();
+        self.push(Inst::Open { level, keep });
+        level
+    }
+
+    pub fn leave(&mut self, level: Level, when: Option<Flag>) {
+        self.push(Inst::Leave { level, when });
+    }
+
+    /// Runs `body` in the PEs for which the condition holds.
+    pub fn only_where(&mut self, flag: Flag, body: impl FnOnce(&mut Self)) {
+        let level = self.open(Some(flag));
+        body(self);
+        self.push(Inst::Close(level));
+    }
+
+    pub fn registers(&mut self, count: usize) -> Vec<Reg> {
+        (0..count).map(|_| self.code.reg()).collect()
+    }
+
+    /// Moves all the words at once, so a register may be both read and assigned.
+    pub fn assign(&mut self, registers: &[Reg], words: &[Word]) {
+        let mut words = words.to_vec();
+        for (position, word) in words.iter_mut().enumerate() {
+            if word.reg().is_some_and(|reg| registers[..position].contains(&reg)) {
+                *word = Word::Reg(self.copy(*word));
+            }
+        }
+        for (&to, from) in registers.iter().zip(words) {
+            if from != Word::Reg(to) {
+                self.push(Inst::Move { to, from });
+            }
+        }
+    }
+
+    pub fn copy(&mut self, from: Word) -> Reg {
+        let to = self.code.reg();
+        self.push(Inst::Move { to, from });
+        to
+    }
+
+    /// Registers that start as the words and may be changed.
+    pub fn copies(&mut self, words: &[Word]) -> Vec<Reg> {
+        words.iter().map(|&word| self.copy(word)).collect()
+    }
+
+    pub fn alu(&mut self, op: Op, a: Word, b: Word) -> Word {
+        let to = self.code.reg();
+        self.push(Inst::Alu { op, to: Some(to), a, b });
+        Word::Reg(to)
+    }
+
+    /// `And`, `Or` or `Xor`. The flags are left undefined.
+    pub fn logic(&mut self, op: Op, a: Word, b: Word) -> Word {
+        let (neutral, absorbing) = match op {
+            Op::And => (Word::ONES, Some(Word::ZERO)),
+            Op::Or => (Word::ZERO, Some(Word::ONES)),
+            _ => (Word::ZERO, None),
+        };
+        match (a, b) {
+            (a, b) | (b, a) if b == neutral => a,
+            (_, b) | (b, _) if Some(b) == absorbing => b,
+            _ => self.alu(op, a, b),
+        }
+    }
+
+    pub fn add(&mut self, a: &[Word], b: &[Word]) -> Vec<Word> {
+        let free = a.iter().zip(b).take_while(|&(&a, &b)| a == Word::ZERO || b == Word::ZERO);
+        let mut sum: Vec<Word> = free.map(|(&a, &b)| if a == Word::ZERO { b } else { a }).collect();
+        sum.extend(self.chain([Op::Add, Op::AddC], &a[sum.len()..], &b[sum.len()..]));
+        sum
+    }
+
+    pub fn subtract(&mut self, a: &[Word], b: &[Word]) -> Vec<Word> {
+        let free = b.iter().take_while(|&&word| word == Word::ZERO).count();
+        [a[..free].to_vec(), self.chain([Op::Sub, Op::SubC], &a[free..], &b[free..])].concat()
+    }
+
+    pub fn negate(&mut self, a: &[Word]) -> Vec<Word> {
+        self.subtract(&vec![Word::ZERO; a.len()], a)
+    }
+
+    /// Negates the words where `mask` is all ones, and keeps them where it is zero.
+    pub fn negate_where(&mut self, mask: Word, a: &[Word]) -> Vec<Word> {
+        let flipped: Vec<Word> = a.iter().map(|&word| self.logic(Op::Xor, word, mask)).collect();
+        self.subtract(&flipped, &vec![mask; a.len()])
+    }
+
+    /// An operation whose carry runs from each word to the next.
+    fn chain(&mut self, [first, rest]: [Op; 2], a: &[Word], b: &[Word]) -> Vec<Word> {
+        let ops = std::iter::once(first).chain(std::iter::repeat(rest));
+        ops.zip(a.iter().zip(b)).map(|(op, (&a, &b))| self.alu(op, a, b)).collect()
+    }
+
+    /// A word with the low byte's sign in its high byte.
+    pub fn extend_byte(&mut self, word: Word) -> Word {
+        if let Word::Const(bits) = word {
+            return Word::Const(bits as i8 as u16);
+        }
+        let byte = self.alu(Op::And, word, Word::Const(0xff));
+        let biased = self.alu(Op::Xor, byte, Word::Const(0x80));
+        self.alu(Op::Sub, biased, Word::Const(0x80))
+    }
+
+    /// Sets the carry where `a < b`, and the zero flag where they are equal.
+    pub fn compare_words(&mut self, a: &[Word], b: &[Word], signed: bool) {
+        for (position, (&a_word, &b_word)) in a.iter().zip(b).enumerate() {
+            let op = match (position == 0, signed && position + 1 == a.len()) {
+                (true, false) => Op::Cmp,
+                (true, true) => Op::CmpS,
+                (false, false) => Op::CmpC,
+                (false, true) => Op::CmpSC,
+            };
+            self.push(Inst::Alu { op, to: None, a: a_word, b: b_word });
+        }
+    }
+
+    pub fn compare(&mut self, op: Compare, a: &Number, b: &Number) -> Flag {
+        let flag = match op {
+            Compare::Gt | Compare::Le => return self.compare(op.swapped(), b, a),
+            Compare::Eq => Flag::Zero,
+            Compare::Ne => Flag::NonZero,
+            Compare::Lt => Flag::Carry,
+            Compare::Ge => Flag::NoCarry,
+        };
+        let on_equality = matches!(op, Compare::Eq | Compare::Ne);
+        if b.range.as_single() == Some(0) && on_equality {
+            self.test_zero(&a.words);
+        } else if b.range.as_single() == Some(0) && a.is_signed() {
+            self.push(Inst::Test(a.top()));
+        } else {
+            let both = a.range.union(b.range);
+            let (a, b) = (self.words(a, words_for(both)), self.words(b, words_for(both)));
+            self.compare_words(&a, &b, both.min < 0 && !on_equality);
+        }
+        flag
+    }
+
+    /// Sets the zero flag where all the words are zero.
+    pub fn test_zero(&mut self, words: &[Word]) {
+        match words {
+            [word] => self.push(Inst::Test(*word)),
+            _ => drop(words.iter().copied().reduce(|a, b| self.alu(Op::Or, a, b))),
+        }
+    }
+
+    /// A boolean that is true where the condition holds.
+    pub fn boolean(&mut self, flag: Flag) -> Word {
+        let to = self.code.reg();
+        self.push(Inst::Get { to, flag });
+        Word::Reg(to)
+    }
+
+    /// The condition under which a boolean is true: the one that it came from, if the flags last.
+    pub fn truth(&mut self, boolean: Word) -> Flag {
+        let recent = self.code.insts().rev().take(16);
+        let origin = recent
+            .take_while(|inst| matches!(inst, Inst::Move { .. } | Inst::Get { .. }))
+            .find(|inst| inst.written().map(Word::Reg) == Some(boolean));
+        if let Some(&Inst::Get { flag, .. }) = origin {
+            return flag;
+        }
+        self.push(Inst::Test(boolean));
+        Flag::NonZero
+    }
+
+    /// `a` where the condition holds, and `b` elsewhere.
+    pub fn select(&mut self, flag: Flag, a: &[Word], b: &[Word]) -> Vec<Word> {
+        let result = self.copies(b);
+        self.only_where(flag, |writer| writer.assign(&result, a));
+        as_words(&result)
+    }
+}
+
+pub fn as_words(registers: &[Reg]) -> Vec<Word> {
+    registers.iter().copied().map(Word::Reg).collect()
+}
+
+/// The powers of two, lowest first and each with whether it is subtracted, that sum to `factor`
+/// in its low `bits` bits. No two are neighbours, which makes them as few as they can be.
+fn signed_digits(factor: i64, bits: u32) -> Vec<(u32, bool)> {
+    let mut rest = factor;
+    let mut digits = Vec::new();
+    for position in 0..bits {
+        if rest & 1 == 1 {
+            let subtracted = rest & 2 != 0 && position + 1 < bits;
+            rest = rest.wrapping_add(if subtracted { 1 } else { -1 });
+            digits.push((position, subtracted));
+        }
+        rest >>= 1;
+    }
+    digits
+}
