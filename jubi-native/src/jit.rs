@@ -23,6 +23,8 @@ fn detect() -> OwnedTargetIsa {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
+        // The collector and exceptions walk the stack by them.
+        ("preserve_frame_pointers", "true"),
     ] {
         flags.set(name, value).expect("Cranelift has this setting");
     }

@@ -1,5 +1,6 @@
 //! Compiles IR to machine code through Cranelift, and vectorises kernels.
 
+pub mod host;
 pub mod jit;
 pub mod scalar;
 pub mod table;

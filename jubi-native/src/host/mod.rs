@@ -1,0 +1,216 @@
+//! Runs a program's host code, compiling each function at its first call.
+//!
+//! Compiled code allocates, checks and calls by itself. For all else it makes a
+//! [request](requests), which the [`Machine`] answers or hands to the [`Runtime`]. The runtime never
+//! calls back, so compiled frames form one unbroken [stack](stack).
+
+mod compiler;
+mod emit;
+mod layout;
+mod liveness;
+mod object;
+mod passes;
+mod requests;
+mod stack;
+mod stubs;
+mod summary;
+mod tables;
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use compiler::Compiler;
+use cranelift_entity::{EntityRef, PrimaryMap};
+use jubi_ir::host::{ClassId, FuncId, NativeId, Program, SiteId, StaticId, TextId};
+use jubi_ir::{Const, Storage};
+pub use layout::{Layout, Shape, storage_bytes};
+pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, Object, data_offset};
+use passes::Suspensions;
+use requests::{Exchange, Session};
+pub use stack::Origin;
+use summary::{Stores, Summary};
+
+/// The stack that [`Machine::call`] needs its thread to have. What is not for the program is for
+/// raising a `StackOverflowError`, which may mean compiling.
+pub const THREAD_STACK: usize = PROGRAM_STACK + (96 << 20);
+const PROGRAM_STACK: usize = 32 << 20;
+
+/// What compiled code cannot do by itself.
+pub trait Runtime {
+    /// A zeroed object, or with extents an array, unless there is no room. It may collect.
+    fn allocate(&mut self, class: ClassId, extents: &[u32]) -> Option<Object>;
+
+    /// A string literal, which is never freed. It may not collect.
+    fn text(&mut self, text: TextId) -> Object;
+
+    /// Each argument, like the result, is in the low bytes of its word. It may collect.
+    fn native(&mut self, native: NativeId, arguments: &[u64]) -> Result<u64, Stop>;
+
+    /// It may not collect.
+    fn launch(&mut self, site: SiteId, envelope: Object, count: i32) -> Result<(), Stop>;
+
+    /// Gets an array back from the accelerator, so that it permits the access. It may not collect.
+    fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop>;
+}
+
+/// Why the runtime did not do what it was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// Throw an `OutOfMemoryError`.
+    OutOfMemory,
+    /// End the call at once, and run no handlers.
+    Halt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Returned,
+    /// Nothing roots the exception.
+    Threw(Object),
+    Halted,
+}
+
+/// Whether an accelerator may take arrays away. If not, a failed bounds check never comes back,
+/// which makes for better loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrays {
+    Stay,
+    MayLeave,
+}
+
+/// The zeroed memory that compiled code allocates from, by advancing `cursor`.
+#[derive(Default)]
+pub struct Buffer {
+    pub cursor: Cell<usize>,
+    pub limit: Cell<usize>,
+}
+
+pub struct Machine {
+    program: Program,
+    suspensions: Suspensions,
+    summary: Summary,
+    layout: Layout,
+    arrays: Arrays,
+    /// Each value is in the low bytes of its word.
+    statics: PrimaryMap<StaticId, Cell<u64>>,
+    begun: PrimaryMap<ClassId, Cell<bool>>,
+    exchange: Box<Exchange>,
+    compiler: RefCell<Compiler>,
+}
+
+/// The value of a static that will not change again.
+enum Settled {
+    Const(Const),
+    Object(Object),
+}
+
+impl Machine {
+    pub fn new(program: &Program, arrays: Arrays) -> Machine {
+        let mut program = program.clone();
+        let suspensions = passes::add_suspension(&mut program);
+        let summary = Summary::of(&program);
+        let exchange = Box::new(Exchange::new());
+        Machine {
+            layout: Layout::of(&program),
+            statics: program.statics.values().map(|s| Cell::new(s.initial.bits() as u64)).collect(),
+            begun: program.classes.keys().map(|_| Cell::new(false)).collect(),
+            compiler: RefCell::new(Compiler::new(&program, &summary, &exchange)),
+            program,
+            suspensions,
+            summary,
+            arrays,
+            exchange,
+        }
+    }
+
+    /// Calls a function that takes a reference or nothing, and returns nothing.
+    ///
+    /// # Safety
+    /// The program is well typed, the runtime keeps its side of [`Runtime`] and of [`Buffer`], and
+    /// the thread has [`THREAD_STACK`] bytes of stack left.
+    pub unsafe fn call(
+        &self,
+        function: FuncId,
+        argument: Option<Object>,
+        runtime: &mut dyn Runtime,
+    ) -> Outcome {
+        let code = self.compiler.borrow_mut().code(self, function, runtime);
+        let enter = self.compiler.borrow().stubs.enter;
+        let mut session = Session { machine: self, runtime, stack_limit: 0 };
+        session.stack_limit = (&raw const session).addr().saturating_sub(PROGRAM_STACK);
+        // SAFETY: the caller answers for the program, whose code this is.
+        unsafe { session.run(enter, code, argument) }
+    }
+
+    /// The program as it runs, with the classes that hold suspended frames.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.exchange.buffer
+    }
+
+    pub fn static_address(&self, id: StaticId) -> *mut u8 {
+        self.statics[id].as_ptr().cast()
+    }
+
+    pub fn compile_time(&self) -> Duration {
+        self.compiler.borrow().time
+    }
+
+    /// Every reference in a static or on the stack. For the runtime, when it may collect.
+    pub fn visit_roots(&self, visit: &mut dyn FnMut(Object)) {
+        let mut visit_word = |word| {
+            // SAFETY: only words that hold a reference are visited.
+            unsafe { Object::from_word(word) }.into_iter().for_each(&mut *visit);
+        };
+        for (id, declaration) in &self.program.statics {
+            if declaration.field.storage == Storage::Ref {
+                visit_word(self.statics[id].get());
+            }
+        }
+        let code = &self.compiler.borrow().map;
+        code.frames(&self.exchange).flat_map(|frame| frame.roots()).for_each(visit_word);
+    }
+
+    /// Where the innermost frames are. For the runtime, in a native.
+    pub fn stack_trace(&self, most: usize) -> Vec<Origin> {
+        let code = &self.compiler.borrow().map;
+        code.frames(&self.exchange).filter_map(|frame| frame.origin()).take(most).collect()
+    }
+
+    /// The functions and places that one frame stands for, innermost first.
+    pub fn explain(&self, origin: Origin) -> Vec<(FuncId, jubi_ir::Span)> {
+        let origins = &self.compiler.borrow().origins;
+        let known = (origin.index() < origins.len()).then_some(origin);
+        let chain = std::iter::successors(known, |&origin| origins[origin].caller);
+        chain.map(|origin| (origins[origin].function, origins[origin].span)).collect()
+    }
+
+    fn needs_no_initialising(&self, class: ClassId) -> bool {
+        self.program.classes[class].initialiser.is_none() || self.begun[class].get()
+    }
+
+    fn settled(&self, id: StaticId) -> Option<Settled> {
+        let (declaration, word) = (&self.program.statics[id], self.statics[id].get());
+        let value = match declaration.field.storage {
+            Storage::Scalar(scalar) => Settled::Const(Const::from_element(scalar, word as i64)),
+            // SAFETY: the static holds a reference.
+            Storage::Ref => match unsafe { Object::from_word(word) } {
+                Some(object) => Settled::Object(object),
+                None => Settled::Const(Const::Null),
+            },
+        };
+        let is_settled = match self.summary.stores[id] {
+            Stores::Never => true,
+            Stores::Once => word != declaration.initial.bits() as u64,
+            Stores::Often => false,
+        };
+        is_settled.then_some(value)
+    }
+}

@@ -1,0 +1,234 @@
+//! What compiled code asks of Rust, all through one door that preserves its registers.
+
+use std::cell::Cell;
+
+use jubi_ir::host::{ClassId, FuncId, NativeId, SiteId};
+
+use super::layout::{Shape, storage_bytes};
+use super::object::{self, Access, Object};
+use super::stack::{self, Catch};
+use super::{Buffer, Machine, Outcome, Runtime, Stop};
+
+/// A request comes with two words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Request {
+    /// Answers with the code for the call that returns to the first word; the second is its receiver.
+    Resolve,
+    /// Throws the first word.
+    Throw,
+    Raise(Failure),
+    /// An array, and an index that failed its check against this dimension.
+    Index { dimension: u8, access: Access },
+    Initialise(ClassId),
+    /// Answers with a new object. An array's extents are the arguments.
+    Allocate(ClassId),
+    /// Sets the elements of the array in the first word to those that the second points at.
+    Fill,
+    /// Answers with the result for the arguments.
+    Native(NativeId),
+    /// An envelope and a count.
+    Launch(SiteId),
+}
+
+/// An exception that the language throws by itself, through a library method that takes the words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Failure {
+    NullPointer,
+    DivisionByZero,
+    OutOfBounds,
+    NegativeSize,
+    /// The object's class, and the class that it is not.
+    BadCast,
+    /// The class of what an array cannot hold.
+    BadStore,
+    StackOverflow,
+    OutOfMemory,
+}
+
+impl Failure {
+    fn export(self) -> &'static str {
+        match self {
+            Failure::NullPointer => "nullPointer",
+            Failure::DivisionByZero => "divisionByZero",
+            Failure::OutOfBounds => "outOfBounds",
+            Failure::NegativeSize => "negativeSize",
+            Failure::BadCast => "badCast",
+            Failure::BadStore => "badStore",
+            Failure::StackOverflow => "stackOverflow",
+            Failure::OutOfMemory => "outOfMemory",
+        }
+    }
+}
+
+/// Java allows no more parameters, and the IR no more dimensions.
+const MAX_ARGUMENTS: usize = 256;
+
+/// The memory that compiled code and Rust share.
+pub(super) struct Exchange {
+    pub buffer: Buffer,
+    pub stack_limit: Cell<usize>,
+    /// The [`Session`] that is running.
+    pub session: Cell<usize>,
+    /// The frame pointer of the latest request.
+    pub frame: Cell<usize>,
+    pub answer: Cell<u64>,
+    pub arguments: [Cell<u64>; MAX_ARGUMENTS],
+    /// Stands in for a null array, so that a loop's bounds check is its null check too.
+    pub no_array: [u64; object::data_offset(1) / 8],
+}
+
+impl Exchange {
+    pub fn new() -> Exchange {
+        Exchange {
+            buffer: Buffer::default(),
+            stack_limit: Cell::new(0),
+            session: Cell::new(0),
+            frame: Cell::new(0),
+            answer: Cell::new(0),
+            arguments: [const { Cell::new(0) }; MAX_ARGUMENTS],
+            no_array: Default::default(),
+        }
+    }
+}
+
+/// One call from Rust into compiled code.
+pub(super) struct Session<'a> {
+    pub machine: &'a Machine,
+    pub runtime: &'a mut dyn Runtime,
+    pub stack_limit: usize,
+}
+
+/// Calls code with an argument, and returns zero or what was thrown.
+pub(super) type Enter = unsafe extern "C" fn(code: usize, argument: u64) -> u64;
+
+/// What is thrown to halt. No object is at an odd address.
+const HALT: u64 = 1;
+
+/// What happens once Rust has done its part of a request.
+enum Next {
+    Return,
+    /// Compiled code calls this with two `int`s, so that no Rust frame lies between.
+    Call(FuncId, [u64; 2]),
+    Unwind(Catch, u64),
+}
+
+/// Returns zero, or code to call with the first two arguments.
+pub(super) extern "C" fn serve(session: &mut Session, request: u32, a: u64, b: u64) -> usize {
+    let machine = session.machine;
+    let request = machine.compiler.borrow().tables.requests[request as usize];
+    let next = session.answer(request, a, b).unwrap_or_else(|stop| match stop {
+        Stop::OutOfMemory => session.raise(Failure::OutOfMemory, [0; 2]),
+        Stop::Halt => Next::Unwind(Catch::Outermost, HALT),
+    });
+    match next {
+        Next::Return => 0,
+        Next::Call(function, arguments) => {
+            machine.exchange.arguments.iter().zip(arguments).for_each(|(to, word)| to.set(word));
+            machine.compiler.borrow_mut().code(machine, function, session.runtime)
+        }
+        Next::Unwind(catch, thrown) => {
+            machine.exchange.stack_limit.set(session.stack_limit);
+            let landing = machine.compiler.borrow().map.landing(&machine.exchange, catch);
+            // SAFETY: the landing is on this stack, and this frame has nothing left to drop.
+            unsafe { stack::land(landing, thrown) }
+        }
+    }
+}
+
+impl Session<'_> {
+    /// # Safety
+    /// As for [`Machine::call`].
+    pub unsafe fn run(mut self, enter: Enter, code: usize, argument: Option<Object>) -> Outcome {
+        let exchange = &self.machine.exchange;
+        exchange.stack_limit.set(self.stack_limit);
+        exchange.session.set(&raw mut self as usize);
+        // SAFETY: the code takes a reference or nothing, and only references and `HALT` are thrown.
+        unsafe {
+            match enter(code, argument.map_or(0, Object::word)) {
+                HALT => Outcome::Halted,
+                thrown => Object::from_word(thrown).map_or(Outcome::Returned, Outcome::Threw),
+            }
+        }
+    }
+
+    fn answer(&mut self, request: Request, a: u64, b: u64) -> Result<Next, Stop> {
+        let machine = self.machine;
+        // SAFETY: it is used only for the requests that have a checked reference in their first word.
+        let object = || unsafe { Object::from_word(a) }.expect("the reference has been checked");
+        let answer = match request {
+            Request::Resolve => {
+                machine.compiler.borrow_mut().resolve(machine, a as usize, b, self.runtime) as u64
+            }
+            Request::Throw => return Ok(Next::Unwind(Catch::Innermost, a)),
+            Request::Raise(failure) => return Ok(self.raise(failure, [a, b])),
+            Request::Index { dimension, access } => {
+                return self.index(object(), b as u32, dimension, access);
+            }
+            Request::Initialise(class) => {
+                machine.begun[class].set(true);
+                let initialiser = machine.program.classes[class].initialiser;
+                return Ok(initialiser.map_or(Next::Return, |function| Next::Call(function, [0; 2])));
+            }
+            Request::Allocate(class) => return self.allocate(class),
+            Request::Fill => self.fill(object(), b as *const u8),
+            Request::Native(native) => {
+                let arguments = self.arguments(machine.program.natives[native].params.len());
+                self.runtime.native(native, arguments)?
+            }
+            Request::Launch(site) => self.runtime.launch(site, object(), b as i32).map(|()| 0)?,
+        };
+        machine.exchange.answer.set(answer);
+        Ok(Next::Return)
+    }
+
+    fn raise(&self, failure: Failure, arguments: [u64; 2]) -> Next {
+        // Making the exception takes some stack. Throwing it puts the limit back.
+        self.machine.exchange.stack_limit.set(0);
+        let function = self.machine.program.exports.get(failure.export());
+        Next::Call(*function.expect("the library raises each of the language's exceptions"), arguments)
+    }
+
+    fn index(&mut self, array: Object, index: u32, dimension: u8, access: Access) -> Result<Next, Stop> {
+        if array.word() == self.machine.exchange.no_array.as_ptr() as u64 {
+            return Ok(self.raise(Failure::NullPointer, [0; 2]));
+        }
+        // SAFETY: the array has this dimension.
+        let extent = unsafe { (*array.extents(dimension + 1))[usize::from(dimension)] };
+        if index >= extent {
+            return Ok(self.raise(Failure::OutOfBounds, [index.into(), extent.into()]));
+        }
+        self.runtime.claim(array, access).map(|()| Next::Return)
+    }
+
+    fn allocate(&mut self, class: ClassId) -> Result<Next, Stop> {
+        let rank = match self.machine.layout.shapes[class] {
+            Shape::Object { .. } => 0,
+            Shape::Array { rank, .. } => rank.into(),
+        };
+        let extents: Vec<u32> = self.arguments(rank).iter().map(|&word| word as u32).collect();
+        if let Some(&negative) = extents.iter().find(|&&extent| (extent as i32) < 0) {
+            return Ok(self.raise(Failure::NegativeSize, [negative.into(), 0]));
+        }
+        let object = self.runtime.allocate(class, &extents).ok_or(Stop::OutOfMemory)?;
+        self.machine.exchange.answer.set(object.word());
+        Ok(Next::Return)
+    }
+
+    fn fill(&self, array: Object, elements: *const u8) -> u64 {
+        let Shape::Array { element, rank } = self.machine.layout.shapes[array.class()] else {
+            unreachable!("a literal is an array")
+        };
+        let bytes = array.length() as usize * storage_bytes(element);
+        // SAFETY: the array was made with the length of this literal.
+        unsafe { array.at(object::data_offset(rank)).copy_from_nonoverlapping(elements, bytes) };
+        array.word()
+    }
+}
+
+impl<'a> Session<'a> {
+    fn arguments(&self, count: usize) -> &'a [u64] {
+        let cells = &self.machine.exchange.arguments[..count];
+        // SAFETY: a cell has its value's layout, and none is set until the request is answered.
+        unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), count) }
+    }
+}
