@@ -61,16 +61,38 @@ impl Array {
         }
     }
 
+    /// Another view of the same array, for as long as this one lasts.
+    pub(crate) fn alias(&self) -> Array {
+        Array { ..*self }
+    }
+
+    pub(crate) fn clear(&self) {
+        let bytes = data_bytes(self.element.bytes(), self.extents()).expect("the array exists");
+        // SAFETY: these are the array's own bytes.
+        unsafe { self.data.write_bytes(0, bytes) }
+    }
+
+    /// The addresses of a row's elements. A row of an array is one element.
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = *mut u8> {
+        let address = self.addressing();
+        (0..shape(self.extents()).1).map(move |column| address(row, column))
+    }
+
+    pub(crate) fn column(&self, column: usize) -> impl Iterator<Item = *mut u8> {
+        let address = self.addressing();
+        (0..shape(self.extents()).0).map(move |row| address(row, column))
+    }
+
     fn addresses(&self) -> impl Iterator<Item = *mut u8> {
-        let (rows, row_length) = shape(self.extents());
-        let is_table = self.extents().len() > 1;
-        (0..rows).flat_map(move |row| {
-            (0..row_length).map(move |column| {
-                let at =
-                    if is_table { table::position(rows, row_length, row, column) } else { row };
-                self.data.wrapping_add(at * self.element.bytes())
-            })
-        })
+        (0..shape(self.extents()).0).flat_map(|row| self.row(row))
+    }
+
+    /// An array lies as a table of one column would.
+    fn addressing(&self) -> impl Fn(usize, usize) -> *mut u8 {
+        let ((rows, length), bytes) = (shape(self.extents()), self.element.bytes());
+        move |row, column| {
+            self.data.wrapping_add(table::position(rows, length, row, column) * bytes)
+        }
     }
 }
 
@@ -161,4 +183,11 @@ pub(crate) unsafe fn store(scalar: Scalar, at: *mut u8, bits: i64) {
             _ => at.cast::<i64>().write(bits),
         }
     }
+}
+
+/// # Safety
+/// Both addresses hold a `scalar`.
+pub(crate) unsafe fn copy(scalar: Scalar, from: *const u8, to: *mut u8) {
+    // SAFETY: as the caller promises.
+    unsafe { store(scalar, to, load(scalar, from).bits()) }
 }

@@ -2,8 +2,18 @@
 
 mod accelerator;
 mod array;
+mod console;
+mod heap;
+mod launch;
+mod natives;
+mod run;
 mod software;
+mod vm;
 
 pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
+pub use run::{Devices, Failure, Options, Report, run};
 pub use software::Software;
+
+/// The Jubi library: each file's path, such as `java/lang/String.jubi`, and its text.
+pub static LIBRARY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/library.rs"));

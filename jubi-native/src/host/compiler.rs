@@ -37,8 +37,8 @@ impl Compiler {
         let enter = backend.stub(&mut map, stubs::enter_signature(), stubs::enter);
         // SAFETY: the stub was compiled with this signature.
         let enter = unsafe { std::mem::transmute::<usize, Enter>(enter) };
-        let request =
-            backend.stub(&mut map, stubs::request_signature(), |code| stubs::request(code, exchange));
+        let request = backend
+            .stub(&mut map, stubs::request_signature(), |code| stubs::request(code, exchange));
         Compiler {
             backend,
             stubs: Stubs { enter, request },
@@ -89,7 +89,8 @@ impl Compiler {
         let signature = stubs::function_signature(&function.signature);
         let mut callees = Vec::new();
         let code = self.backend.define(&mut self.map, &name, signature, |code, itself| {
-            let (tables, compiled, request) = (&mut self.tables, &self.compiled, self.stubs.request);
+            let (tables, compiled, request) =
+                (&mut self.tables, &self.compiled, self.stubs.request);
             let links = emit::Links { machine, runtime, tables, compiled, request, id, itself };
             let map = emit::function(code, &function, links);
             callees.extend(map.points.iter().filter_map(|point| point.callee));
@@ -136,7 +137,12 @@ struct Backend {
 impl Backend {
     fn new() -> Backend {
         let module = ManuallyDrop::new(jit::module());
-        Backend { module, context: Context::new(), scratch: FunctionBuilderContext::new(), stubs: 0 }
+        Backend {
+            module,
+            context: Context::new(),
+            scratch: FunctionBuilderContext::new(),
+            stubs: 0,
+        }
     }
 
     fn stub(

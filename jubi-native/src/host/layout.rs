@@ -16,8 +16,14 @@ pub struct Layout {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// `references` are the offsets of the fields that hold one.
-    Object { size: usize, references: Vec<usize> },
-    Array { element: Storage, rank: u8 },
+    Object {
+        size: usize,
+        references: Vec<usize>,
+    },
+    Array {
+        element: Storage,
+        rank: u8,
+    },
 }
 
 pub fn storage_bytes(storage: Storage) -> usize {

@@ -24,7 +24,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{ClassId, FuncId, NativeId, Program, SiteId, StaticId, TextId};
 use jubi_ir::{Const, Storage};
 pub use layout::{Layout, Shape, storage_bytes};
-pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, Object, data_offset};
+pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, FIELDS, Object, data_offset};
 use passes::Suspensions;
 use requests::{Exchange, Session};
 pub use stack::Origin;

@@ -18,7 +18,7 @@ use crate::table;
 
 pub(super) const CLASS: usize = 0;
 const HEAP_WORD: usize = 4;
-pub(super) const FIELDS: usize = 8;
+pub const FIELDS: usize = 8;
 pub(super) const READABLE: usize = 8;
 pub(super) const WRITABLE: usize = 12;
 
@@ -93,6 +93,13 @@ impl Object {
         self.0.as_ptr().wrapping_add(offset)
     }
 
+    /// # Safety
+    /// The object has a reference at this offset.
+    pub unsafe fn reference(self, offset: usize) -> Option<Object> {
+        // SAFETY: as the caller promises.
+        unsafe { Object::from_word(self.at(offset).cast::<u64>().read()) }
+    }
+
     pub fn class(self) -> ClassId {
         ClassId::from_u32(self.get(CLASS))
     }
@@ -108,7 +115,11 @@ impl Object {
 
     /// An array's length, or a table's rows.
     pub fn length(self) -> u32 {
-        self.get(extent_offset(0))
+        self.extent(0)
+    }
+
+    pub fn extent(self, dimension: u8) -> u32 {
+        self.get(extent_offset(dimension))
     }
 
     pub fn extents(self, rank: u8) -> *const [u32] {

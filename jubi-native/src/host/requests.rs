@@ -18,7 +18,10 @@ pub(super) enum Request {
     Throw,
     Raise(Failure),
     /// An array, and an index that failed its check against this dimension.
-    Index { dimension: u8, access: Access },
+    Index {
+        dimension: u8,
+        access: Access,
+    },
     Initialise(ClassId),
     /// Answers with a new object. An array's extents are the arguments.
     Allocate(ClassId),
@@ -167,7 +170,9 @@ impl Session<'_> {
             Request::Initialise(class) => {
                 machine.begun[class].set(true);
                 let initialiser = machine.program.classes[class].initialiser;
-                return Ok(initialiser.map_or(Next::Return, |function| Next::Call(function, [0; 2])));
+                return Ok(
+                    initialiser.map_or(Next::Return, |function| Next::Call(function, [0; 2]))
+                );
             }
             Request::Allocate(class) => return self.allocate(class),
             Request::Fill => self.fill(object(), b as *const u8),
@@ -185,15 +190,23 @@ impl Session<'_> {
         // Making the exception takes some stack. Throwing it puts the limit back.
         self.machine.exchange.stack_limit.set(0);
         let function = self.machine.program.exports.get(failure.export());
-        Next::Call(*function.expect("the library raises each of the language's exceptions"), arguments)
+        Next::Call(
+            *function.expect("the library raises each of the language's exceptions"),
+            arguments,
+        )
     }
 
-    fn index(&mut self, array: Object, index: u32, dimension: u8, access: Access) -> Result<Next, Stop> {
+    fn index(
+        &mut self,
+        array: Object,
+        index: u32,
+        dimension: u8,
+        access: Access,
+    ) -> Result<Next, Stop> {
         if array.word() == self.machine.exchange.no_array.as_ptr() as u64 {
             return Ok(self.raise(Failure::NullPointer, [0; 2]));
         }
-        // SAFETY: the array has this dimension.
-        let extent = unsafe { (*array.extents(dimension + 1))[usize::from(dimension)] };
+        let extent = array.extent(dimension);
         if index >= extent {
             return Ok(self.raise(Failure::OutOfBounds, [index.into(), extent.into()]));
         }

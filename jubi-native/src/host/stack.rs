@@ -102,7 +102,8 @@ impl CodeMap {
     pub fn add(&mut self, address: usize, code: &CompiledCode, map: FrameMap) {
         let roots: Rc<[Root]> = map.roots.into();
         let roots_depth = map.area.map_or(0, |area| {
-            let frame = code.buffer.frame_layout().expect("a function with a stack slot has a frame");
+            let frame =
+                code.buffer.frame_layout().expect("a function with a stack slot has a frame");
             (frame.frame_to_fp_offset - frame.stackslots[area].offset) as usize
         });
         let locations = code.buffer.get_srclocs_sorted();
@@ -161,7 +162,8 @@ impl<'a> Frame<'a> {
         let is_live = move |root: &&Root| statement.is_some_and(|at| root.statements.contains(&at));
         let area = self.pointer - self.site.roots_depth;
         // SAFETY: a root is a word of this frame, stored before its first statement.
-        let read = move |root: &Root| unsafe { ((area + root.offset as usize) as *const u64).read() };
+        let read =
+            move |root: &Root| unsafe { ((area + root.offset as usize) as *const u64).read() };
         self.site.roots.iter().filter(is_live).map(read)
     }
 }

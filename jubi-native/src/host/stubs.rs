@@ -1,7 +1,9 @@
 //! The few small functions that join Rust and compiled code.
 
 use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder, MemFlagsData, Signature};
-use cranelift_codegen::ir::{BlockCall, ExceptionTableData, ExceptionTableItem, types::I32, types::I64};
+use cranelift_codegen::ir::{
+    BlockCall, ExceptionTableData, ExceptionTableItem, types::I32, types::I64,
+};
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
 use jubi_ir::host;
@@ -100,7 +102,12 @@ pub(super) fn request(code: &mut FunctionBuilder, exchange: &Exchange) {
 }
 
 /// Stands in for every function of its signature that has not been compiled yet.
-pub(super) fn resolver(code: &mut FunctionBuilder, exchange: &Exchange, request: usize, number: u32) {
+pub(super) fn resolver(
+    code: &mut FunctionBuilder,
+    exchange: &Exchange,
+    request: usize,
+    number: u32,
+) {
     let params = begin(code);
     let number = code.ins().iconst(I32, i64::from(number));
     let caller = code.ins().get_return_address(I64);

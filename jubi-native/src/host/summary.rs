@@ -50,7 +50,9 @@ impl Summary {
             match &stmt.kind {
                 StmtKind::Op(
                     _,
-                    HostOp::New(class) | HostOp::NewArray(class, _) | HostOp::ArrayLiteral(class, _),
+                    HostOp::New(class)
+                    | HostOp::NewArray(class, _)
+                    | HostOp::ArrayLiteral(class, _),
                 ) => {
                     self.instantiated.insert(*class);
                 }

@@ -18,7 +18,8 @@ impl Emitter<'_, '_> {
     pub(super) fn check_stack(&mut self) {
         let mut calls = false;
         self.function.body.root.walk_ops(&mut |op| {
-            calls |= matches!(op, HostOp::Call(..) | HostOp::CallVirtual(..) | HostOp::Initialise(_));
+            calls |=
+                matches!(op, HostOp::Call(..) | HostOp::CallVirtual(..) | HostOp::Initialise(_));
         });
         if calls {
             let limit = self.shared(&self.machine.exchange.stack_limit);
@@ -47,7 +48,11 @@ impl Emitter<'_, '_> {
         self.call(Some(Callee::Function(id)), signature, address, &arguments)
     }
 
-    pub(super) fn call_virtual(&mut self, selector: Selector, arguments: &[Operand]) -> Option<ir::Value> {
+    pub(super) fn call_virtual(
+        &mut self,
+        selector: Selector,
+        arguments: &[Operand],
+    ) -> Option<ir::Value> {
         let program = &self.machine.program;
         let receiver = self.not_null(arguments[0]);
         let class = self.class_of(receiver);
@@ -59,7 +64,11 @@ impl Emitter<'_, '_> {
         self.call(Some(Callee::Virtual(selector)), signature, address, &arguments)
     }
 
-    pub(super) fn call_native(&mut self, native: NativeId, arguments: &[Operand]) -> Option<ir::Value> {
+    pub(super) fn call_native(
+        &mut self,
+        native: NativeId,
+        arguments: &[Operand],
+    ) -> Option<ir::Value> {
         let arguments = self.operands(arguments);
         let result = self.machine.program.natives[native].result.map(scalar::value_type);
         let answer = self.ask(Request::Native(native), &arguments, result.unwrap_or(I64));
@@ -73,7 +82,12 @@ impl Emitter<'_, '_> {
     }
 
     /// Makes a request that takes arguments and has an answer.
-    pub(super) fn ask(&mut self, request: Request, arguments: &[ir::Value], ty: ir::Type) -> ir::Value {
+    pub(super) fn ask(
+        &mut self,
+        request: Request,
+        arguments: &[ir::Value],
+        ty: ir::Type,
+    ) -> ir::Value {
         let exchange = &self.machine.exchange;
         for (cell, &argument) in exchange.arguments.iter().zip(arguments) {
             let cell = self.shared(cell);

@@ -154,7 +154,8 @@ impl Emitter<'_, '_> {
     fn block_with(&mut self, params: &[Value]) -> ir::Block {
         let block = self.new_block();
         for &param in params {
-            self.code.append_block_param(block, scalar::value_type(self.function.body.types[param]));
+            self.code
+                .append_block_param(block, scalar::value_type(self.function.body.types[param]));
         }
         block
     }

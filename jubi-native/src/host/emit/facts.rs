@@ -26,7 +26,9 @@ impl Facts {
 
     pub fn learn_arith(&mut self, result: Value, arith: Arith) {
         let test = match arith {
-            Arith::Compare(op, object, Operand::Const(Const::Null)) => Some((object, op == Compare::Ne)),
+            Arith::Compare(op, object, Operand::Const(Const::Null)) => {
+                Some((object, op == Compare::Ne))
+            }
             Arith::Unary(Unary::Not, Operand::Value(test)) => {
                 self.tests.get(&test).map(|&(object, outcome)| (object, !outcome))
             }

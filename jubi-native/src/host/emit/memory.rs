@@ -83,6 +83,7 @@ impl Emitter<'_, '_> {
 
     fn flags(&mut self, region: Region) -> MemFlagsData {
         let data = AliasRegionData { user_id: region as u32, description: "".into() };
-        MemFlagsData::trusted().with_alias_region(Some(self.code.func.dfg.alias_regions.insert(data)))
+        MemFlagsData::trusted()
+            .with_alias_region(Some(self.code.func.dfg.alias_regions.insert(data)))
     }
 }

@@ -69,7 +69,11 @@ pub(super) fn function<'a>(
         machine: links.machine,
         links,
         values: SecondaryMap::new(),
-        slots: function.slots.values().map(|&ty| code.declare_var(scalar::value_type(ty))).collect(),
+        slots: function
+            .slots
+            .values()
+            .map(|&ty| code.declare_var(scalar::value_type(ty)))
+            .collect(),
         targets: FxHashMap::default(),
         handlers: Vec::new(),
         facts: Facts::default(),
@@ -123,18 +127,24 @@ impl Emitter<'_, '_> {
             HostOp::Load(ref place) => return Some(self.load_place(place)),
             HostOp::New(class) => return Some(self.new_object(class)),
             HostOp::NewArray(class, ref extents) => return Some(self.new_array(class, extents)),
-            HostOp::ArrayLiteral(class, ref items) => return Some(self.array_literal(class, items)),
+            HostOp::ArrayLiteral(class, ref items) => {
+                return Some(self.array_literal(class, items));
+            }
             HostOp::Extent { array, dimension, .. } => return Some(self.extent(array, dimension)),
             HostOp::Text(text) => {
                 let string = self.links.runtime.text(text);
                 return Some(self.word(string.word()));
             }
             HostOp::InstanceOf(object, class) => return Some(self.instance_of(object, class)),
-            HostOp::Call(function, ref arguments) => return self.call_function(function, arguments),
+            HostOp::Call(function, ref arguments) => {
+                return self.call_function(function, arguments);
+            }
             HostOp::CallVirtual(selector, ref arguments) => {
                 return self.call_virtual(selector, arguments);
             }
-            HostOp::CallNative(native, ref arguments) => return self.call_native(native, arguments),
+            HostOp::CallNative(native, ref arguments) => {
+                return self.call_native(native, arguments);
+            }
             HostOp::Store(ref place, value) => self.store_place(place, value),
             HostOp::NullCheck(object) => _ = self.not_null(object),
             HostOp::CheckCast(object, class) => self.check_cast(object, class),

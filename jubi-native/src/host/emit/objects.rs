@@ -27,7 +27,9 @@ impl Emitter<'_, '_> {
 
     pub(super) fn new_array(&mut self, class: ClassId, extents: &[Operand]) -> ir::Value {
         let extents = self.operands(extents);
-        let [length] = extents[..] else { return self.ask(Request::Allocate(class), &extents, I64) };
+        let [length] = extents[..] else {
+            return self.ask(Request::Allocate(class), &extents, I64);
+        };
         let header = object::data_offset(1) as i64;
         let cursor = self.cursor();
         let data = self.round_up(cursor, header, DATA_ALIGNMENT);
@@ -43,7 +45,8 @@ impl Emitter<'_, '_> {
         let element = self.element_of(class);
         let bytes = storage_bytes(element);
         if items.len() > SHORT_LITERAL {
-            let image = items.iter().flat_map(|item| item.bits().to_le_bytes().into_iter().take(bytes));
+            let image =
+                items.iter().flat_map(|item| item.bits().to_le_bytes().into_iter().take(bytes));
             let image = self.links.tables.literal(image.collect());
             let image = self.word(image as u64);
             self.request(Request::Fill, &[array, image]);
@@ -155,7 +158,12 @@ impl Emitter<'_, '_> {
     }
 
     /// Goes to `skip` for a null, and otherwise gives the object's class.
-    fn class_unless_null(&mut self, object: Operand, skip: ir::Block, with: &[ir::BlockArg]) -> ir::Value {
+    fn class_unless_null(
+        &mut self,
+        object: Operand,
+        skip: ir::Block,
+        with: &[ir::BlockArg],
+    ) -> ir::Value {
         let value = self.operand(object);
         if !self.facts.is_not_null(object) {
             let present = self.new_block();
@@ -183,7 +191,12 @@ impl Emitter<'_, '_> {
     }
 
     /// A class's entry in a table.
-    pub(super) fn look_up(&mut self, ty: ir::Type, table: ir::Value, class: ir::Value) -> ir::Value {
+    pub(super) fn look_up(
+        &mut self,
+        ty: ir::Type,
+        table: ir::Value,
+        class: ir::Value,
+    ) -> ir::Value {
         let entry = self.indexed(table, class, ty.bytes() as usize);
         self.load(ty, Region::Headers.at(entry, 0))
     }

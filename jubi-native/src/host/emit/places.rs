@@ -62,13 +62,20 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn element(&mut self, array: Operand, storage: Storage, indices: &[Operand], access: Access) -> Address {
+    fn element(
+        &mut self,
+        array: Operand,
+        storage: Storage,
+        indices: &[Operand],
+        access: Access,
+    ) -> Address {
         let rank = indices.len() as u8;
         let base = self.array_base(array);
         let indices = self.operands(indices);
         for (dimension, &index) in (0..).zip(&indices) {
-            let may_leave =
-                dimension == 0 && storage != Storage::Ref && self.machine.arrays == Arrays::MayLeave;
+            let may_leave = dimension == 0
+                && storage != Storage::Ref
+                && self.machine.arrays == Arrays::MayLeave;
             let limit = match may_leave {
                 true => self.load(I32, Region::Headers.at(base, access.limit_offset())),
                 false => self.header_word(array, base, object::extent_offset(dimension)),
@@ -77,7 +84,8 @@ impl Emitter<'_, '_> {
             let check = if may_leave { Self::ensure } else { Self::require };
             check(self, within, Request::Index { dimension, access }, &[base, index]);
         }
-        let position = if rank == 1 { indices[0] } else { self.table_position(array, base, &indices) };
+        let position =
+            if rank == 1 { indices[0] } else { self.table_position(array, base, &indices) };
         let element = self.indexed(base, position, storage_bytes(storage));
         Region::Elements.at(element, object::data_offset(rank))
     }
@@ -102,7 +110,12 @@ impl Emitter<'_, '_> {
     }
 
     /// As [`crate::table::position`] computes it.
-    fn table_position(&mut self, table: Operand, base: ir::Value, indices: &[ir::Value]) -> ir::Value {
+    fn table_position(
+        &mut self,
+        table: Operand,
+        base: ir::Value,
+        indices: &[ir::Value],
+    ) -> ir::Value {
         let shift = self.header_word(table, base, object::tile_shift_offset(indices.len() as u8));
         let row = self.widen(indices[0]);
         let tile = self.code.ins().ushr(row, shift);

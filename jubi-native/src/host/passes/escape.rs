@@ -35,7 +35,8 @@ pub(super) fn replace_local_objects(program: &Program, function: &mut Function) 
                 continue;
             };
             if let StmtKind::Op(_, HostOp::New(_)) = stmt.kind {
-                let zero = |&slot| HostOp::Store(Place::Slot(slot), Const::zero(slots[slot]).into());
+                let zero =
+                    |&slot| HostOp::Store(Place::Slot(slot), Const::zero(slots[slot]).into());
                 block.stmts.extend(fields.values().map(|slot| op(None, zero(slot), stmt.span)));
             }
         }

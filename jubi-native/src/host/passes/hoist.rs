@@ -57,9 +57,16 @@ impl Loop {
     fn note(&mut self, stmt: &Stmt<HostOp>) {
         self.defined.extend(stmt.results());
         match &stmt.kind {
-            StmtKind::Op(_, HostOp::Store(Place::Static(id), _)) => self.stored_statics.extend([id]),
-            StmtKind::Op(_, HostOp::Store(Place::Field(_, id), _)) => self.stored_fields.extend([id]),
-            StmtKind::Op(_, HostOp::Call(..) | HostOp::CallVirtual(..) | HostOp::CallNative(..))
+            StmtKind::Op(_, HostOp::Store(Place::Static(id), _)) => {
+                self.stored_statics.extend([id])
+            }
+            StmtKind::Op(_, HostOp::Store(Place::Field(_, id), _)) => {
+                self.stored_fields.extend([id])
+            }
+            StmtKind::Op(
+                _,
+                HostOp::Call(..) | HostOp::CallVirtual(..) | HostOp::CallNative(..),
+            )
             | StmtKind::Op(_, HostOp::Initialise(_) | HostOp::Launch { .. })
             | StmtKind::Nest { nest: Nest::Try { .. }, .. } => self.calls = true,
             StmtKind::Nest { nest: Nest::Loop { params, .. }, .. } => self.defined.extend(params),
@@ -91,7 +98,8 @@ impl Hoister<'_> {
             let Some(source) = self.invariant(place, this) else { return true };
             let Loop { hoisted, before, .. } = this;
             let ty = self.types[*result];
-            let value = hoisted.entry(source).or_insert_with(|| self.load(source, ty, stmt.span, before));
+            let value =
+                hoisted.entry(source).or_insert_with(|| self.load(source, ty, stmt.span, before));
             self.renamed.insert(*result, *value);
             let Source::Field(object, _) = source else { return false };
             stmt.kind = StmtKind::Op(None, HostOp::NullCheck(object.into()));

@@ -132,7 +132,12 @@ impl Inliner<'_> {
         block
     }
 
-    fn block(&mut self, frame: &mut Frame, block: &Block<HostOp>, mut stmts: Stmts) -> Block<HostOp> {
+    fn block(
+        &mut self,
+        frame: &mut Frame,
+        block: &Block<HostOp>,
+        mut stmts: Stmts,
+    ) -> Block<HostOp> {
         let heat = self.heat;
         if throws(block) {
             self.heat = Heat::Cold;
@@ -223,7 +228,13 @@ impl Inliner<'_> {
     }
 
     /// Adds an operation whose operands have their new names, and returns its result.
-    fn op(&mut self, copy: HostOp, ty: Option<Type>, span: Span, out: &mut Stmts) -> Option<Operand> {
+    fn op(
+        &mut self,
+        copy: HostOp,
+        ty: Option<Type>,
+        span: Span,
+        out: &mut Stmts,
+    ) -> Option<Operand> {
         let mut class = None;
         match &copy {
             HostOp::Initialise(class) if self.machine.needs_no_initialising(*class) => return None,

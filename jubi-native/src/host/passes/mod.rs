@@ -7,9 +7,9 @@ mod resume;
 mod suspend;
 
 use cranelift_entity::PrimaryMap;
+pub(super) use inline::throws;
 use jubi_ir::host::{FuncId, Function, HostOp};
 use jubi_ir::{Block, Exit, Span, Stmt, StmtKind, Value};
-pub(super) use inline::throws;
 pub(super) use suspend::{Suspensions, add_suspension};
 
 use super::Machine;

@@ -26,7 +26,8 @@ impl Suspension {
         let mut function = source.clone();
         let Function { signature, span, slots, body, .. } = &mut function;
         let [frame, callee] = [Type::Ref; 2].map(|ty| body.types.push(ty));
-        let load = |value, field| op(Some(value), HostOp::Load(Place::Field(frame.into(), field)), *span);
+        let load =
+            |value, field| op(Some(value), HostOp::Load(Place::Field(frame.into(), field)), *span);
         let mut stmts = vec![load(callee, self.callee)];
         for &(variable, field) in &self.saved {
             match variable {
@@ -103,16 +104,23 @@ impl Rest<'_> {
     ) -> (Label, Nest<HostOp>) {
         let [after_loop, after_round] = [(); 2].map(|()| self.labels.push(()));
         round.walk_blocks_mut(&mut |block| match &block.exit {
-            Exit::Break(to, values) if *to == label => block.exit = Exit::Break(after_loop, values.clone()),
+            Exit::Break(to, values) if *to == label => {
+                block.exit = Exit::Break(after_loop, values.clone())
+            }
             Exit::Continue(to, values) if *to == label => {
                 block.exit = Exit::Break(after_round, values.clone());
             }
             _ => {}
         });
         let operands = |values: &[Value]| values.iter().copied().map(Operand::Value).collect();
-        let again = Nest::Loop { params: params.to_vec(), initial: operands(params), body: body.clone() };
+        let again =
+            Nest::Loop { params: params.to_vec(), initial: operands(params), body: body.clone() };
         let kinds = [
-            StmtKind::Nest { label: after_round, results: params.to_vec(), nest: Nest::Scope(round) },
+            StmtKind::Nest {
+                label: after_round,
+                results: params.to_vec(),
+                nest: Nest::Scope(round),
+            },
             StmtKind::Nest { label, results: stmt.results().to_vec(), nest: again },
         ];
         let stmts = kinds.map(|kind| Stmt { kind, span: stmt.span }).into();

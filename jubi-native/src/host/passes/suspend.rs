@@ -114,7 +114,10 @@ impl Pass<'_> {
             };
         };
         for function in self.program.functions.values_mut() {
-            function.body.root.walk_blocks_mut(&mut |block| block.stmts.iter_mut().for_each(replace));
+            function
+                .body
+                .root
+                .walk_blocks_mut(&mut |block| block.stmts.iter_mut().for_each(replace));
         }
         (suspend, take)
     }
@@ -150,7 +153,9 @@ impl Pass<'_> {
         match *op {
             HostOp::Call(function, _) => Some(Callee::Function(function)),
             HostOp::CallVirtual(selector, _) => Some(Callee::Virtual(selector)),
-            HostOp::Initialise(class) => self.program.classes[class].initialiser.map(Callee::Function),
+            HostOp::Initialise(class) => {
+                self.program.classes[class].initialiser.map(Callee::Function)
+            }
             _ => None,
         }
     }
@@ -173,7 +178,9 @@ impl Pass<'_> {
             host.next += 1;
             stmt.blocks_mut().for_each(|inner| self.block(host, inner));
             let check = match &stmt.kind {
-                StmtKind::Op(_, op) if self.callee(op).is_some_and(|c| self.blocking.contains(&c)) => {
+                StmtKind::Op(_, op)
+                    if self.callee(op).is_some_and(|c| self.blocking.contains(&c)) =>
+                {
                     self.check(host, number, self.result_of(op), stmt.span)
                 }
                 _ => Vec::new(),
@@ -212,7 +219,8 @@ impl Pass<'_> {
         let fields = saved.iter().map(|&(_, field)| field).chain([callee]).collect();
         let (class, resume) = self.frame_class(&signature.name, signature.result, fields);
 
-        let [frames, frame, test] = [Type::Ref, Type::Ref, Type::Bool].map(|ty| body.types.push(ty));
+        let [frames, frame, test] =
+            [Type::Ref, Type::Ref, Type::Bool].map(|ty| body.types.push(ty));
         let store = |place, value: Operand| op(None, HostOp::Store(place, value), span);
         // If the allocation throws, the exception goes on as if nothing had blocked.
         let mut stmts = vec![

@@ -1,0 +1,272 @@
+//! Stages what a kernel reads through an array of references, as in `bodies[i].x` or `grid[i][j]`.
+//!
+//! Each such field, or set of rows, is collected into one array for the launch, and put back after
+//! it. That keeps Java's meaning as long as nothing that is written has been collected twice.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use jubi_ir::host::{ClassId, FieldId, Program};
+use jubi_ir::{Binding, Buffer, BufferId, Cell, Column, Const, Diagnostic, Input, Kernel};
+use jubi_ir::{Members, Origin, World, error};
+use jubi_native::host::{Access, Object, data_offset};
+use rustc_hash::FxHashMap;
+
+use super::Checked;
+use super::residency::{Accelerators, Side};
+use super::world::{LiveWorld, Objects};
+use crate::array::{self, Array, OwnedArrays, data_bytes};
+
+pub(super) struct Columns {
+    groups: Vec<Group>,
+    staged: FxHashMap<BufferId, Staged>,
+    /// The class that declares each field on the way to a member or in it.
+    owners: FxHashMap<FieldId, ClassId>,
+    /// The objects of the last launch that was checked for sharing.
+    checked: Vec<Object>,
+}
+
+/// The objects at the end of one path.
+struct Group {
+    path: Members,
+    members: Vec<Option<Object>>,
+}
+
+struct Staged {
+    group: usize,
+    column: Column,
+    array: OwnedArrays,
+}
+
+/// A field of an object, or with no field the elements of an array.
+type Place = (Object, Option<FieldId>);
+
+impl Columns {
+    pub fn of(program: &Program, binding: &Binding) -> Option<Columns> {
+        let mut groups: Vec<Group> = Vec::new();
+        let mut group_of = |path: &Members| {
+            groups.iter().position(|group| group.path == *path).unwrap_or_else(|| {
+                groups.push(Group { path: path.clone(), members: Vec::new() });
+                groups.len() - 1
+            })
+        };
+        for input in &binding.uniforms {
+            if let Input::Longest(path) = input {
+                group_of(path);
+            }
+        }
+        let staged = binding.buffers.iter().filter_map(|(buffer, origin)| {
+            let Origin::Column(path, column) = origin else { return None };
+            Some((
+                buffer,
+                Staged { group: group_of(path), column: *column, array: OwnedArrays::new([]) },
+            ))
+        });
+        let staged = staged.collect();
+        let fields = program
+            .classes
+            .iter()
+            .flat_map(|(id, class)| class.fields.iter().map(move |&f| (f, id)));
+        (!groups.is_empty()).then(|| Columns {
+            groups,
+            staged,
+            owners: fields.collect(),
+            checked: Vec::new(),
+        })
+    }
+
+    pub fn find_members(
+        &mut self,
+        objects: &Objects,
+        kernel: &Kernel,
+        binding: &Binding,
+        accesses: &PrimaryMap<BufferId, Access>,
+    ) -> Checked<()> {
+        let mut changed = self.checked != objects.found;
+        for Group { path, members } in &mut self.groups {
+            let (array, mut world) = (objects.found[path.array.index()], objects.world);
+            changed |= members.len() != array.length() as usize;
+            members.resize(array.length() as usize, None);
+            for (index, member) in members.iter_mut().enumerate() {
+                // SAFETY: the array holds references, and has this index.
+                let element = unsafe { array.reference(data_offset(1) + index * size_of::<u64>()) };
+                let found = path.fields.iter().fold(element, |holder, &field| {
+                    world.field(holder.filter(|&it| has(world, it, self.owners[&field]))?, field)
+                });
+                changed |= std::mem::replace(member, found) != found;
+            }
+        }
+        if changed {
+            self.check_sharing(objects, kernel, binding, accesses)?;
+            self.checked.clone_from(&objects.found);
+        }
+        Ok(())
+    }
+
+    fn check_sharing(
+        &self,
+        objects: &Objects,
+        kernel: &Kernel,
+        binding: &Binding,
+        accesses: &PrimaryMap<BufferId, Access>,
+    ) -> Checked<()> {
+        let cells = binding.uniforms.iter().filter_map(|input| match input {
+            Input::Cell(cell) => Some((cell, Access::Read)),
+            Input::Count | Input::Extent(..) | Input::Longest(_) => None,
+        });
+        // Each place that the launch uses, and whether it is written.
+        let mut used: FxHashMap<Place, Access> = FxHashMap::default();
+        for (cell, access) in cells.chain(binding.totals.values().map(|cell| (cell, Access::Write)))
+        {
+            if let Cell::Field(holder, field) = *cell {
+                used.insert((objects.found[holder.index()], Some(field)), access);
+            }
+        }
+        for (buffer, origin) in &binding.buffers {
+            if let Origin::Array(array) = origin {
+                used.insert((objects.found[array.index()], None), accesses[buffer]);
+            }
+        }
+        for (buffer, &access) in accesses {
+            let Some(staged) = self.staged.get(&buffer) else { continue };
+            let field = match staged.column {
+                Column::Field(field) => Some(field),
+                Column::Elements => None,
+                Column::Present | Column::Length => continue,
+            };
+            for (index, member) in self.groups[staged.group].members.iter().enumerate() {
+                let earlier = member.and_then(|member| used.insert((member, field), access));
+                if earlier
+                    .is_some_and(|earlier| earlier == Access::Write || access == Access::Write)
+                {
+                    return Err(vec![shared_member(&kernel.buffers[buffer], index)]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn longest(&self, path: &Members) -> i32 {
+        let members =
+            self.groups.iter().filter(|group| group.path == *path).flat_map(|it| &it.members);
+        members.flatten().map(|row| row.length() as i32).max().unwrap_or(0)
+    }
+
+    /// Collects one column.
+    pub fn stage(
+        &mut self,
+        id: BufferId,
+        kernel: &Kernel,
+        uniforms: &[Const],
+        world: LiveWorld,
+        accelerators: &mut Accelerators,
+    ) -> Checked<Array> {
+        let buffer = &kernel.buffers[id];
+        let staged = self.staged.get_mut(&id).expect("the buffer is a column");
+        let extents = buffer.extents.iter().map(|&extent| kernel.size(extent, uniforms) as u32);
+        if !staged
+            .array
+            .first()
+            .is_some_and(|old| old.extents().iter().copied().eq(extents.clone()))
+        {
+            let extents: Vec<u32> = extents.collect();
+            data_bytes(1, &extents)
+                .and_then(|n| u32::try_from(n).ok())
+                .ok_or_else(|| vec![too_large(buffer)])?;
+            staged.array = OwnedArrays::new([(buffer.element, extents)]);
+        }
+        let (staged, members) = (&self.staged[&id], &self.groups[self.staged[&id].group].members);
+        let array = &staged.array[0];
+        array.clear();
+        let summary: fn(Object) -> i64 = match staged.column {
+            Column::Present => |_| 1,
+            Column::Length => |row| row.length().into(),
+            Column::Field(_) | Column::Elements => {
+                self.exchange(staged, Access::Read, world, accelerators)?;
+                return Ok(array.alias());
+            }
+        };
+        for (member, to) in members.iter().zip(array.column(0)) {
+            // SAFETY: the address is that of an element.
+            unsafe { array::store(buffer.element, to, member.map_or(0, summary)) };
+        }
+        Ok(array.alias())
+    }
+
+    pub fn put_back(
+        &self,
+        side: Side,
+        accesses: &PrimaryMap<BufferId, Access>,
+        world: LiveWorld,
+        accelerators: &mut Accelerators,
+    ) -> Checked<()> {
+        for (&buffer, staged) in &self.staged {
+            accelerators.take_back(side, &staged.array[0], accesses[buffer])?;
+            if accesses[buffer] == Access::Write {
+                self.exchange(staged, Access::Write, world, accelerators)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the members' fields or rows into the staged array, or writes them from it.
+    fn exchange(
+        &self,
+        staged: &Staged,
+        access: Access,
+        world: LiveWorld,
+        accelerators: &mut Accelerators,
+    ) -> Checked<()> {
+        let (array, element) = (&staged.array[0], staged.array[0].element());
+        let copy = |own: *mut u8, staged: *mut u8| {
+            let (from, to) = if access == Access::Read { (own, staged) } else { (staged, own) };
+            // SAFETY: both hold the buffer's element type.
+            unsafe { array::copy(element, from, to) }
+        };
+        let members = &self.groups[staged.group].members;
+        if let Column::Field(field) = staged.column {
+            let owner = self.owners[&field];
+            for (member, staged) in members.iter().zip(array.column(0)) {
+                let member = member.filter(|&member| has(world, member, owner));
+                member.into_iter().for_each(|it| copy(world.field_address(it, field), staged));
+            }
+            return Ok(());
+        }
+        for (index, member) in members.iter().enumerate() {
+            let Some(member) = *member else { continue };
+            let Some(row) = world.array(member).filter(|row| row.element() == element) else {
+                continue;
+            };
+            accelerators.claim(member, access)?;
+            row.column(0).zip(array.row(index)).for_each(|(own, staged)| copy(own, staged));
+        }
+        Ok(())
+    }
+}
+
+/// An array of a general type may hold objects that the kernel never looks at.
+fn has(world: LiveWorld, object: Object, owner: ClassId) -> bool {
+    world.0.program().is_instance(object.class(), owner)
+}
+
+fn shared_member(buffer: &Buffer, index: usize) -> Diagnostic {
+    error(
+        "J0510",
+        format!(
+            "the kernel reaches `{}` of element {index} in another way too, and writes it",
+            buffer.name
+        ),
+        buffer.span,
+        "iterations could race on it: give each element an object or a row of its own",
+    )
+}
+
+fn too_large(buffer: &Buffer) -> Diagnostic {
+    error(
+        "J0511",
+        format!(
+            "the rows of `{}`, each as long as the longest, are too large for a kernel",
+            buffer.name
+        ),
+        buffer.span,
+        "keep the rows end to end in one array, with a second array of where each starts",
+    )
+}

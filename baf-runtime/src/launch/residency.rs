@@ -1,0 +1,145 @@
+//! Keeps track of which side may touch each array, as [the trait](crate::accelerator) describes.
+
+use jubi_ir::host::Site;
+use jubi_ir::{Const, Diagnostic};
+use jubi_native::host::{Access, Machine, Object};
+use rustc_hash::FxHashSet;
+
+use super::Checked;
+use super::world::LiveWorld;
+use crate::accelerator::{Accelerator, Launch, LaunchError, Memory, Statistics};
+use crate::array::Array;
+
+/// Where a kernel runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Cores,
+    Accelerator(Memory),
+}
+
+const APART: Side = Side::Accelerator(Memory::Separate);
+
+pub(super) struct Accelerators<'a> {
+    world: LiveWorld<'a>,
+    accelerator: Option<&'a mut dyn Accelerator>,
+    cores: &'a mut dyn Accelerator,
+    /// The arrays that the accelerator may have a copy of.
+    lent: FxHashSet<Object>,
+    in_flight: bool,
+    /// A failure that the collector met while it waited, and could not report.
+    held_back: Option<Vec<Diagnostic>>,
+}
+
+impl<'a> Accelerators<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        accelerator: Option<&'a mut dyn Accelerator>,
+        cores: &'a mut dyn Accelerator,
+    ) -> Self {
+        let (world, lent) = (LiveWorld(machine), FxHashSet::default());
+        Accelerators { world, accelerator, cores, lent, in_flight: false, held_back: None }
+    }
+
+    pub fn side_for(&self, site: &Site) -> Side {
+        let accelerator = self.accelerator.as_ref().filter(|_| site.accelerated);
+        accelerator.map_or(Side::Cores, |accelerator| Side::Accelerator(accelerator.memory()))
+    }
+
+    pub fn on(&mut self, side: Side) -> &mut dyn Accelerator {
+        match (side, &mut self.accelerator) {
+            (Side::Accelerator(_), Some(accelerator)) => *accelerator,
+            _ => self.cores,
+        }
+    }
+
+    /// Readies an array for a kernel that will touch it in this way.
+    pub fn lend(&mut self, side: Side, array: Object, access: Access) -> Checked<Array> {
+        if side == APART {
+            if array.permits(Access::Write) {
+                self.lent.insert(array);
+            }
+            let shared = access == Access::Read && array.permits(Access::Read);
+            array.permit(shared.then_some(Access::Read));
+        } else {
+            self.claim(array, access)?;
+        }
+        Ok(self.view(array))
+    }
+
+    /// Lets the host touch an array in this way.
+    pub fn claim(&mut self, array: Object, access: Access) -> Checked<()> {
+        if array.permits(access) {
+            return Ok(());
+        }
+        self.wait()?;
+        let view = self.view(array);
+        if !array.permits(Access::Read) {
+            self.on(APART).fetch(&view);
+        }
+        if access == Access::Write {
+            self.on(APART).forget(view.id());
+            self.lent.remove(&array);
+        }
+        array.permit(Some(access));
+        Ok(())
+    }
+
+    /// Ends the use of an array that is outside the heap, and was touched in this way.
+    pub fn take_back(&mut self, side: Side, array: &Array, access: Access) -> Checked<()> {
+        if side == APART {
+            self.wait()?;
+            if access == Access::Write {
+                self.on(APART).fetch(array);
+            }
+            self.on(APART).forget(array.id());
+        }
+        Ok(())
+    }
+
+    pub fn send(&mut self, side: Side, launch: Launch<'_>) -> Checked<()> {
+        self.held_back.take().map_or(Ok(()), Err)?;
+        let sent = self.on(side).send(launch);
+        if side == APART {
+            self.in_flight = sent.is_ok();
+        }
+        sent.map_err(diagnose)
+    }
+
+    pub fn receive(&mut self, side: Side, totals: &mut [Const]) -> Checked<()> {
+        self.in_flight &= side != APART;
+        self.on(side).receive(totals).map_err(diagnose)
+    }
+
+    pub fn wait(&mut self) -> Checked<()> {
+        self.held_back.take().map_or(Ok(()), Err)?;
+        if self.in_flight { self.receive(APART, &mut []) } else { Ok(()) }
+    }
+
+    pub fn forget_unless(&mut self, is_live: impl Fn(Object) -> bool) {
+        let dead: Vec<Object> = self.lent.extract_if(|&array| !is_live(array)).collect();
+        if !dead.is_empty() {
+            self.held_back = self.wait().err();
+        }
+        for array in dead {
+            let id = self.view(array).id();
+            self.on(APART).forget(id);
+        }
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let mut statistics = self.cores.statistics();
+        statistics.extend(self.accelerator.iter().flat_map(|accelerator| accelerator.statistics()));
+        statistics
+    }
+
+    fn view(&self, array: Object) -> Array {
+        self.world.array(array).expect("kernels use only arrays of primitives")
+    }
+}
+
+fn diagnose(error: LaunchError) -> Vec<Diagnostic> {
+    match error {
+        LaunchError::Fault(fault) => vec![fault.to_diagnostic()],
+        LaunchError::Refused(diagnostics) => diagnostics,
+    }
+}

@@ -1,0 +1,88 @@
+//! The heap as the specialiser and a launch read it.
+
+use cranelift_entity::EntityRef;
+use jubi_ir::host::{ClassId, FieldId, StaticId};
+use jubi_ir::{Cell, Const, ObjectId, Scalar, Storage, World};
+use jubi_native::host::{Machine, Object, Shape, data_offset};
+
+use crate::array::{self, Array};
+
+#[derive(Clone, Copy)]
+pub(super) struct LiveWorld<'a>(pub &'a Machine);
+
+impl World for LiveWorld<'_> {
+    type Object = Object;
+
+    fn field(&mut self, object: Object, field: FieldId) -> Option<Object> {
+        // SAFETY: the specialiser reads only reference fields that the object has.
+        unsafe { object.reference(self.0.layout().offsets[field]) }
+    }
+
+    fn static_field(&mut self, id: StaticId) -> Option<Object> {
+        // SAFETY: the specialiser reads only statics that hold references.
+        unsafe { Object::from_word(self.0.static_address(id).cast::<u64>().read()) }
+    }
+
+    fn class_of(&mut self, object: Object) -> Option<ClassId> {
+        Some(object.class())
+    }
+}
+
+impl LiveWorld<'_> {
+    /// `None` unless the object is an array of primitives or a table.
+    pub fn array(self, object: Object) -> Option<Array> {
+        let Shape::Array { element: Storage::Scalar(element), rank } =
+            self.0.layout().shapes[object.class()]
+        else {
+            return None;
+        };
+        // SAFETY: the heap lays arrays out as a view needs, and says when it frees one.
+        Some(unsafe { Array::new(element, object.extents(rank), object.at(data_offset(rank))) })
+    }
+
+    pub fn field_address(self, object: Object, field: FieldId) -> *mut u8 {
+        object.at(self.0.layout().offsets[field])
+    }
+}
+
+/// The objects of one launch.
+pub(super) struct Objects<'a> {
+    pub world: LiveWorld<'a>,
+    pub found: Vec<Object>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(machine: &'a Machine) -> Objects<'a> {
+        Objects { world: LiveWorld(machine), found: Vec::new() }
+    }
+
+    pub fn extent(&self, array: ObjectId, dimension: u8) -> i32 {
+        self.found[array.index()].extent(dimension) as i32
+    }
+
+    pub fn read(&self, cell: Cell) -> Const {
+        let (scalar, address) = self.locate(cell);
+        // SAFETY: the cell holds this scalar.
+        unsafe { array::load(scalar, address) }
+    }
+
+    pub fn write(&self, cell: Cell, value: Const) {
+        let (scalar, address) = self.locate(cell);
+        // SAFETY: the cell holds this scalar.
+        unsafe { array::store(scalar, address, value.bits()) }
+    }
+
+    fn locate(&self, cell: Cell) -> (Scalar, *mut u8) {
+        let (machine, program) = (self.world.0, self.world.0.program());
+        let (field, address) = match cell {
+            Cell::Static(id) => (&program.statics[id].field, machine.static_address(id)),
+            Cell::Field(holder, id) => {
+                (&program.fields[id], self.world.field_address(self.found[holder.index()], id))
+            }
+        };
+        let Storage::Scalar(scalar) = field.storage else {
+            unreachable!("a kernel has no references")
+        };
+        (scalar, address)
+    }
+}

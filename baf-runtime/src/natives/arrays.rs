@@ -1,0 +1,74 @@
+//! Copying objects and arrays.
+
+use jubi_ir::host::ClassKind;
+use jubi_native::host::{Access, FIELDS, Object, Runtime, Shape, Stop, data_offset, storage_bytes};
+
+use super::Arguments;
+use crate::array::data_bytes;
+use crate::vm::Vm;
+
+const COPIED: u64 = 0;
+const OUT_OF_BOUNDS: u64 = 1;
+const INCOMPATIBLE: u64 = 2;
+
+/// `(original, length)`: a shallow copy, with `length` elements if it is an array.
+pub(super) fn duplicate(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let (original, length) = (arguments.object(0), [arguments.int(1) as u32]);
+    let (extents, start, bytes): (&[u32], _, _) = match vm.machine.layout().shapes[original.class()]
+    {
+        Shape::Object { size, .. } => (&[], FIELDS, size - FIELDS),
+        Shape::Array { element, rank } => {
+            vm.claim(original, Access::Read)?;
+            // SAFETY: the array has this rank, and its caller keeps it alive.
+            let own = unsafe { &*original.extents(rank) };
+            let extents = if rank == 1 { &length } else { own };
+            let bytes = data_bytes(storage_bytes(element), own.min(extents));
+            (extents, data_offset(rank), bytes.expect("the original exists"))
+        }
+    };
+    let copy = vm.allocate(original.class(), extents).ok_or(Stop::OutOfMemory)?;
+    // SAFETY: both objects have these bytes.
+    unsafe { copy.at(start).copy_from_nonoverlapping(original.at(start), bytes) };
+    Ok(copy.word())
+}
+
+/// `(from, fromStart, to, toStart, count)`, as `System.arraycopy`.
+pub(super) fn copy(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let (from, to) = (arguments.object(0), arguments.object(2));
+    let shapes = &vm.machine.layout().shapes;
+    let bytes = match (&shapes[from.class()], &shapes[to.class()]) {
+        (&Shape::Array { element, rank: 1 }, &Shape::Array { element: other, rank: 1 })
+            if element == other =>
+        {
+            storage_bytes(element)
+        }
+        _ => return Ok(INCOMPATIBLE),
+    };
+    let [from_start, to_start, count] = [1, 3, 4].map(|at| arguments.int(at) as u32 as usize);
+    if from_start + count > from.length() as usize || to_start + count > to.length() as usize {
+        return Ok(OUT_OF_BOUNDS);
+    }
+    vm.claim(from, Access::Read)?;
+    vm.claim(to, Access::Write)?;
+    let offset = |index| data_offset(1) + index * bytes;
+    let fitting = storable(vm, from, offset(from_start), count, to);
+    // SAFETY: both ranges are in bounds, and the elements suit their new array.
+    unsafe { to.at(offset(to_start)).copy_from(from.at(offset(from_start)), fitting * bytes) };
+    Ok(if fitting == count { COPIED } else { INCOMPATIBLE })
+}
+
+/// How many of the `count` elements at `offset` come before one that `to` cannot hold.
+fn storable(vm: &Vm, from: Object, offset: usize, count: usize, to: Object) -> usize {
+    let program = vm.machine.program();
+    match program.classes[to.class()].kind {
+        ClassKind::Refs { element } if !program.is_instance(from.class(), to.class()) => {
+            // SAFETY: these are elements of an array of references.
+            let items =
+                (0..count).map(|at| unsafe { from.reference(offset + at * size_of::<u64>()) });
+            items
+                .take_while(|item| item.is_none_or(|it| program.is_instance(it.class(), element)))
+                .count()
+        }
+        ClassKind::Refs { .. } | ClassKind::Scalars { .. } | ClassKind::Object => count,
+    }
+}

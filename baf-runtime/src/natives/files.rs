@@ -1,0 +1,70 @@
+//! Result files, which go only inside the `--out` folder. The library has checked each name's form.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use jubi_native::host::Stop;
+
+use super::Arguments;
+use crate::console::encode;
+use crate::run::Failure;
+use crate::vm::Vm;
+
+/// `(name, text, append)`
+pub(super) fn write_text(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let mut bytes = Vec::new();
+    encode(arguments.elements(vm, 1)?, &mut bytes);
+    let append = arguments.boolean(2);
+    write(vm, arguments, |path| {
+        let mut options = File::options();
+        options
+            .create(true)
+            .write(true)
+            .append(append)
+            .truncate(!append)
+            .open(path)?
+            .write_all(&bytes)
+    })
+}
+
+/// `(name, width, height, pixels)`, with each pixel as `0xRRGGBB`.
+pub(super) fn write_picture(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let [width, height] = [1, 2].map(|position| arguments.int(position) as u32);
+    let pixels = arguments.elements::<u32>(vm, 3)?.iter();
+    let bytes: Vec<u8> = pixels.flat_map(|pixel| pixel.to_be_bytes().into_iter().skip(1)).collect();
+    write(vm, arguments, |path| {
+        let mut encoder = png::Encoder::new(BufWriter::new(File::create(path)?), width, height);
+        encoder.set_color(png::ColorType::Rgb);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&bytes)?;
+        Ok(writer.finish()?)
+    })
+}
+
+/// Writes the file that the first argument names, if there is a folder for it.
+fn write(
+    vm: &mut Vm,
+    arguments: Arguments,
+    contents: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<u64, Stop> {
+    vm.wait()?;
+    let Some(folder) = &vm.options.out else { return Ok(0) };
+    let name = String::from_utf16_lossy(arguments.elements(vm, 0)?);
+    prepare(folder, &name).and_then(|path| contents(&path)).map(|()| 0).map_err(|error| {
+        vm.halt(Failure::Io(format!("cannot write {}: {error}", folder.join(&name).display())))
+    })
+}
+
+/// Makes the folders on the way to a file. A link among them could lead out, so it is refused.
+fn prepare(folder: &Path, name: &str) -> io::Result<PathBuf> {
+    let mut path = folder.to_owned();
+    for part in name.split('/') {
+        fs::create_dir_all(&path)?;
+        path.push(part);
+        if path.is_symlink() {
+            return Err(io::Error::other("a symbolic link could lead out of the output folder"));
+        }
+    }
+    Ok(path)
+}

@@ -1,0 +1,118 @@
+//! The library's `native` methods.
+
+mod arrays;
+mod files;
+mod text;
+mod trace;
+
+use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
+
+use crate::run::Failure;
+use crate::vm::Vm;
+
+/// The result is in the low bytes of the word.
+pub(crate) type Native = fn(&mut Vm, Arguments) -> Result<u64, Stop>;
+
+/// Reading the virtual clock takes this long, so that a loop that watches it comes to an end.
+const CLOCK_READ_NS: i64 = 1000;
+
+pub(crate) fn named(name: &str) -> Native {
+    match name {
+        "Class.idOf" => |_, arguments| Ok(arguments.object(0).class().as_u32().into()),
+        "Class.name" | "Runtime.className" => text::class_name,
+        "Double.digits" => text::digits,
+        "Double.parse" => text::parse,
+        "Object.duplicate" => arrays::duplicate,
+        "Output.enabled" => |vm, _| Ok(vm.options.out.is_some().into()),
+        "Output.writePicture" => files::write_picture,
+        "Output.writeText" => files::write_text,
+        "PrintStream.write" => print,
+        "Progress.show" => progress,
+        "Random.readSeed" => |vm, _| Ok(vm.options.seed as u64),
+        "Runtime.fail" => fail,
+        "System.copy" => arrays::copy,
+        "System.exit" => exit,
+        "System.identity" => |vm, arguments| Ok(vm.heap.identity(arguments.object(0)).into()),
+        "System.nanoTime" => clock,
+        "Throwable.capture" => trace::capture,
+        "Throwable.describe" => trace::describe,
+        // The compiler replaces the library's other natives with code.
+        _ => |_, _| unreachable!("the library calls a native that nothing supplies"),
+    }
+}
+
+/// The library passes each native the types that it declares, and no nulls.
+#[derive(Clone, Copy)]
+pub(crate) struct Arguments<'a>(pub &'a [u64]);
+
+impl<'a> Arguments<'a> {
+    fn boolean(self, position: usize) -> bool {
+        self.0[position] as u8 != 0
+    }
+
+    fn int(self, position: usize) -> i32 {
+        self.0[position] as i32
+    }
+
+    fn long(self, position: usize) -> i64 {
+        self.0[position] as i64
+    }
+
+    fn double(self, position: usize) -> f64 {
+        f64::from_bits(self.0[position])
+    }
+
+    fn object(self, position: usize) -> Object {
+        // SAFETY: the native declares a reference here.
+        unsafe { Object::from_word(self.0[position]) }.expect("the library passes no null")
+    }
+
+    /// The elements of an array of `T`, which is fetched if the accelerator has it.
+    fn elements<T>(self, vm: &mut Vm, position: usize) -> Result<&'a [T], Stop> {
+        let array = self.object(position);
+        vm.claim(array, Access::Read)?;
+        let data = array.at(data_offset(1)).cast();
+        // SAFETY: the native declares such an array, which its caller keeps alive.
+        Ok(unsafe { std::slice::from_raw_parts(data, array.length() as usize) })
+    }
+
+    /// Copies as much text as fits into a new `char[]`, and answers with its whole length.
+    fn fill(self, position: usize, text: &str) -> u64 {
+        let array = self.object(position);
+        let data = array.at(data_offset(1)).cast::<u16>();
+        // SAFETY: the native declares a `char[]`, which no kernel has seen.
+        let chars = unsafe { std::slice::from_raw_parts_mut(data, array.length() as usize) };
+        chars.iter_mut().zip(text.encode_utf16()).for_each(|(to, unit)| *to = unit);
+        text.encode_utf16().count() as u64
+    }
+}
+
+fn print(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    vm.wait()?;
+    let text = &arguments.elements(vm, 1)?[..arguments.int(2) as usize];
+    let is_stdout = arguments.int(0) == 1;
+    let printed = if is_stdout { vm.console.print(text) } else { vm.console.print_error(text) };
+    printed.map(|()| 0).map_err(|error| vm.output_failed(error))
+}
+
+fn progress(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    (vm.progress)(arguments.long(0) as u64, arguments.long(1) as u64);
+    Ok(0)
+}
+
+fn clock(vm: &mut Vm, _: Arguments) -> Result<u64, Stop> {
+    vm.clock_ns += CLOCK_READ_NS;
+    Ok(vm.clock_ns as u64)
+}
+
+fn fail(vm: &mut Vm, _: Arguments) -> Result<u64, Stop> {
+    vm.outcome = Err(Failure::Uncaught);
+    Ok(0)
+}
+
+fn exit(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    Err(match arguments.int(0) {
+        0 => Stop::Halt,
+        status => vm.halt(Failure::Exit(status)),
+    })
+}

@@ -1,0 +1,46 @@
+//! Stack traces: captured as numbers when an exception is made, and put into words if it is printed.
+
+use jubi_ir::host::Function;
+use jubi_native::host::{Origin, Runtime, Stop, data_offset};
+
+use super::Arguments;
+use crate::vm::Vm;
+
+const MAX_FRAMES: usize = 64;
+
+/// `(like)`: a new `int[]` with an origin for each frame.
+pub(super) fn capture(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let origins = vm.machine.stack_trace(MAX_FRAMES);
+    let class = arguments.object(0).class();
+    let trace = vm.allocate(class, &[origins.len() as u32]).ok_or(Stop::OutOfMemory)?;
+    for (position, origin) in origins.into_iter().enumerate() {
+        // SAFETY: the array has an `int` for each origin.
+        unsafe { trace.at(data_offset(1)).cast::<u32>().add(position).write(origin.as_u32()) };
+    }
+    Ok(trace.word())
+}
+
+/// `(trace, into)`: a line for each call, from where the exception was made.
+pub(super) fn describe(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let program = vm.machine.program();
+    let origins = arguments.elements(vm, 0)?.iter().map(|&origin| Origin::from_u32(origin));
+    let calls = origins.flat_map(|origin| vm.machine.explain(origin));
+    let lines = calls
+        .filter(|&(function, _)| Some(function) != program.entry)
+        .map(|(function, span)| (&program.functions[function], span))
+        .filter(|(function, _)| !is_machinery(function))
+        .skip_while(|(function, _)| {
+            function.signature.name.ends_with(".<init>") && function.in_library
+        })
+        .take(MAX_FRAMES)
+        .map(|(function, span)| {
+            let (file, line) = span.locate(vm.sources);
+            format!("\tat {}({file}:{line})\n", function.signature.name)
+        });
+    Ok(arguments.fill(1, &lines.collect::<String>()))
+}
+
+fn is_machinery(function: &Function) -> bool {
+    let classes = ["jubi.Runtime.", "jade.core.Scheduler.", "jade.core.Fiber."];
+    function.in_library && classes.iter().any(|class| function.signature.name.starts_with(class))
+}

@@ -1,0 +1,120 @@
+//! Runs a program from start to end.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use jubi_ir::host::Program;
+use jubi_ir::{Diagnostic, Sources};
+use jubi_native::host::{Arrays, Machine, THREAD_STACK};
+
+use crate::accelerator::{Accelerator, Figure, Memory, Statistics};
+use crate::console::{Console, Print};
+use crate::launch::Launcher;
+use crate::vm::Vm;
+
+/// The longest that printed text stays in the buffer.
+const FLUSH_PERIOD: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub seed: i64,
+    /// The folder for result files.
+    pub out: Option<PathBuf>,
+    /// In bytes. The default is half of the machine's memory.
+    pub heap_limit: Option<usize>,
+    /// Collect after this many allocations, and spoil what is freed, to expose a missing root.
+    pub collect_every: Option<usize>,
+}
+
+/// What a run is connected to.
+pub struct Devices<'a> {
+    /// Runs `#jubi` kernels. Without one they run on `cores`, as other kernels always do.
+    pub accelerator: Option<&'a mut dyn Accelerator>,
+    /// Has [`Memory::Shared`].
+    pub cores: &'a mut dyn Accelerator,
+    pub stdout: &'a mut (dyn Write + Send),
+    pub stderr: &'a mut (dyn Write + Send),
+    /// Told how much the program has done, and out of how much.
+    pub progress: &'a mut (dyn FnMut(u64, u64) + Send),
+}
+
+#[derive(Debug)]
+pub struct Report {
+    /// A run whose reader has gone away ends early, and has not failed.
+    pub outcome: Result<(), Failure>,
+    /// Compiling host code and kernels, which happens as the program runs.
+    pub compile_s: f64,
+    /// The rest of the time.
+    pub run_s: f64,
+    pub launches: u64,
+    pub collections: u64,
+    /// The accelerators' own figures.
+    pub statistics: Statistics,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Failure {
+    /// An exception ended `main` or an agent. Its stack trace has been printed.
+    Uncaught,
+    /// `System.exit`, with a status that is not zero.
+    Exit(i32),
+    /// A kernel faulted or was refused.
+    Invalid(Vec<Diagnostic>),
+    /// Output could not be written.
+    Io(String),
+}
+
+/// The program has a thread of its own, for the sake of its stack. This one flushes its output.
+pub fn run(
+    program: &Program,
+    sources: &Sources,
+    options: &Options,
+    devices: Devices<'_>,
+) -> Report {
+    let Devices { accelerator, cores, stdout, stderr, progress } = devices;
+    let console = &Console::new(stdout, stderr);
+    let (running, ended) = mpsc::channel::<()>();
+    let execute = move || {
+        let _running = running;
+        let start = Instant::now();
+        let separate = accelerator.as_ref().is_some_and(|it| it.memory() == Memory::Separate);
+        let machine = Machine::new(program, if separate { Arrays::MayLeave } else { Arrays::Stay });
+        let preparing = start.elapsed();
+        let launcher = Launcher::new(program, &machine, accelerator.map(|it| it as _), cores);
+        let mut vm = Vm::new(&machine, sources, options, launcher, console, progress);
+        // SAFETY: this thread has the stack that a machine needs.
+        let outcome = unsafe { vm.run_entry() };
+        let statistics = vm.launcher.statistics();
+        let compiling = preparing + machine.compile_time() + vm.launcher.compile_time;
+        let compile_s = compiling.as_secs_f64() + late_compile_s(&statistics);
+        Report {
+            outcome,
+            compile_s,
+            run_s: (start.elapsed().as_secs_f64() - compile_s).max(0.0),
+            launches: vm.launcher.launches,
+            collections: vm.heap.collections,
+            statistics,
+        }
+    };
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("jubi".into()).stack_size(THREAD_STACK);
+        let thread = builder.spawn_scoped(scope, execute).expect("a thread can be started");
+        while ended.recv_timeout(FLUSH_PERIOD) == Err(RecvTimeoutError::Timeout) {
+            // The console keeps an error for the program's next write.
+            _ = console.flush();
+        }
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// An accelerator that compiles during a launch reports that time as `NAME.compile_s`.
+fn late_compile_s(statistics: &Statistics) -> f64 {
+    let seconds = statistics.iter().filter_map(|(name, figure)| match figure {
+        Figure::Measure(seconds) if name.ends_with(".compile_s") => Some(seconds),
+        Figure::Measure(_) | Figure::Count(_) => None,
+    });
+    seconds.sum()
+}

@@ -1,0 +1,154 @@
+//! The state of one run, and its answers to compiled code.
+
+use std::io;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
+use jubi_ir::{Diagnostic, Sources};
+use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, data_offset};
+
+use crate::console::Print;
+use crate::heap::{Footprint, Heap};
+use crate::launch::Launcher;
+use crate::natives::{self, Arguments, Native};
+use crate::run::{Failure, Options};
+
+pub(crate) struct Vm<'a> {
+    pub machine: &'a Machine,
+    pub sources: &'a Sources,
+    pub options: &'a Options,
+    pub heap: Heap<'a>,
+    pub launcher: Launcher<'a>,
+    pub console: &'a dyn Print,
+    pub progress: &'a mut (dyn FnMut(u64, u64) + Send),
+    pub clock_ns: i64,
+    /// How the run will end, as far as is known.
+    pub outcome: Result<(), Failure>,
+    natives: PrimaryMap<NativeId, Native>,
+    texts: SecondaryMap<TextId, Option<Object>>,
+}
+
+impl<'a> Vm<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        sources: &'a Sources,
+        options: &'a Options,
+        launcher: Launcher<'a>,
+        console: &'a dyn Print,
+        progress: &'a mut (dyn FnMut(u64, u64) + Send),
+    ) -> Vm<'a> {
+        Vm {
+            machine,
+            sources,
+            options,
+            heap: Heap::new(machine, options),
+            launcher,
+            console,
+            progress,
+            clock_ns: 0,
+            outcome: Ok(()),
+            natives: machine
+                .program()
+                .natives
+                .values()
+                .map(|it| natives::named(&it.name))
+                .collect(),
+            texts: SecondaryMap::new(),
+        }
+    }
+
+    /// # Safety
+    /// The thread has the stack that [`Machine::call`] needs.
+    pub unsafe fn run_entry(&mut self) -> Result<(), Failure> {
+        let (machine, program) = (self.machine, self.machine.program());
+        // SAFETY: both functions have the right signature, and this is the machine's runtime.
+        unsafe {
+            let ending = program.entry.map(|entry| machine.call(entry, None, self));
+            if let Some(Outcome::Threw(exception)) = ending {
+                self.outcome = Err(Failure::Uncaught);
+                machine.call(program.exports["uncaught"], Some(exception), self);
+            }
+        }
+        // Each of these records its failure as the outcome.
+        _ = self.wait();
+        _ = self.console.flush().map_err(|error| self.output_failed(error));
+        self.outcome.clone()
+    }
+
+    /// Waits for the accelerator, so that a kernel's fault comes before anything that can be seen.
+    pub fn wait(&mut self) -> Result<(), Stop> {
+        self.launcher.wait().map_err(|diagnostics| self.refuse(diagnostics))
+    }
+
+    pub fn halt(&mut self, failure: Failure) -> Stop {
+        self.outcome = Err(failure);
+        Stop::Halt
+    }
+
+    fn refuse(&mut self, diagnostics: Vec<Diagnostic>) -> Stop {
+        self.halt(Failure::Invalid(diagnostics))
+    }
+
+    /// A reader that has gone away, as `head` does, has had all that it wants.
+    pub fn output_failed(&mut self, error: io::Error) -> Stop {
+        if error.kind() != io::ErrorKind::BrokenPipe && self.outcome.is_ok() {
+            self.outcome = Err(Failure::Io(format!("cannot write to standard output: {error}")));
+        }
+        Stop::Halt
+    }
+
+    fn collect(&mut self) {
+        self.heap.mark(|visit| {
+            self.machine.visit_roots(visit);
+            self.texts.values().flatten().for_each(|&text| visit(text));
+        });
+        self.launcher.forget_unless(|array| self.heap.is_marked(array));
+        self.heap.sweep();
+    }
+
+    fn literal(&mut self, class: ClassId, extents: &[u32]) -> Object {
+        let footprint = Footprint::of(&self.machine.layout().shapes[class], extents);
+        let object = footprint.and_then(|footprint| self.heap.create(footprint, class, extents));
+        object.expect("there is memory for a literal")
+    }
+}
+
+impl Runtime for Vm<'_> {
+    fn allocate(&mut self, class: ClassId, extents: &[u32]) -> Option<Object> {
+        let footprint = Footprint::of(&self.machine.layout().shapes[class], extents)?;
+        if self.heap.should_collect(footprint) {
+            self.collect();
+            self.heap.make_room(footprint)?;
+        }
+        self.heap.create(footprint, class, extents)
+    }
+
+    fn text(&mut self, id: TextId) -> Object {
+        if let Some(string) = self.texts[id] {
+            return string;
+        }
+        let program = self.machine.program();
+        let (text, strings) = (&program.texts[id], program.strings);
+        let chars = self.literal(strings.chars_class, &[text.len() as u32]);
+        let string = self.literal(strings.class, &[]);
+        let field = string.at(self.machine.layout().offsets[strings.chars]);
+        // SAFETY: the array has the text's length, and the field holds a reference.
+        unsafe {
+            chars.at(data_offset(1)).cast::<u16>().copy_from(text.as_ptr(), text.len());
+            field.cast::<u64>().write(chars.word());
+        }
+        *self.texts[id].insert(string)
+    }
+
+    fn native(&mut self, native: NativeId, arguments: &[u64]) -> Result<u64, Stop> {
+        self.natives[native](self, Arguments(arguments))
+    }
+
+    fn launch(&mut self, site: SiteId, envelope: Object, count: i32) -> Result<(), Stop> {
+        self.launcher.launch(site, envelope, count).map_err(|diagnostics| self.refuse(diagnostics))
+    }
+
+    fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop> {
+        self.launcher.claim(array, access).map_err(|diagnostics| self.refuse(diagnostics))
+    }
+}
