@@ -1,7 +1,7 @@
 //! What the host must do around a launch: where the kernel's data goes, what is gathered for it,
 //! and what a fault means.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::{BufferId, Fault, FaultKind, Span, TotalId, Usage};
 use ubi_asm::Listener;
 
@@ -86,16 +86,22 @@ impl Gather {
 }
 
 impl Envelope {
+    /// Whether a launch needs the variable in the SRAM. Only the envelope reads some buffers.
+    pub fn uses(&self, variable: VariableId) -> bool {
+        let usage = self.buffers.get(BufferId::new(variable));
+        usage.is_none_or(|usage| usage.loads || usage.writes())
+    }
+
     /// The spike bus's table, given each gather's [`Slice::positions`].
-    pub fn listeners(
+    pub fn listeners<'p>(
         &self,
-        mut positions: impl FnMut(&Slice) -> Vec<Option<u32>>,
+        positions: impl IntoIterator<Item = &'p Vec<Option<u32>>>,
     ) -> Vec<Listener> {
         let mut listeners = Vec::new();
-        for Gather { slice, route } in &self.gathers {
+        for (Gather { slice, route }, positions) in self.gathers.iter().zip(positions) {
             let Route::Spikes { first_event, first_row } = *route else { continue };
             let columns = slice.columns() as u32;
-            listeners.extend((0..).zip(positions(slice)).filter_map(|(point, position)| {
+            listeners.extend((0..).zip(positions).filter_map(|(point, &position)| {
                 let (iteration, column) = (point / columns, point % columns);
                 let row = first_row + iteration / self.pes * columns + column;
                 Some(Listener { source: first_event + position?, pe: iteration % self.pes, row })

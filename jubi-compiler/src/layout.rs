@@ -89,11 +89,7 @@ impl Layout {
 
     /// The words of SRAM that a launch needs.
     pub fn words(&self) -> u64 {
-        let untouched = |variable: usize| {
-            let usage = self.envelope.buffers.get(BufferId::new(variable));
-            usage.is_some_and(|usage| !usage.loads && !usage.writes())
-        };
-        let used = self.variables.iter().enumerate().filter(|&(variable, _)| !untouched(variable));
+        let used = self.variables.iter().enumerate().filter(|&(id, _)| self.envelope.uses(id));
         used.fold(0, |words, (_, variable)| variable.shape.words().saturating_add(words))
     }
 

@@ -29,6 +29,7 @@ use ubi_asm::Chip;
 
 pub use envelope::{Envelope, Gather, Location, Route, VariableId};
 use layout::Layout;
+pub use limits::check_integers_only;
 pub use listing::Compiled;
 pub use survey::Slice;
 use survey::Survey;
@@ -46,7 +47,7 @@ pub fn compile_bounded(
     chip: &Chip,
     level: OptLevel,
 ) -> Result<Compiled, Vec<Diagnostic>> {
-    limits::check_integers_only(kernel)?;
+    check_integers_only(kernel)?;
     // What holds for the longest launch holds for a shorter one, which runs only some iterations.
     let iterations = kernel.size(kernel.count, bounds) as u32;
     let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };

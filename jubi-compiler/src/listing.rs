@@ -6,7 +6,6 @@ use ubi_asm::{Item, Program, Role, Variable};
 
 use crate::envelope::{Envelope, Gather, Route, VariableId};
 use crate::layout::Layout;
-use crate::survey::Slice;
 
 #[derive(Clone, Debug)]
 pub struct Compiled {
@@ -51,6 +50,13 @@ impl Compiled {
         program
     }
 
+    /// Where each instruction comes from.
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        let instructions =
+            self.code.iter().filter(|(item, _)| matches!(item, Item::Instruction(_)));
+        instructions.map(|&(_, span)| span)
+    }
+
     fn items(&self, lines: Option<&Sources>) -> Vec<Item> {
         let mut items = Vec::with_capacity(self.code.len());
         let mut current = None;
@@ -78,14 +84,15 @@ impl Compiled {
         for (id, value) in totals.chain(envelope.uniforms.iter().copied().zip(&data.uniforms)) {
             id.into_iter().for_each(|id| fill(id, &mut [value.bits()].into_iter()));
         }
-        let positions = |slice: &Slice| {
+        let positions = envelope.gathers.iter().map(|Gather { slice, .. }| {
             slice.positions(envelope.iterations, &data.uniforms, |table| &data.buffers[table])
-        };
-        for Gather { slice, route } in &envelope.gathers {
+        });
+        let positions: Vec<_> = positions.collect();
+        for (Gather { slice, route }, positions) in envelope.gathers.iter().zip(&positions) {
             if let Route::Link(id) = *route {
-                fill(id, &mut Gather::elements(&positions(slice), &data.buffers[slice.source()]));
+                fill(id, &mut Gather::elements(positions, &data.buffers[slice.source()]));
             }
         }
-        program.listeners = envelope.listeners(positions);
+        program.listeners = envelope.listeners(&positions);
     }
 }
