@@ -26,15 +26,16 @@ pub(crate) fn fold(arith: Arith, types: &PrimaryMap<Value, Type>) -> Option<Oper
 }
 
 /// `a op b` for integers or booleans, where `b` may be a constant that decides it.
+/// `a | true` and `a & 0` are left to the range analysis: folded here, `found |= true` would no
+/// longer be seen as a reduction.
 fn with_constant(op: Binary, a: Operand, b: Operand) -> Option<Operand> {
     use Binary::*;
     let constant = b.as_const()?;
     let all_ones = constant == Const::from_bits(constant.ty(), -1);
     match (op, constant.bits()) {
         (Add | Sub | Or | Xor | Shl | Shr | Ushr, 0) | (Mul | Div, 1) => Some(a),
-        (Mul | And, 0) => Some(b),
+        (Mul, 0) => Some(b),
         (And, _) if all_ones => Some(a),
-        (Or, _) if all_ones => Some(b),
         _ => None,
     }
 }
