@@ -71,7 +71,7 @@ pub enum Input {
 
 /// A reference that the specialiser read, and what it found there.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Read {
+pub struct Read {
     pub cell: Cell,
     pub found: Option<ObjectId>,
 }
@@ -83,9 +83,9 @@ pub struct Binding {
     pub buffers: PrimaryMap<BufferId, Origin>,
     pub totals: PrimaryMap<TotalId, Cell>,
     /// In the order made, so that each one's holder has been found before it.
-    pub(super) reads: Vec<Read>,
+    pub reads: Vec<Read>,
     /// The classes that a virtual call or a cast relied on.
-    pub(super) classes: Vec<(ObjectId, ClassId)>,
+    pub classes: Vec<(ObjectId, ClassId)>,
     /// Whether the iterations' independence depends on a uniform, as on `width` in `a[i * width + x]`.
     pub(super) relies_on_strides: bool,
 }

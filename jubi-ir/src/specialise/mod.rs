@@ -12,8 +12,10 @@ mod problem;
 mod resources;
 mod static_world;
 
-pub use binding::{Binding, Cell, Column, Input, Members, ObjectId, Origin, StrideProof, World};
-pub use static_world::{Preview, check_kernels, preview};
+pub use binding::{
+    Binding, Cell, Column, Input, Members, ObjectId, Origin, Read, StrideProof, World,
+};
+pub use static_world::{Preview, check_kernels, guess, preview};
 
 use crate::host::{Program, SiteId};
 use crate::passes::{self, Checks};

@@ -37,6 +37,11 @@ pub fn check_kernels(program: &Program) -> Vec<Diagnostic> {
     diagnostics
 }
 
+/// The kernel for the classes that its first launch is likely to see, with its sizes left open.
+pub fn guess(program: &Program, site: SiteId) -> Result<Specialised, Vec<Diagnostic>> {
+    specialise(program, site, &mut GuessedWorld::new(&Guesses::of(program), Doubt::TakeFirst), 0)
+}
+
 /// `default_count` stands for a trip count that only a run would show, and the trip count for
 /// such an extent.
 pub fn preview(

@@ -1,7 +1,7 @@
 //! Tokens, and the lexer that cuts text into them.
 
 use jubi_ir::{Scalar, Span};
-use logos::{FilterResult, Lexer, Logos};
+use logos::{FilterResult, Lexer, Logos, Skip};
 
 use super::ast::{BinaryOp, Modifier};
 use super::error::{Form, Problem, SyntaxError};
@@ -15,7 +15,6 @@ pub struct Token {
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(error = LexError)]
 #[logos(skip r"[ \t\r\n\f]+")]
-#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
 pub enum Kind {
     #[regex(r"([a-zA-Z_$]|[^\x00-\x7f])([a-zA-Z0-9_$]|[^\x00-\x7f])*")]
     Name,
@@ -198,6 +197,7 @@ pub enum Kind {
     Tilde,
 
     /// Never reaches the parser.
+    #[token("//", line_comment)]
     #[token("/*", block_comment)]
     Comment,
 
@@ -293,6 +293,11 @@ fn stray(span: Span, text: &str) -> SyntaxError {
 fn stray_in_name(span: Span, text: &str) -> Option<SyntaxError> {
     let offset = text[span.range()].find(|c: char| !c.is_ascii() && !c.is_alphanumeric())?;
     Some(stray(Span { start: span.start + offset as u32, ..span }, text))
+}
+
+fn line_comment(lexer: &mut Lexer<Kind>) -> Skip {
+    lexer.bump(lexer.remainder().find(['\r', '\n']).unwrap_or(lexer.remainder().len()));
+    Skip
 }
 
 fn block_comment(lexer: &mut Lexer<Kind>) -> FilterResult<(), LexError> {
