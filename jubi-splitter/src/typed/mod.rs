@@ -6,7 +6,7 @@
 //! | Source | Here |
 //! | --- | --- |
 //! | `new C(x)` | [`ExprKind::Allocate`], stores of the outer object and captures, a constructor call |
-//! | field initialisers | part of each constructor, or of [`Class::initialiser`] |
+//! | field initialisers | a method that constructors call, or `Checker::initialiser` |
 //! | a lambda or method reference | an object of a class made for it |
 //! | `a[i] += x`, `i++`, a `switch` expression | an [`ExprKind::Sequence`] with temporaries |
 //! | `+` on strings, boxing, for-each, enums, varargs | calls, loops and arrays |

@@ -61,8 +61,6 @@ pub struct Class {
     pub parent: Option<ClassId>,
     /// Those that it names itself.
     pub interfaces: Vec<ClassId>,
-    /// The static method that runs its own static initialisers, if it has any.
-    pub initialiser: Option<MethodId>,
 }
 
 #[derive(Debug)]

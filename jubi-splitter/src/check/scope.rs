@@ -1,0 +1,83 @@
+//! What is declared around a place in the source.
+
+use std::rc::Rc;
+
+use cranelift_entity::entity_impl;
+
+use super::frame::VariableId;
+use super::ty::Ty;
+use crate::typed::ClassId;
+
+/// One source file.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct UnitId(u32);
+entity_impl!(UnitId, "unit");
+
+/// A list that shares its tail, so that a class can keep the scope that it was declared in.
+#[derive(Clone, Default)]
+pub struct Scope<'a> {
+    pub unit: UnitId,
+    innermost: Option<Rc<Link<'a>>>,
+}
+
+struct Link<'a> {
+    entry: Entry<'a>,
+    next: Option<Rc<Link<'a>>>,
+}
+
+pub enum Entry<'a> {
+    /// The members of a class, inherited ones included.
+    Members(ClassId),
+    /// Code in here has no use of the instances, type variables and locals further out.
+    Static,
+    /// The arguments of `this(…)` or `super(…)`, which may not use the object being made.
+    Prologue,
+    /// A type parameter or a local class.
+    Type(&'a str, Ty),
+    Variable(&'a str, VariableId),
+}
+
+impl<'a> Scope<'a> {
+    pub fn of_file(unit: UnitId) -> Self {
+        Scope { unit, innermost: None }
+    }
+
+    pub fn push(&mut self, entry: Entry<'a>) {
+        self.innermost = Some(Rc::new(Link { entry, next: self.innermost.take() }));
+    }
+
+    /// From the inside out, each with whether what it declares for instances is out of reach.
+    pub fn entries(&self) -> impl Iterator<Item = (&Entry<'a>, bool)> {
+        let links = std::iter::successors(self.innermost.as_deref(), |link| link.next.as_deref());
+        let (mut is_static, mut in_prologue) = (false, false);
+        links.map(move |link| {
+            let unreachable = match link.entry {
+                Entry::Members(_) => std::mem::take(&mut in_prologue) || is_static,
+                Entry::Static | Entry::Prologue | Entry::Type(..) | Entry::Variable(..) => {
+                    is_static
+                }
+            };
+            is_static |= matches!(link.entry, Entry::Static);
+            in_prologue |= matches!(link.entry, Entry::Prologue);
+            (&link.entry, unreachable)
+        })
+    }
+
+    /// The enclosing classes from the inside out, each with whether its `this` is out of reach.
+    pub fn classes(&self) -> impl Iterator<Item = (ClassId, bool)> {
+        self.entries().filter_map(|(entry, is_static)| match entry {
+            Entry::Members(class) => Some((*class, is_static)),
+            _ => None,
+        })
+    }
+}
+
+/// Unlinks in a loop, since a method with very many locals would otherwise overflow the stack.
+impl Drop for Link<'_> {
+    fn drop(&mut self) {
+        let mut next = self.next.take();
+        while let Some(mut link) = next.and_then(Rc::into_inner) {
+            next = link.next.take();
+        }
+    }
+}
