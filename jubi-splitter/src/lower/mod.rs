@@ -1,0 +1,148 @@
+//! From the typed tree to the host's IR.
+//!
+//! Only what can run is lowered. Naming a method queues it, and a virtual call reaches only the
+//! classes that some lowered code instantiates (rapid type analysis). The roots are the entry, the
+//! library's `@Export` methods, and the user's methods that hold a `parallelfor`.
+
+mod calls;
+mod classes;
+mod code;
+mod entry;
+mod exceptions;
+mod expr;
+mod initialise;
+mod methods;
+mod parallel;
+mod params;
+mod stmt;
+mod switch;
+mod uses;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use jubi_ir::host;
+use rustc_hash::FxHashMap;
+
+use crate::check::Checker;
+use crate::typed::{self, ClassId, FieldId, MethodId, MethodKind, Type};
+use crate::{Failure, Options};
+use uses::Uses;
+
+pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failure> {
+    let mut lowering = Lowering::new(checker);
+    lowering.declare_strings();
+    let text_params = lowering.set_params(&options.params)?;
+    let start = lowering.choose_start(&options.agents)?;
+    lowering.first_class = start.as_ref().map(|start| start.first_class(lowering.typed()));
+    lowering.queue_roots()?;
+    if let Some(start) = start {
+        lowering.program.entry = Some(lowering.entry(&start, &text_params)?);
+    }
+    lowering.lower_queued()?;
+    lowering.relate_arrays();
+    Ok(lowering.program)
+}
+
+/// The program so far, and what each typed thing has become in it.
+struct Lowering<'a> {
+    checker: Checker<'a>,
+    program: host::Program,
+    classes: FxHashMap<Type, host::ClassId>,
+    fields: FxHashMap<FieldId, host::FieldId>,
+    statics: FxHashMap<FieldId, host::StaticId>,
+    texts: FxHashMap<Rc<[u16]>, host::TextId>,
+    functions: FxHashMap<MethodId, host::FuncId>,
+    natives: FxHashMap<MethodId, host::NativeId>,
+    selectors: BTreeMap<MethodId, host::Selector>,
+    /// Each class that has objects, with the class whose methods they run: `Object` for an array.
+    instantiated: BTreeMap<host::ClassId, ClassId>,
+    queue: VecDeque<MethodId>,
+    /// Its initialisation begins before any other code runs.
+    first_class: Option<ClassId>,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(checker: Checker<'a>) -> Self {
+        let (class, chars) = (host::ClassId::new(0), host::FieldId::new(0));
+        let program = host::Program {
+            classes: PrimaryMap::new(),
+            fields: PrimaryMap::new(),
+            statics: PrimaryMap::new(),
+            functions: PrimaryMap::new(),
+            natives: PrimaryMap::new(),
+            selectors: PrimaryMap::new(),
+            texts: PrimaryMap::new(),
+            sites: PrimaryMap::new(),
+            strings: host::StringClass { class, chars, chars_class: class },
+            exports: BTreeMap::new(),
+            entry: None,
+        };
+        Lowering {
+            checker,
+            program,
+            classes: FxHashMap::default(),
+            fields: FxHashMap::default(),
+            statics: FxHashMap::default(),
+            texts: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            natives: FxHashMap::default(),
+            selectors: BTreeMap::new(),
+            instantiated: BTreeMap::new(),
+            queue: VecDeque::new(),
+            first_class: None,
+        }
+    }
+
+    fn typed(&self) -> &typed::Program {
+        self.checker.program()
+    }
+
+    fn library_class(&mut self, name: &str) -> ClassId {
+        self.checker.class_named(name).unwrap_or_else(|| panic!("the library lacks {name}"))
+    }
+
+    /// Methods with kernels go first and in source order, which their sites' names then follow.
+    fn queue_roots(&mut self) -> Result<(), Failure> {
+        let typed = self.typed();
+        let mut written: Vec<_> = (typed.methods.iter())
+            .filter(|(_, method)| method.kind == MethodKind::Code)
+            .filter(|(_, method)| !typed.classes[method.owner].in_library)
+            .map(|(id, method)| (method.span, id))
+            .collect();
+        written.sort();
+        for (_, method) in written {
+            let body = self.checker.body(method)?;
+            if Uses::of(&body.stmts).has_parallel {
+                self.function(method);
+            }
+        }
+        for method in self.checker.exports() {
+            let function = self.function(method);
+            self.program.exports.insert(self.typed().methods[method].name.clone(), function);
+        }
+        Ok(())
+    }
+
+    fn lower_queued(&mut self) -> Result<(), Failure> {
+        while let Some(method) = self.queue.pop_front() {
+            self.lower_method(method)?;
+        }
+        Ok(())
+    }
+}
+
+/// The IR type of a value, which is never `void`.
+fn value_type(ty: &Type) -> jubi_ir::Type {
+    storage(ty).value_type()
+}
+
+fn storage(ty: &Type) -> jubi_ir::Storage {
+    ty.storage().expect("no variable is void")
+}
+
+/// A class's name without its package.
+fn unqualified(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}

@@ -1,0 +1,89 @@
+//! A `parallelfor` becomes a function of its own, and the variables that it takes an envelope.
+//!
+//! The function loads and stores the envelope's fields wherever the source names the variables, so
+//! that `total += x` looks like any other update of shared data and is found to be a reduction.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use jubi_ir::host::{self, ClassKind, HostOp, Place, Signature};
+use jubi_ir::{Body, Type};
+
+use super::code::{Code, Home};
+use super::uses::Uses;
+use super::{storage, unqualified};
+use crate::typed::{LocalId, Parallel};
+
+type Captures = BTreeMap<LocalId, host::FieldId>;
+
+impl Code<'_, '_> {
+    pub(super) fn parallel(&mut self, parallel: &Parallel) {
+        let count = self.value(&parallel.count);
+        let (name, uses) = (self.site_name(), Uses::of(&parallel.body));
+        let object = self.lowering.object_class();
+        let class =
+            self.lowering.add_class(format!("{name}$Envelope"), ClassKind::Object, &[object]);
+        let captured = uses.free().filter(|&local| local != parallel.iteration);
+        let captures: Captures =
+            captured.map(|local| (local, self.capture(class, local))).collect();
+        let site = host::Site {
+            name,
+            span: self.builder.span,
+            accelerated: parallel.accelerated,
+            function: self.iteration(parallel, &captures),
+            count: None,
+        };
+        let site = self.lowering.program.sites.push(site);
+
+        let envelope = self.make(HostOp::New(class));
+        for (&local, &field) in &captures {
+            let value = self.read(local);
+            self.builder.effect(HostOp::Store(Place::Field(envelope, field), value));
+        }
+        self.builder.effect(HostOp::Launch { site, envelope, count });
+        for local in uses.assigned() {
+            let load = HostOp::Load(Place::Field(envelope, captures[&local]));
+            let value = self.builder.value(load, self.local_type(local));
+            self.write(local, value);
+        }
+    }
+
+    fn capture(&mut self, envelope: host::ClassId, id: LocalId) -> host::FieldId {
+        let local = &self.locals[id];
+        let name =
+            if local.name.is_empty() { format!("t{}", id.index()) } else { local.name.clone() };
+        let (storage, direction, span) = (storage(&local.ty), local.direction, local.span);
+        self.lowering.add_field(envelope, host::Field { name, storage, direction, span })
+    }
+
+    fn iteration(&mut self, parallel: &Parallel, captures: &Captures) -> host::FuncId {
+        let name = self.function.signature.name.clone();
+        let head = host::Function {
+            signature: Signature { name, params: vec![Type::Ref, Type::I32], result: None },
+            span: self.builder.span,
+            in_library: self.function.in_library,
+            slots: PrimaryMap::new(),
+            body: Body::default(),
+        };
+        let (mut code, params) = Code::begin(self.lowering, head, self.locals);
+        let home = |field| Home::Captured(Place::Field(params[0], field));
+        code.homes = captures.iter().map(|(&local, &field)| (local, home(field))).collect();
+        code.this = self.this;
+        code.initialised = self.initialised.clone();
+        code.declare(parallel.iteration, Some(params[1]));
+        code.body(&parallel.body);
+        let function = code.finish();
+        self.lowering.program.functions.push(function)
+    }
+
+    /// The outermost class and the method, and a number if that is taken.
+    fn site_name(&self) -> String {
+        let (class, method) = self.function.signature.name.rsplit_once('.').unwrap_or_default();
+        let class = unqualified(class).split('$').next().unwrap_or_default();
+        let stem = format!("{class}_{}", method.replace(['<', '>', '$'], ""));
+        let sites = &self.lowering.program.sites;
+        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let mut names = std::iter::once(stem.clone()).chain(numbered);
+        names.find(|name| sites.values().all(|site| site.name != *name)).expect("names are endless")
+    }
+}
