@@ -1,1 +1,77 @@
-fn main() {}
+//! The `jubic` command line: reads files, calls the crates in order, and reports.
+
+mod artefacts;
+mod cli;
+mod commands;
+mod files;
+mod lockstep;
+mod progress;
+mod statistics;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::Cli;
+use files::Files;
+
+/// The compiler recurses over nested source, up to the parser's stated limits.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Why a command did not finish.
+enum Failure {
+    /// A fault in the user's program or data.
+    Invalid(Vec<jubi_ir::Diagnostic>),
+    Usage(String),
+    /// The program has said why, and asks for this status.
+    Status(u8),
+}
+
+type Result<T> = std::result::Result<T, Failure>;
+
+impl Failure {
+    /// A fault with no place in a source file.
+    fn plain(message: impl std::fmt::Display) -> Failure {
+        Failure::Invalid(vec![jubi_ir::Diagnostic::error().with_message(message)])
+    }
+}
+
+impl From<Vec<jubi_ir::Diagnostic>> for Failure {
+    fn from(diagnostics: Vec<jubi_ir::Diagnostic>) -> Failure {
+        Failure::Invalid(diagnostics)
+    }
+}
+
+impl From<jubi_splitter::Failure> for Failure {
+    fn from(failure: jubi_splitter::Failure) -> Failure {
+        match failure {
+            jubi_splitter::Failure::Invalid(diagnostics) => Failure::Invalid(diagnostics),
+            jubi_splitter::Failure::Usage(message) => Failure::Usage(message),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli));
+    worker
+        .expect("a thread can be started")
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn execute(cli: Cli) -> ExitCode {
+    let mut files = Files::default();
+    match commands::execute(cli.command, &mut files) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Invalid(diagnostics)) => {
+            files.report(&diagnostics);
+            ExitCode::FAILURE
+        }
+        Err(Failure::Usage(message)) => {
+            files.report(&[jubi_ir::Diagnostic::error().with_message(message)]);
+            ExitCode::from(2)
+        }
+        Err(Failure::Status(status)) => ExitCode::from(status),
+    }
+}

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use jubi_ir::{BufferId, Const, Diagnostic, Kernel, OptLevel};
 use ubi_asm::Chip;
+use ubichip_sim::Counters;
 
 use crate::accelerator::{Accelerator, Figure, KernelId, Launch, LaunchError, Memory, Statistics};
 use crate::array::{Array, ArrayId};
@@ -99,19 +100,23 @@ impl Accelerator for Ubicom {
     }
 
     fn statistics(&self) -> Statistics {
-        let counters = self.device.counters();
-        let counts = [
-            ("chip.cycles", counters.cycles),
-            ("chip.instructions", counters.instructions),
-            ("chip.memory_cycles", counters.memory_cycles),
-            ("chip.link_cycles", counters.link_cycles),
-            ("chip.launches", counters.launches),
-            ("chip.compilations", self.kernels.iter().map(|kernel| kernel.compilations).sum()),
-        ];
-        let seconds = Figure::Measure(self.chip.seconds(counters.cycles + counters.link_cycles));
-        let counts = counts.into_iter().map(|(name, count)| (name, Figure::Count(count)));
-        counts.chain([("chip.seconds", seconds)]).collect()
+        let mut figures = chip_statistics(&self.chip, self.device.counters());
+        let compilations = self.kernels.iter().map(|kernel| kernel.compilations).sum();
+        figures.insert("chip.compilations", Figure::Count(compilations));
+        figures
     }
+}
+
+pub fn chip_statistics(chip: &Chip, counters: Counters) -> Statistics {
+    let seconds = chip.seconds(counters.cycles + counters.link_cycles);
+    Statistics::from([
+        ("chip.cycles", Figure::Count(counters.cycles)),
+        ("chip.instructions", Figure::Count(counters.instructions)),
+        ("chip.memory_cycles", Figure::Count(counters.memory_cycles)),
+        ("chip.link_cycles", Figure::Count(counters.link_cycles)),
+        ("chip.launches", Figure::Count(counters.launches)),
+        ("chip.seconds", Figure::Measure(seconds)),
+    ])
 }
 
 fn array_of<'a>(launch: &Launch<'a>, buffer: BufferId) -> &'a Array {

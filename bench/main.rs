@@ -1,0 +1,207 @@
+//! Measures the speed targets through the `jubic` command, each beside its baseline.
+//!
+//! `cargo bench` runs all of them, and `cargo bench -- kernels` those with that word in their name.
+//! The status is 1 if a target is missed.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const REPEATS: usize = 5;
+const PRUNING: &str = "examples/pruning.jubi";
+
+struct Measurement {
+    what: String,
+    value: f64,
+    unit: &'static str,
+    target: Option<Target>,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+type Benchmark = fn(&Path) -> Vec<Measurement>;
+
+fn main() -> ExitCode {
+    let benchmarks: [(&str, Benchmark); 4] =
+        [("simulator", simulator), ("kernels", kernels), ("start", start_up), ("pruning", pruning)];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let scratch = TempDir::new().expect("there is a folder for temporary files");
+    let mut all_met = true;
+    for (_, benchmark) in benchmarks
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        for Measurement { what, value, unit, target } in benchmark(scratch.path()) {
+            let (met, goal) = match target {
+                Some(Target::AtLeast(least)) => (value >= least, format!("at least {least}")),
+                Some(Target::AtMost(most)) => (value <= most, format!("at most {most}")),
+                None => (true, String::new()),
+            };
+            println!(
+                "{what:<58} {value:>9.2} {unit:<18} {goal}{}",
+                if met { "" } else { ": MISSED" }
+            );
+            all_met &= met;
+        }
+    }
+    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn simulator(scratch: &Path) -> Vec<Measurement> {
+    let network =
+        ["run", PRUNING, "--mode", "hybrid", "--set", "synapses=300", "--set", "steps=2000"];
+    let programs = [
+        ("a hand-written mix", &["sim", "bench/simulator.asm"][..]),
+        ("the pruning network", &network),
+    ];
+    let measure = |(name, args): (&str, &[&str])| {
+        let stats = scratch.join("stats.json");
+        let rates = (0..REPEATS).map(|_| {
+            run(jubic(args).arg("--stats").arg(&stats));
+            let stats: Value = serde_json::from_str(&fs::read_to_string(&stats).unwrap()).unwrap();
+            stats["chip"]["instructions"].as_f64().unwrap() / stats["run_s"].as_f64().unwrap() / 1e6
+        });
+        let (what, target) = (format!("simulator, 100 PEs: {name}"), Some(Target::AtLeast(100.0)));
+        Measurement { what, value: median(rates), unit: "M instructions/s", target }
+    };
+    programs.map(measure).into()
+}
+
+/// Each kernel runs for its own number of rounds and for three times as many. The difference
+/// leaves out start-up and the JVM's warming.
+fn kernels(scratch: &Path) -> Vec<Measurement> {
+    if Command::new("javac").arg("-version").output().is_err() {
+        println!("kernels: skipped, since there is no JDK");
+        return Vec::new();
+    }
+    let mut sources: Vec<_> = fs::read_dir(root().join("bench/kernels"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    sources.sort();
+    let measure = |source: &Path| {
+        let text = fs::read_to_string(source).unwrap();
+        let word_after =
+            |marker: &str| text.split_once(marker).unwrap().1.split([' ', ';']).next().unwrap();
+        let (class, rounds) =
+            (word_after("\nclass "), word_after("int rounds = ").parse::<u32>().unwrap());
+        let folder = scratch.join(class);
+        run(jubic(&["split"]).arg(source).arg("-o").arg(&folder));
+        run(Command::new("javac").current_dir(&folder).arg(format!("{class}.java")));
+
+        let ours = |rounds: u32| {
+            run(jubic(&["run", "--threads", "1", "--set", &format!("rounds={rounds}")]).arg(source))
+        };
+        let jvm = |rounds: u32| {
+            run(Command::new("java")
+                .current_dir(&folder)
+                .arg(format!("-Drounds={rounds}"))
+                .arg(class))
+        };
+        let ratios = (0..REPEATS).map(|_| {
+            let ([our_short, our_long], [jvm_short, jvm_long]) =
+                ([rounds, 3 * rounds].map(ours), [rounds, 3 * rounds].map(jvm));
+            assert_eq!(our_long.1, jvm_long.1, "{class} prints something else on the JVM");
+            (jvm_long.0 - jvm_short.0) / (our_long.0 - our_short.0)
+        });
+        let what = format!("kernel, one thread: {}", source.file_stem().unwrap().display());
+        Measurement {
+            what,
+            value: median(ratios),
+            unit: "times the JVM",
+            target: Some(Target::AtLeast(3.0)),
+        }
+    };
+    sources.iter().map(|source| measure(source)).collect()
+}
+
+/// From the command to the end of a run of one step, which bounds the time to that step.
+fn start_up(_: &Path) -> Vec<Measurement> {
+    let cases =
+        [("software", 10, 30), ("hybrid", 10, 30), ("software", 32, 300), ("hybrid", 32, 300)];
+    let measure = |(mode, side, synapses)| {
+        let times = (0..REPEATS).map(|_| run(network(side, synapses, 1).args(["--mode", mode])).0);
+        let what = format!("first step: side {side}, {synapses} synapses, {mode}");
+        Measurement { what, value: median(times), unit: "s", target: Some(Target::AtMost(0.3)) }
+    };
+    cases.map(measure).into()
+}
+
+fn pruning(_: &Path) -> Vec<Measurement> {
+    let (on_all, printed) = run(&mut network(32, 300, 100_000));
+    let (on_one, printed_on_one) = run(network(32, 300, 100_000).args(["--threads", "1"]));
+    assert_eq!(printed, printed_on_one, "the thread count changes the output");
+    let result = |name: &str| {
+        printed
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(" = ")?.parse().ok())
+            .unwrap()
+    };
+    let (rate, alive) = (result("rate_hz"), result("alive_percent"));
+    assert!(
+        (7.0..=11.0).contains(&rate) && (2.0..=9.0).contains(&alive),
+        "the network is off its reference:\n{printed}"
+    );
+    let row = |what: &str, value, unit, target| Measurement {
+        what: format!("pruning, side 32, 300 synapses, 100 s: {what}"),
+        value,
+        unit,
+        target,
+    };
+    vec![
+        row("all cores", on_all, "s", Some(Target::AtMost(60.0))),
+        row("one thread", on_one, "s", None),
+        row("rate", rate, "Hz", None),
+        row("alive", alive, "%", None),
+    ]
+}
+
+fn network(side: u32, synapses: u32, steps: u32) -> Command {
+    jubic(&[
+        "run",
+        PRUNING,
+        "--set",
+        &format!("side={side}"),
+        "--set",
+        &format!("synapses={synapses}"),
+        "--set",
+        &format!("steps={steps}"),
+    ])
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn jubic(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_jubic"));
+    command.current_dir(root()).args(args);
+    command
+}
+
+/// The seconds that a command takes, and what it prints.
+fn run(command: &mut Command) -> (f64, String) {
+    let start = Instant::now();
+    let output = command.output().expect("the command starts");
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -1,0 +1,232 @@
+//! The commands and their options. An option means the same wherever it applies.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use jubi_ir::OptLevel;
+
+/// Runs Jubi programs in software and on the UbiChip, with the same bits on each.
+#[derive(Parser)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a program: its `main`, or else its first agent, or each `--agent`
+    Run(Run),
+    /// Report a program's errors without running it
+    Check(Check),
+    /// Write a program's `.java` file and a `.ubi` file for each kernel
+    Split(Split),
+    /// Print the kernels of a `.jubi` or `.ubi` file as assembly or IR
+    Compile(Compile),
+    /// Assemble a `.asm` file into a `.hw` binary
+    Asm(Asm),
+    /// Print a `.hw` binary as assembly
+    Disasm(Disasm),
+    /// Write every stage of the flow: `.java`, `.ubi`, `.asm` and `.hw`
+    Build(Build),
+    /// Run a `.ubi`, `.asm` or `.hw` file on the simulator and print its variables
+    Sim(Sim),
+    /// Run a program in every mode and name the first result that differs
+    Verify(Verify),
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    /// Where `#jubi` kernels run
+    #[arg(long, value_enum, default_value_t = Mode::Software)]
+    pub mode: Mode,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub execution: ExecutionArgs,
+    /// The folder for the program's result files; without it none are written
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub measure: MeasureArgs,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+}
+
+#[derive(Args)]
+pub struct Split {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    #[command(flatten)]
+    pub folder: FolderArg,
+    #[command(flatten)]
+    pub npe: NpeArg,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Emit::Asm)]
+    pub emit: Emit,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+}
+
+#[derive(Args)]
+pub struct Asm {
+    pub file: PathBuf,
+    /// The binary to write
+    #[arg(short, long, value_name = "OUT.hw")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub chip: ChipArg,
+}
+
+#[derive(Args)]
+pub struct Disasm {
+    #[arg(value_name = "FILE.hw")]
+    pub file: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    #[command(flatten)]
+    pub folder: FolderArg,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+}
+
+#[derive(Args)]
+pub struct Sim {
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+    #[command(flatten)]
+    pub measure: MeasureArgs,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    #[command(flatten)]
+    pub chip: ChipArg,
+    #[command(flatten)]
+    pub execution: ExecutionArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+}
+
+#[derive(Args)]
+pub struct ProgramArgs {
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Give an `@Param` a value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Start this agent; may be repeated
+    #[arg(long, value_name = "NAME:CLASS(ARGS)")]
+    pub agent: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct TargetArgs {
+    /// -O0 is the paper's scheme of load, compute and store; -O2 optimises
+    #[arg(short = 'O', value_name = "0|2", default_value = "2", value_parser = level)]
+    pub level: OptLevel,
+    #[command(flatten)]
+    pub chip: ChipArg,
+}
+
+#[derive(Args)]
+pub struct ChipArg {
+    /// A chip description, in place of the default chip of 100 PEs
+    #[arg(long, value_name = "FILE.toml")]
+    pub chip: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ExecutionArgs {
+    /// The most threads that a kernel uses [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The seed of `jubi.Random`
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    pub seed: i64,
+}
+
+#[derive(Args)]
+pub struct MeasureArgs {
+    /// Write times and the chip's counters to this file
+    #[arg(long, value_name = "FILE.json")]
+    pub stats: Option<PathBuf>,
+    /// Stop with an error once the chip has run this many cycles
+    #[arg(long, value_name = "N")]
+    pub max_cycles: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct FolderArg {
+    /// The folder to write to
+    #[arg(short, long, visible_alias = "out", value_name = "DIR")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct NpeArg {
+    /// A kernel's trip count, where its file does not give one
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    pub npe: Option<u32>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Mode {
+    /// On the host's cores, vectorised
+    Software,
+    /// On the simulated UbiChip
+    Hybrid,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Emit {
+    Asm,
+    Ir,
+}
+
+impl ExecutionArgs {
+    pub fn threads(&self) -> usize {
+        self.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn level(text: &str) -> Result<OptLevel, &'static str> {
+    match text {
+        "0" => Ok(OptLevel::O0),
+        "2" => Ok(OptLevel::O2),
+        _ => Err("the levels are -O0 and -O2"),
+    }
+}

@@ -1,0 +1,87 @@
+//! The stages of the paper's figure 7, each by itself and all together.
+
+use std::path::Path;
+
+use ubi_asm::Chip;
+
+use crate::artefacts::{self, Compilation, Input, Standalone};
+use crate::cli::{Asm, Build, Check, Compile, Disasm, Emit, NpeArg, Split};
+use crate::files::{Files, print};
+use crate::{Failure, Result};
+
+pub fn check(files: &mut Files, args: &Check) -> Result<()> {
+    artefacts::input(files, &args.program, &args.npe).map(drop)
+}
+
+pub fn split(files: &mut Files, args: &Split) -> Result<()> {
+    let compilation = artefacts::program(files, &args.program)?;
+    write_halves(files, &compilation, &args.npe, &Chip::default(), &args.folder.output).map(drop)
+}
+
+pub fn compile(files: &mut Files, args: &Compile) -> Result<()> {
+    let chip = artefacts::chip(files, &args.target.chip)?;
+    let kernels =
+        artefacts::input(files, &args.program, &args.npe)?.into_kernels(&args.npe, &chip)?;
+    if kernels.is_empty() {
+        eprintln!("there is no `#jubi` kernel to compile");
+    }
+    let texts = kernels.iter().map(|standalone| match args.emit {
+        Emit::Ir => Ok(jubi_ir::prepare(&standalone.kernel, args.target.level).kernel.to_string()),
+        Emit::Asm => {
+            let assembly = standalone
+                .compile(&chip, args.target.level)?
+                .assembly(Some(&standalone.data), None);
+            let heading = (kernels.len() > 1).then(|| format!("; {}\n", standalone.kernel.name));
+            Ok(format!("{}{assembly}", heading.unwrap_or_default()))
+        }
+    });
+    print(&texts.collect::<Result<Vec<String>>>()?.join("\n"))
+}
+
+pub fn asm(files: &mut Files, args: &Asm) -> Result<()> {
+    let chip = artefacts::chip(files, &args.chip)?;
+    let image = artefacts::assemble(files, &args.file, &chip)?;
+    files.write(&args.output, image.to_bytes())
+}
+
+pub fn disasm(files: &mut Files, args: &Disasm) -> Result<()> {
+    print(&artefacts::binary(files, &args.file)?.disassemble())
+}
+
+pub fn build(files: &mut Files, args: &Build) -> Result<()> {
+    let (chip, folder) = (artefacts::chip(files, &args.target.chip)?, &args.folder.output);
+    let kernels = match artefacts::input(files, &args.program, &args.npe)? {
+        Input::Program(compilation) => write_halves(files, &compilation, &args.npe, &chip, folder)?,
+        Input::Kernel(standalone) => vec![*standalone],
+    };
+    for standalone in kernels {
+        let name = &standalone.kernel.name;
+        let assembly = standalone
+            .compile(&chip, args.target.level)?
+            .assembly(Some(&standalone.data), Some(&files.sources));
+        write(files, folder, &format!("{name}.asm"), assembly.to_string())?;
+        write(files, folder, &format!("{name}.hw"), assembly.assemble(name, &chip)?.to_bytes())?;
+    }
+    Ok(())
+}
+
+/// Writes the software half and the kernels, and returns the kernels.
+fn write_halves(
+    files: &Files,
+    compilation: &Compilation,
+    npe: &NpeArg,
+    chip: &Chip,
+    folder: &Path,
+) -> Result<Vec<Standalone>> {
+    Err(Failure::plain(format!(
+        "cannot split yet: {:?}",
+        (files.get(0).0, &compilation.files, &compilation.options.params, npe.npe, chip, folder)
+    )))
+}
+
+fn write(files: &Files, folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+    let path = folder.join(name);
+    files.write(&path, contents)?;
+    eprintln!("wrote {}", path.display());
+    Ok(())
+}

@@ -1,0 +1,24 @@
+//! One function for each command.
+
+mod flow;
+mod run;
+mod sim;
+mod verify;
+
+use crate::Result;
+use crate::cli::Command;
+use crate::files::Files;
+
+pub fn execute(command: Command, files: &mut Files) -> Result<()> {
+    match command {
+        Command::Run(args) => run::run(files, &args),
+        Command::Check(args) => flow::check(files, &args),
+        Command::Split(args) => flow::split(files, &args),
+        Command::Compile(args) => flow::compile(files, &args),
+        Command::Asm(args) => flow::asm(files, &args),
+        Command::Disasm(args) => flow::disasm(files, &args),
+        Command::Build(args) => flow::build(files, &args),
+        Command::Sim(args) => sim::sim(files, &args),
+        Command::Verify(args) => verify::verify(files, &args),
+    }
+}

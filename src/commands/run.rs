@@ -1,0 +1,75 @@
+use std::io::{self, Write};
+use std::time::Instant;
+
+use baf_runtime::{Accelerator, Devices, Options, Report, Software, Ubicom};
+use jubi_ir::host::Program;
+
+use crate::cli::{Mode, Run};
+use crate::files::Files;
+use crate::progress::Progress;
+use crate::statistics::Measurements;
+use crate::{Failure, Result, artefacts};
+
+pub fn run(files: &mut Files, args: &Run) -> Result<()> {
+    let start = Instant::now();
+    let chip = artefacts::chip(files, &args.target.chip)?;
+    let program = artefacts::program(files, &args.program)?.program;
+    let front_end_s = start.elapsed().as_secs_f64();
+
+    let mut cores = Software::new(args.execution.threads(), args.target.level);
+    let mut ubicom = match args.mode {
+        Mode::Software => None,
+        Mode::Hybrid => Some(Ubicom::new(chip.clone(), args.target.level, args.measure.max_cycles)),
+    };
+    let accelerator = ubicom.as_mut().map(|ubicom| ubicom as &mut dyn Accelerator);
+    let options =
+        Options { seed: args.execution.seed, out: args.out.clone(), ..Options::default() };
+    let report = execute(files, &program, &options, accelerator, &mut cores, io::stdout())?;
+
+    let measured = Measurements {
+        compile_s: front_end_s + report.compile_s,
+        run_s: report.run_s,
+        figures: &report.statistics,
+        chip: &chip,
+    };
+    measured.save(files, args.measure.stats.as_deref())?;
+    report.outcome?;
+    eprintln!("{}", measured.summary());
+    Ok(())
+}
+
+/// Runs a program to its end, with a progress bar if that takes long.
+pub fn execute<'a>(
+    files: &Files,
+    program: &Program,
+    options: &Options,
+    accelerator: Option<&'a mut dyn Accelerator>,
+    cores: &'a mut dyn Accelerator,
+    stdout: impl Write + Send,
+) -> Result<Report> {
+    if program.entry.is_none() {
+        return Err(Failure::plain(
+            "there is nothing to run: add `public static void main(String[] args)`, or a class that extends `Agent`",
+        ));
+    }
+    let progress = Progress::default();
+    let devices = Devices {
+        accelerator: accelerator.map(|accelerator| accelerator as &mut dyn Accelerator),
+        cores,
+        stdout: &mut progress.beside(stdout),
+        stderr: &mut progress.beside(io::stderr()),
+        progress: &mut |done, total| progress.report(done, total),
+    };
+    Ok(progress.during(|| baf_runtime::run(program, &files.sources, options, devices)))
+}
+
+impl From<baf_runtime::Failure> for Failure {
+    fn from(failure: baf_runtime::Failure) -> Failure {
+        match failure {
+            baf_runtime::Failure::Uncaught => Failure::Status(1),
+            baf_runtime::Failure::Exit(status) => Failure::Status(status as u8),
+            baf_runtime::Failure::Invalid(diagnostics) => Failure::Invalid(diagnostics),
+            baf_runtime::Failure::Io(message) => Failure::plain(message),
+        }
+    }
+}

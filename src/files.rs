@@ -1,0 +1,126 @@
+//! Reads the user's files, writes results, and prints diagnostics against their text.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+
+use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
+use codespan_reporting::term::{self, Config};
+use jubi_ir::{Diagnostic, Sources};
+
+use crate::{Failure, Result};
+
+/// No source, assembly or binary is larger, and a device may never end.
+const MAX_BYTES: u64 = 256 << 20;
+
+/// What a file holds, by its extension.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Jubi,
+    Ubi,
+    Assembly,
+    Binary,
+}
+
+impl Kind {
+    pub fn of(path: &Path) -> Kind {
+        match path
+            .extension()
+            .map(|extension| extension.to_string_lossy().to_lowercase())
+            .as_deref()
+        {
+            Some("ubi") => Kind::Ubi,
+            Some("asm") => Kind::Assembly,
+            Some("hw") => Kind::Binary,
+            _ => Kind::Jubi,
+        }
+    }
+}
+
+pub struct Files {
+    pub sources: Sources,
+    inputs: Vec<PathBuf>,
+}
+
+impl Default for Files {
+    fn default() -> Files {
+        Files { sources: Sources::new(), inputs: Vec::new() }
+    }
+}
+
+impl Files {
+    pub fn read_bytes(&mut self, path: &Path) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| cannot("read", path, error))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(cannot("read", path, format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+        }
+        self.inputs.extend(path.canonicalize());
+        Ok(bytes)
+    }
+
+    /// Adds a text file to the sources, and returns its number.
+    pub fn read_text(&mut self, path: &Path) -> Result<usize> {
+        let text = String::from_utf8(self.read_bytes(path)?).map_err(|error| {
+            let line = 1 + error.as_bytes()[..error.utf8_error().valid_up_to()]
+                .iter()
+                .filter(|&&byte| byte == b'\n')
+                .count();
+            cannot(
+                "read",
+                path,
+                format!("line {line} is not UTF-8; save the file in that encoding"),
+            )
+        })?;
+        Ok(self.sources.add(path.display().to_string(), text))
+    }
+
+    /// The name and text of a file that has been read.
+    pub fn get(&self, file: usize) -> (&str, &str) {
+        let file = self.sources.get(file).expect("the file has been read");
+        (file.name(), file.source())
+    }
+
+    /// Makes the folder if need be. A file that this command has read is never replaced.
+    pub fn write(&self, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+        if path.canonicalize().is_ok_and(|existing| self.inputs.contains(&existing)) {
+            return Err(Failure::Usage(format!(
+                "`{}` is an input of this command; write somewhere else",
+                path.display()
+            )));
+        }
+        let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+        made.and_then(|()| fs::write(path, contents)).map_err(|error| cannot("write", path, error))
+    }
+
+    pub fn report(&self, diagnostics: &[Diagnostic]) {
+        let colour =
+            if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
+        let stderr = StandardStream::stderr(colour);
+        for diagnostic in diagnostics {
+            // With standard error gone there is nowhere left to complain.
+            let _ = term::emit_to_write_style(
+                &mut stderr.lock(),
+                &Config::default(),
+                &self.sources,
+                diagnostic,
+            );
+        }
+    }
+}
+
+/// Prints the artefact that was asked for. A reader that has seen enough, like `head`, is no fault.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::plain(format!("cannot print: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn cannot(verb: &str, path: &Path, reason: impl std::fmt::Display) -> Failure {
+    Failure::plain(format!("cannot {verb} `{}`: {reason}", path.display()))
+}

@@ -1,0 +1,132 @@
+//! Runs programs and keeps their files.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// The options that pick each way to run a kernel.
+pub const MODES: [&[&str]; 4] =
+    [&[], &["-O0", "--threads", "1"], &["--mode", "hybrid"], &["--mode", "hybrid", "-O0"]];
+
+#[derive(Debug)]
+pub struct Outcome {
+    command: String,
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Outcome {
+        let output = command.output().expect("the program starts");
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Outcome {
+            command: format!("{command:?}"),
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn expect_status(self, status: i32) -> Outcome {
+        assert_eq!(self.status, Some(status), "{}\n{}\n{}", self.command, self.stdout, self.stderr);
+        self
+    }
+
+    /// The standard output of a run that must succeed.
+    #[track_caller]
+    pub fn printed(self) -> String {
+        self.expect_status(0).stdout
+    }
+
+    /// The diagnostics of a run that must be refused.
+    #[track_caller]
+    pub fn refusal(self) -> String {
+        self.expect_status(1).stderr
+    }
+}
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Runs `jubic` at the top of the repository.
+pub fn jubic(args: &[&str]) -> Outcome {
+    jubic_in(root(), args)
+}
+
+fn jubic_in(folder: &Path, args: &[&str]) -> Outcome {
+    Outcome::of(Command::new(env!("CARGO_BIN_EXE_jubic")).current_dir(folder).args(args))
+}
+
+/// The files of a folder with one extension, sorted. There must be some.
+pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let entries =
+        fs::read_dir(folder).expect("the folder exists").map(|entry| entry.unwrap().path());
+    let mut files: Vec<PathBuf> =
+        entries.filter(|path| path.extension() == Some(OsStr::new(extension))).collect();
+    files.sort();
+    assert!(!files.is_empty(), "no .{extension} file in {}", folder.display());
+    files
+}
+
+/// The programs of a folder under `tests/cases`, by their paths from the top of the repository.
+pub fn cases(folder: &str) -> Vec<String> {
+    let files = files_in(&root().join("tests/cases").join(folder), "jubi");
+    files
+        .iter()
+        .map(|path| path.strip_prefix(root()).unwrap().to_str().unwrap().to_owned())
+        .collect()
+}
+
+pub fn read(path: &str) -> String {
+    fs::read_to_string(root().join(path)).expect("the file exists")
+}
+
+pub fn expected_output(case: &str) -> String {
+    read(&case.replace(".jubi", ".expected"))
+}
+
+/// The number on a line `name = value`.
+pub fn result(output: &str, name: &str) -> f64 {
+    let value = output.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = "));
+    value
+        .unwrap_or_else(|| panic!("no `{name}` in:\n{output}"))
+        .parse()
+        .expect("a result is a number")
+}
+
+/// A temporary working folder.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> Scratch {
+        Scratch(TempDir::new().expect("there is a folder for temporary files"))
+    }
+
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Scratch {
+        let scratch = Scratch::new();
+        scratch.write(name, contents);
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).expect("the scratch folder is writable");
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).expect("the file was written")
+    }
+
+    pub fn jubic(&self, args: &[&str]) -> Outcome {
+        jubic_in(self.0.path(), args)
+    }
+}

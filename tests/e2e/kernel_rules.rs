@@ -1,0 +1,175 @@
+//! What a kernel may and may not do, at compile time and at its launch.
+
+use insta::assert_snapshot;
+
+use crate::harness::{MODES, Scratch};
+
+fn program(members: &str, main: &str) -> String {
+    let indented = |text: &str, by: &str| {
+        text.lines().map(|line| format!("{by}{}\n", line.trim())).collect::<String>()
+    };
+    let (members, main) = (indented(members, "    "), indented(main, "        "));
+    format!(
+        "class Rules {{\n{members}    public static void main(String[] args) {{\n{main}    }}\n}}\n"
+    )
+}
+
+/// The source and the diagnostics of `jubic check`.
+#[track_caller]
+fn rejected(members: &str, main: &str) -> String {
+    let source = program(members, main);
+    format!(
+        "{source}\n{}",
+        Scratch::with("rules.jubi", &source).jubic(&["check", "rules.jubi"]).refusal()
+    )
+}
+
+/// The source, output and diagnostics of a program that compiles, and then ends alike in every mode.
+#[track_caller]
+fn fails_at_launch(members: &str, main: &str) -> String {
+    let source = program(members, main);
+    let scratch = Scratch::with("rules.jubi", &source);
+    scratch.jubic(&["check", "rules.jubi"]).expect_status(0);
+    let endings = MODES.map(|mode| {
+        let outcome = scratch.jubic(&[&["run", "rules.jubi"], mode].concat()).expect_status(1);
+        outcome.stdout + &outcome.stderr
+    });
+    endings.iter().for_each(|ending| assert_eq!(ending, &endings[0]));
+    format!("{source}\n{}", endings[0])
+}
+
+#[test]
+fn stores_that_could_meet_are_races() {
+    assert_snapshot!(rejected(
+        "",
+        "int a[16], b[16], order[16], last = 0;
+         parallelfor (int i = 0; i < 16; i++) a[i / 2] = i;
+         parallelfor (int i = 0; i < 16; i++) a[order[i]] = i;
+         parallelfor (int i = 0; i < 8; i++) { a[i] = 1; a[i + 1] = 2; }
+         parallelfor (int i = 0; i < 16; i++) b[i] = b[15 - i];
+         parallelfor (int i = 0; i < 4; i++) for (int x = 0; x <= 4; x++) a[i * 4 + x] = i;
+         parallelfor (int i = 0; i < 16; i++) last = a[i];"
+    ));
+}
+
+#[test]
+fn updates_whose_order_shows_are_races() {
+    assert_snapshot!(rejected(
+        "static int count;
+         static int counted() { return ++count; }",
+        "int a[16], total = 0; short best = 0; float x[16], sum = 0;
+         parallelfor (int i = 0; i < 16; i++) sum += x[i];
+         parallelfor (int i = 0; i < 16; i++) { total += a[i]; a[i] = total; }
+         parallelfor (int i = 0; i < 16; i++) a[i] = counted();
+         parallelfor (int i = 0; i < 16; i++) total = a[i] - total;
+         parallelfor (int i = 0; i < 16; i++) { total += a[i]; total ^= i; }
+         parallelfor (int i = 0; i < 16; i++) best = (short) Math.max(best, a[i]);
+         parallelfor (int i = 0; i < 16; i++) total += x[i];"
+    ));
+}
+
+#[test]
+fn a_fault_in_a_callee_is_shown_with_its_kernel() {
+    assert_snapshot!(rejected(
+        "static int fact(int n) { return n < 2 ? 1 : n * fact(n - 1); }
+         static void clear(int[] row, int at) { row[at] = 0; }
+         static int checked(int n) { if (n > 3) throw new IllegalStateException(\"large\"); return n; }",
+        "in int a[8]; int b[8];
+         parallelfor (int i = 0; i < 8; i++) b[i] = fact(i);
+         parallelfor (int i = 0; i < 8; i++) clear(a, i);
+         parallelfor (int i = 0; i < 8; i++) b[i] = checked(a[i]);"
+    ));
+}
+
+#[test]
+fn kernels_neither_allocate_nor_choose_references() {
+    assert_snapshot!(rejected(
+        "static int[] kept;",
+        "int a[8], b[8], c[8];
+         parallelfor (int i = 0; i < 8; i++) { int[] scratch = new int[4]; a[i] = scratch[0]; }
+         parallelfor (int i = 0; i < 8; i++) c[i] = (i > 3 ? a : b)[i];
+         parallelfor (int i = 0; i < 8; i++) kept = a;
+         parallelfor (int i = 0; i < 8; i++) System.out.println(\"at \" + i);"
+    ));
+}
+
+#[test]
+fn two_names_for_one_array_may_race_only_at_the_launch() {
+    assert_snapshot!(fails_at_launch(
+        "static void shift(int[] from, int[] to) {
+         #jubi parallelfor (int i = 1; i < 8; i++) to[i] = from[i - 1] + 1;
+         }",
+        "int a[8], b[8];
+         shift(a, b);
+         System.out.println(b[7]);
+         shift(a, a);"
+    ));
+}
+
+#[test]
+fn a_stride_is_checked_at_each_launch() {
+    assert_snapshot!(fails_at_launch(
+        "static void fill(int[] a, int stride, int width) {
+         #jubi parallelfor (int y = 0; y < 4; y++) for (int x = 0; x < width; x++) a[y * stride + x] = y;
+         }",
+        "int a[32];
+         fill(a, 8, 8);
+         fill(a, 8, 5);
+         System.out.println(a[31]);
+         fill(a, 4, 5);"
+    ));
+}
+
+#[test]
+fn the_lowest_iteration_faults_even_if_a_higher_one_does_so_sooner() {
+    assert_snapshot!(fails_at_launch(
+        "",
+        "int a[250], b[250];
+         for (int i = 0; i < 250; i++) a[i] = i;
+         System.out.println(\"before\");
+         #jubi parallelfor (int i = 0; i < 250; i++) {
+         b[i] = 1000 / (a[i] - 133);
+         if (i >= 131) b[i] = a[i * 2];
+         }
+         System.out.println(\"after\");"
+    ));
+}
+
+#[test]
+fn a_kernels_fault_cannot_be_caught() {
+    assert_snapshot!(fails_at_launch(
+        "",
+        "int a[8];
+         try {
+         #jubi parallelfor (int i = 0; i < 8; i++) a[i] = 7 % (a[i] + i - 5);
+         } catch (ArithmeticException e) { System.out.println(\"caught\"); }"
+    ));
+}
+
+#[test]
+fn a_null_array_faults_only_where_it_is_used() {
+    assert_snapshot!(fails_at_launch(
+        "static int[] missing;
+         static void copy(int[] a, int from) {
+         #jubi parallelfor (int i = 0; i < 8; i++) a[i] = i < from ? i : missing[i];
+         }",
+        "int a[8];
+         copy(a, 8);
+         System.out.println(a[7]);
+         copy(a, 6);"
+    ));
+}
+
+#[test]
+fn the_chip_refuses_floats_and_data_beyond_its_memory() {
+    let refusals = [
+        "float x[8];\n#jubi parallelfor (int i = 0; i < 8; i++) x[i] += 0.5f;",
+        "int x[3000000];\n#jubi parallelfor (int i = 0; i < x.length; i++) x[i] += i;",
+    ]
+    .map(|main| {
+        let scratch = Scratch::with("rules.jubi", program("", main));
+        scratch.jubic(&["run", "rules.jubi"]).expect_status(0);
+        scratch.jubic(&["run", "rules.jubi", "--mode", "hybrid"]).refusal()
+    });
+    assert_snapshot!(refusals.concat());
+}

@@ -1,0 +1,10 @@
+//! Tests that run the `jubic` binary as a user does.
+
+mod broken_input;
+mod cases;
+mod commands;
+mod generator;
+mod harness;
+mod kernel_rules;
+mod pruning;
+mod random_kernels;
