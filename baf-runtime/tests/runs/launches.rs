@@ -1,0 +1,192 @@
+//! Launches, against an accelerator that shows every move and puts all work off for as long as it may.
+
+use std::collections::HashMap;
+
+use baf_runtime::*;
+use jubi_ir::{Const, Data, Diagnostic, Kernel, interpret};
+
+use crate::{Run, Setup, program, run};
+
+#[derive(Default)]
+struct Remote {
+    kernels: Vec<Kernel>,
+    copies: HashMap<ArrayId, Vec<i64>>,
+    queue: Vec<(KernelId, Vec<ArrayId>, Data)>,
+    log: Vec<&'static str>,
+}
+
+impl Accelerator for Remote {
+    fn memory(&self) -> Memory {
+        Memory::Separate
+    }
+
+    fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
+        self.log.push("load");
+        self.kernels.push(kernel.clone());
+        Ok(KernelId(self.kernels.len() - 1))
+    }
+
+    fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {
+        for array in launch.arrays {
+            self.copies.entry(array.id()).or_insert_with(|| {
+                self.log.push("in");
+                array.read()
+            });
+        }
+        let (uniforms, totals) =
+            (launch.uniforms.to_vec(), launch.totals.iter().copied().collect());
+        let arrays = launch.arrays.iter().map(Array::id).collect();
+        self.queue.push((launch.kernel, arrays, Data { uniforms, totals, ..Data::default() }));
+        self.log.push("send");
+        Ok(())
+    }
+
+    fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {
+        self.log.push("receive");
+        for (kernel, arrays, mut data) in std::mem::take(&mut self.queue) {
+            data.buffers = arrays.iter().map(|array| self.copies[array].clone()).collect();
+            interpret(&self.kernels[kernel.0], &mut data)?;
+            totals.iter_mut().zip(data.totals.values()).for_each(|(total, value)| *total = *value);
+            self.copies.extend(arrays.into_iter().zip(data.buffers.values().cloned()));
+        }
+        Ok(())
+    }
+
+    fn fetch(&mut self, array: &Array) {
+        assert!(self.queue.is_empty());
+        self.log.push("fetch");
+        array.write(&self.copies[&array.id()]);
+    }
+
+    fn forget(&mut self, array: ArrayId) {
+        assert!(self.queue.is_empty());
+        self.log.push("forget");
+        self.copies.remove(&array);
+    }
+
+    fn statistics(&self) -> Statistics {
+        Statistics::new()
+    }
+}
+
+/// Checks that the cores give the same result, and returns the remote run and its log.
+fn remotely(setup: Setup, members: &str, main: &str) -> (Run, String) {
+    let (source, mut remote) = (program(members, main), Remote::default());
+    let there = Setup { accelerator: Some(&mut remote), ..Setup::with(setup.options) }.run(&source);
+    let here = run(&source);
+    assert_eq!((&there.stdout, &there.report.outcome), (&here.stdout, &here.report.outcome));
+    (there, remote.log.join(" "))
+}
+
+fn code(run: &Run) -> &str {
+    match &run.report.outcome {
+        Err(Failure::Invalid(diagnostics)) => diagnostics[0].code.as_deref().unwrap(),
+        other => panic!("{other:?}"),
+    }
+}
+
+const ADD: &str = "static void add(int[] to, int[] from) {
+    #jubi parallelfor (int i = 0; i < to.length; i++) to[i] += from[i];
+}";
+
+#[test]
+fn an_array_moves_only_when_the_other_side_touches_it() {
+    let main = "int[] a = new int[2], b = {1, 2};
+        add(a, b); add(a, b);
+        int seen = b[0] + a.length;
+        seen += a[1] + a[0];
+        add(a, b);
+        b[1] = 10;
+        add(a, b);
+        System.out.println(seen + \" \" + a.clone()[1]);";
+    let (run, log) = remotely(Setup::default(), ADD, main);
+    assert_eq!(run.output(), "9 16\n");
+    assert_eq!(log, "load in in send send receive fetch send receive forget in send receive fetch");
+}
+
+#[test]
+fn a_kernel_without_the_mark_runs_on_the_cores_and_sees_the_accelerators_work() {
+    let main = "int[] a = new int[2], b = {1, 2};
+        add(a, b);
+        parallelfor (int i = 0; i < 2; i++) b[i] = a[i] * 10;
+        add(a, b);
+        System.out.println(a[1]);";
+    let (run, log) = remotely(Setup::default(), ADD, main);
+    assert_eq!(run.output(), "22\n");
+    assert_eq!(log.matches("load").count(), 1);
+}
+
+#[test]
+fn a_kernel_is_made_once_for_each_way_that_its_arrays_alias() {
+    let main = "int[] a = {1}, b = {2};
+        for (int i = 0; i < 3; i++) { add(a, b); add(a, a); add(b, a); }
+        System.out.println(a[0] + \" \" + b[0]);";
+    let (run, log) = remotely(Setup::default(), ADD, main);
+    assert_eq!(run.output(), "128 164\n");
+    assert_eq!(log.matches("load").count(), 2);
+}
+
+#[test]
+fn the_accelerator_is_told_when_an_array_is_freed() {
+    let main = "for (int i = 0; i < 3; i++) { int[] a = {i}; add(a, a); System.out.print(a[0]); }";
+    let (run, log) = remotely(Setup::stressed(), ADD, main);
+    assert_eq!((run.output().as_str(), log.matches("forget").count()), ("024", 3));
+}
+
+#[test]
+fn totals_go_in_and_come_out() {
+    let main = "int sum = 5; Test t = new Test();
+        #jubi parallelfor (int i = 0; i < 10; i++) { sum += i; most = Math.max(most, i); t.count++; }
+        System.out.println(sum + \" \" + most + \" \" + t.count);";
+    let (run, _) = remotely(Setup::default(), "static int most = 3; byte count = 120;", main);
+    assert_eq!(run.output(), "50 9 -126\n");
+}
+
+#[test]
+fn a_fault_cannot_be_caught_and_comes_before_anything_later() {
+    for later in ["System.out.println(2);", "System.exit(0);", "throw new Error();", ""] {
+        let main = format!(
+            "System.out.println(1);
+            try {{ add(new int[3], new int[2]); }} catch (Throwable e) {{ System.out.println(e); }}
+            {later}"
+        );
+        let (run, _) = remotely(Setup::stressed(), ADD, &main);
+        assert_eq!((run.stdout.as_str(), run.stderr.as_str(), code(&run)), ("1\n", "", "J0501"));
+    }
+}
+
+const BODY: &str = "static class Body { int x; short v; }
+    static void step(Body[] bodies) {
+        #jubi parallelfor (int i = 0; i < bodies.length; i++)
+            if (bodies[i] != null) bodies[i].x += bodies[i].v;
+    }";
+
+#[test]
+fn fields_of_an_arrays_objects_are_staged_and_put_back() {
+    let main = "Body[] b = {new Body(), null, new Body()};
+        b[0].v = -2; b[2].v = 3;
+        step(b); b[2].v = 4; step(b);
+        System.out.println(b[0].x + \" \" + b[2].x);
+        b[1] = b[0];
+        step(b);";
+    let (run, _) = remotely(Setup::default(), BODY, main);
+    assert_eq!((run.stdout.as_str(), code(&run)), ("-4 7\n", "J0510"));
+}
+
+#[test]
+fn jagged_rows_are_staged_wherever_they_are() {
+    let members = format!(
+        "{ADD} static void twice(int[][] g) {{
+            #jubi parallelfor (int i = 0; i < g.length; i++)
+                for (int j = 0; j < g[i].length; j++) g[i][j] *= 2;
+        }}"
+    );
+    let main = "int[][] g = new int[20][];
+        for (int i = 0; i < 20; i++) java.util.Arrays.fill(g[i] = new int[i % 4], i);
+        add(g[19], g[19]); twice(g); add(g[19], g[3]);
+        System.out.println(g[1][0] + \" \" + g[18][1] + \" \" + g[19][2]);
+        g[1] = g[2];
+        twice(g);";
+    let (run, _) = remotely(Setup::default(), &members, main);
+    assert_eq!((run.stdout.as_str(), code(&run)), ("2 36 82\n", "J0510"));
+}
