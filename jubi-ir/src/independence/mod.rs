@@ -70,7 +70,7 @@ fn remedy(kernel: &Kernel, conflict: &Conflict) -> &'static str {
         (true, false) => {
             "declare it inside the loop, or only update it, with one of `+=`, `++`, `&=`, `|=`, `^=`, `x = Math.min(x, …)` and `x = Math.max(x, …)`"
         }
-        (false, _) if !conflict.other_stores => {
+        (false, _) if !conflict.other_stores && !conflict.store_is_shared => {
             "read from one array and write to another, and swap them after the loop"
         }
         (false, true) => {

@@ -36,11 +36,14 @@ pub(super) struct Conflict {
     pub store: Span,
     pub other: Span,
     pub other_stores: bool,
+    /// The store alone is a race, whatever else is done to the buffer.
+    pub store_is_shared: bool,
 }
 
+/// Accesses that touch the same elements in the same way.
 #[derive(Clone)]
 struct Access {
-    span: Span,
+    spans: Vec<Span>,
     stores: bool,
     indices: Vec<Polynomial>,
     bounds: BTreeMap<Value, (i128, i128)>,
@@ -60,17 +63,18 @@ impl Partition {
             let values = indices.iter().flat_map(Polynomial::symbols).map(|symbol| symbol.value);
             let bounds = values.map(|value| (value, symbols.bounds(value, known))).collect();
             let access = Access {
-                span: stmt.span,
+                spans: vec![stmt.span],
                 stores: matches!(op, KernelOp::Store(..)),
                 indices,
                 bounds,
             };
-            let same = |other: &Access| {
+            let same = |other: &&mut Access| {
                 (other.stores, &other.indices, &other.bounds)
                     == (access.stores, &access.indices, &access.bounds)
             };
-            if !accesses[element.buffer].iter().any(same) {
-                accesses[element.buffer].push(access);
+            match accesses[element.buffer].iter_mut().find(same) {
+                Some(earlier) => earlier.spans.push(stmt.span),
+                None => accesses[element.buffer].push(access),
             }
         });
 
@@ -80,24 +84,31 @@ impl Partition {
         for (buffer, accesses) in accesses.iter() {
             let stores = accesses.iter().filter(|access| access.stores);
             let pairs = stores.flat_map(|store| accesses.iter().map(move |other| (store, other)));
-            let doubtful: Vec<_> =
+            let mut doubtful: Vec<_> =
                 pairs.filter(|(store, other)| !symbols.are_apart(store, other, &[])).collect();
-            let racing =
-                doubtful.iter().filter(|(store, other)| !symbols.are_apart(store, other, trusted));
-            // A store that races with itself is the cause of whatever else races with it.
-            match racing.min_by_key(|(store, other)| (store.span != other.span, !other.stores)) {
-                Some((store, other)) => {
-                    partition.conflicts.push(Conflict {
-                        buffer,
-                        store: store.span,
-                        other: other.span,
-                        other_stores: other.stores,
-                    });
-                }
-                None => partition.relies_on_strides |= !doubtful.is_empty(),
-            }
+            partition.relies_on_strides |=
+                doubtful.iter().any(|(store, other)| symbols.are_apart(store, other, trusted));
+            doubtful.retain(|(store, other)| !symbols.are_apart(store, other, trusted));
+            partition.conflicts.extend(Conflict::among(buffer, &doubtful));
         }
         partition
+    }
+}
+
+impl Conflict {
+    /// Picks two accesses that stand in different places, where there are any.
+    fn among(buffer: BufferId, racing: &[(&Access, &Access)]) -> Option<Conflict> {
+        let store_is_shared = racing.iter().any(|&(store, other)| std::ptr::eq(store, other));
+        let conflicts = racing.iter().flat_map(|(store, other)| {
+            other.spans.iter().map(|&span| Conflict {
+                buffer,
+                store: store.spans[0],
+                other: span,
+                other_stores: other.stores,
+                store_is_shared,
+            })
+        });
+        conflicts.min_by_key(|conflict| (conflict.store == conflict.other, !conflict.other_stores))
     }
 }
 

@@ -88,7 +88,8 @@ impl<'a> Matcher<'a> {
             let amount = self.trace(stored, loaded, &mut kinds)?;
             amounts.insert(stored, amount.unwrap_or(stored));
         }
-        let reduce = *kinds.first()?;
+        // `total += 0` has been folded to a load and a store, which any kind of update describes.
+        let reduce = kinds.first().copied().unwrap_or(Reduce::Xor);
         kinds.iter().all(|&kind| kind == reduce).then_some((reduce, amounts))
     }
 

@@ -3,12 +3,15 @@
 //! At first a scalar field is a buffer with no extents, so that the independence check treats it
 //! like any other element. It ends as a uniform if it is only read, and as a total otherwise.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{Binding, Cell, Input, Origin};
 use crate::{
-    Buffer, BufferId, Builder, Kernel, KernelOp, Operand, Scalar, StmtKind, Total, Type, Uniform,
+    Buffer, BufferId, Builder, Diagnostic, Kernel, KernelOp, Operand, Scalar, StmtKind, Total,
+    Type, Uniform,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +26,7 @@ pub(super) struct Resources {
     pub uniforms: Vec<Uniform>,
     pub buffers: PrimaryMap<BufferId, Buffer>,
     sources: PrimaryMap<BufferId, Source>,
+    aliases: BTreeSet<(String, String)>,
 }
 
 impl Resources {
@@ -39,10 +43,22 @@ impl Resources {
 
     pub fn buffer(&mut self, source: Source, buffer: Buffer) -> BufferId {
         let known = self.sources.iter().find(|(_, other)| **other == source).map(|(id, _)| id);
-        known.unwrap_or_else(|| {
+        let Some(known) = known else {
             self.sources.push(source);
-            self.buffers.push(buffer)
-        })
+            return self.buffers.push(buffer);
+        };
+        if self.buffers[known].name != buffer.name {
+            self.aliases.insert((self.buffers[known].name.clone(), buffer.name));
+        }
+        known
+    }
+
+    /// Says which names stand for one array, as the likely cause of a race that the source hides.
+    pub fn note_aliases(&self, race: Diagnostic) -> Diagnostic {
+        let notes = self.aliases.iter().map(|(first, second)| {
+            format!("note: at this launch `{first}` and `{second}` are the same array")
+        });
+        race.with_notes_iter(notes)
     }
 
     pub fn turn_unwritten_cells_into_uniforms(&mut self, kernel: &mut Kernel) {

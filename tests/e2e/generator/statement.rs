@@ -30,7 +30,7 @@ impl Generator {
         self.fuel = self.fuel.saturating_sub(1);
         let in_kernel = self.scope.returns.is_none();
         match choice {
-            0..3 if in_kernel => self.store(),
+            0..=2 if in_kernel => self.store(),
             3 if in_kernel => self.reduce(),
             7 => self.declaration(),
             8..11 => self.conditional(),
@@ -61,7 +61,7 @@ impl Generator {
 
     fn assignment(&mut self, target: &str, ty: Type) -> String {
         match (ty, self.rng.u8(..8)) {
-            (Type::Boolean, 0..3) => {
+            (Type::Boolean, 0..=2) => {
                 format!("{target} {} {};", self.pick(&["&=", "|=", "^="]), self.condition(2))
             }
             (Type::Boolean, _) | (_, 4..) => format!("{target} = {};", self.value_of(ty, 3)),
