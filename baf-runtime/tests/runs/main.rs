@@ -5,6 +5,8 @@ mod files;
 mod heap;
 mod language;
 mod launches;
+mod lowering;
+mod numerics;
 mod random;
 
 use std::io::Write;

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{self, ClassKind, HostOp, Place, Signature};
 use jubi_ir::{Body, Type};
+use rustc_hash::FxHashSet;
 
 use super::code::{Code, Home};
 use super::uses::Uses;
@@ -81,9 +82,10 @@ impl Code<'_, '_> {
         let (class, method) = self.function.signature.name.rsplit_once('.').unwrap_or_default();
         let class = unqualified(class).split('$').next().unwrap_or_default();
         let stem = format!("{class}_{}", method.replace(['<', '>', '$'], ""));
-        let sites = &self.lowering.program.sites;
+        let taken: FxHashSet<_> =
+            self.lowering.program.sites.values().map(|site| &site.name).collect();
         let numbered = (2..).map(|number| format!("{stem}_{number}"));
         let mut names = std::iter::once(stem.clone()).chain(numbered);
-        names.find(|name| sites.values().all(|site| site.name != *name)).expect("names are endless")
+        names.find(|name| !taken.contains(name)).expect("names are endless")
     }
 }
