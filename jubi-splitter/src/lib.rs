@@ -1,14 +1,17 @@
 //! Jubi's front end: parses, checks, and splits host code from kernels.
 
 pub mod check;
+pub mod java;
 mod lower;
 pub mod syntax;
 pub mod typed;
+pub mod ubi;
 
 use jubi_ir::host::Program;
 use jubi_ir::{Diagnostic, Sources};
 
 use check::{Checker, Library};
+use syntax::ast::CompilationUnit;
 
 /// What the command line decides about a program.
 #[derive(Clone, Debug, Default)]
@@ -43,13 +46,29 @@ pub fn compile(
     library: &[(&str, &str)],
     options: &Options,
 ) -> Result<Program, Failure> {
+    let units = parse_files(sources, user_files)?;
+    linked(unlinked(sources, &units, library, options)?)
+}
+
+fn parse_files(sources: &Sources, files: &[usize]) -> Result<Vec<CompilationUnit>, Failure> {
     let parse = |&file: &usize| {
         syntax::parse(file as u32, sources.get(file).expect("the file is loaded").source())
     };
-    let (units, errors): (Vec<_>, Vec<_>) = user_files.iter().map(parse).unzip();
+    let (units, errors): (Vec<_>, Vec<_>) = files.iter().map(parse).unzip();
     refuse(errors.concat())?;
-    let library = Library::new(library);
-    let mut program = lower::lower(Checker::new(&units, &library, sources)?, options)?;
+    Ok(units)
+}
+
+fn unlinked(
+    sources: &mut Sources,
+    units: &[CompilationUnit],
+    library: &[(&str, &str)],
+    options: &Options,
+) -> Result<Program, Failure> {
+    lower::lower(Checker::new(units, &Library::new(library), sources)?, options)
+}
+
+fn linked(mut program: Program) -> Result<Program, Failure> {
     jubi_ir::link(&mut program);
     refuse(jubi_ir::check_kernels(&program))?;
     Ok(program)

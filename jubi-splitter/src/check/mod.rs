@@ -43,7 +43,7 @@ mod stmt;
 mod strings;
 mod switch;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod ty;
 mod type_names;
 mod validate;
@@ -62,6 +62,7 @@ use members::{FieldInfo, MethodInfo};
 use problem::Problem;
 use scope::UnitId;
 use ty::{Ty, TypeVar, VarId};
+pub(crate) use type_names::IMPLICIT_PACKAGES;
 
 /// A checked program, from which lowering draws the code that it reaches.
 pub struct Checker<'a> {

@@ -8,7 +8,7 @@ use jubi_ir::{Diagnostic, Sources};
 
 use super::{Checker, Library};
 
-static LIBRARY: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+pub(crate) static LIBRARY: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../baf-runtime/library");
     let (mut files, mut pending) = (Vec::new(), vec![root.clone()]);
     while let Some(path) = pending.pop() {

@@ -13,7 +13,7 @@ use crate::syntax::ast::{self, Bound, Ident, TypeKind};
 use crate::typed::ClassId;
 
 /// Searched when nothing else declares a name, since the paper's programs import nothing.
-const IMPLICIT_PACKAGES: [&str; 3] = ["jubi", "jade.core", "jade.core.behaviours"];
+pub(crate) const IMPLICIT_PACKAGES: [&str; 3] = ["jubi", "jade.core", "jade.core.behaviours"];
 
 /// What the start of a dotted name has turned out to be.
 pub enum Prefix {

@@ -13,6 +13,7 @@ mod literal;
 mod nesting;
 mod recovery;
 mod token;
+pub(crate) mod visit;
 mod words;
 
 #[cfg(test)]

@@ -1,0 +1,46 @@
+//! A program as Java source, for `javac`.
+//!
+//! Each file is edited in place, so its comments and layout survive. Beside the files go the
+//! library classes that a JDK lacks, and `Ubicom`, through which the hardware forms reach the chip.
+
+mod edits;
+mod forms;
+mod params;
+mod support;
+mod survey;
+mod translate;
+mod ubicom;
+
+use jubi_ir::Sources;
+
+use crate::{Failure, Options};
+use params::Params;
+use support::Support;
+use survey::File;
+use translate::Context;
+use ubicom::{Launches, World};
+
+/// Each `.java` file's name and text. The program's own files come first.
+pub fn translate(
+    sources: &mut Sources,
+    files: &[usize],
+    library: &[(&str, &str)],
+    options: &Options,
+) -> Result<Vec<(String, String)>, Failure> {
+    let units = crate::parse_files(sources, files)?;
+    // Linking would fold each `@Param` into the kernels, and `-D` could then not change it.
+    let program = crate::unlinked(sources, &units, library, options)?;
+    let parse =
+        |&file: &usize| File::parse(file, sources.get(file).expect("the file is loaded").source());
+    let files: Vec<File> = files.iter().map(parse).collect();
+    let support = Support::of(&files, library);
+    let launches =
+        Launches::of(&World { program: &program, sources, files: &files, support: &support });
+    let params = Params { program: &program, settings: &options.params };
+    let context = Context { program: &files, support: &support, params, launches };
+
+    let own = files.iter().filter_map(|file| translate::program_file(&context, file));
+    let own = own.map(|(class, text)| (format!("{class}.java"), text));
+    let all = own.chain(support.files(&context)).chain(context.launches.file(&support));
+    Ok(all.map(|(name, text)| (name, edits::in_ascii(&text))).collect())
+}
