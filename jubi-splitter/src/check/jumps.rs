@@ -132,7 +132,11 @@ impl<'a> Checker<'a> {
         let Some(at) = at else { return };
         self.leave("break", at, span);
         self.frame.targets[at].is_broken = true;
-        out.push(emit::stmt(StmtKind::Break(self.frame.targets[at].label), span));
+        // Leaving a labelled loop itself spares a construct around it.
+        let targets = &self.frame.targets[at..];
+        let is_loop_name = |it: &&Target| matches!(it.kind, TargetKind::Named { is_loop: true, .. });
+        let left = targets.iter().find(|it| !is_loop_name(it)).unwrap_or(&targets[0]);
+        out.push(emit::stmt(StmtKind::Break(left.label), span));
     }
 
     pub(super) fn continue_statement(

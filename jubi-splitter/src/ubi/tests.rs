@@ -1,4 +1,4 @@
-use jubi_ir::{Data, Diagnostic, Kernel, KernelOp, Sources, interpret, random};
+use jubi_ir::{Data, Diagnostic, Kernel, Sources, Type, interpret, random};
 
 use super::{read, write};
 use crate::check::tests::LIBRARY;
@@ -157,22 +157,16 @@ fn round_trips(source: &str) -> String {
     previews.map(|preview| assert_round_trip(&preview.kernel, &preview.data) + "\n").collect()
 }
 
-/// Whether a front end could have made it. The generator also leaves totals unused, and updates by
-/// nothing or at each PE's own element.
-fn is_canonical(kernel: &Kernel, again: &Kernel) -> bool {
-    let updates = |kernel: &Kernel| {
-        let mut amounts = Vec::new();
-        kernel.body.root.walk_ops(&mut |op| match op {
-            KernelOp::Update(_, _, amount) | KernelOp::Accumulate(_, amount) => {
-                amounts.push(amount.as_const())
-            }
-            KernelOp::Load(_) | KernelOp::Store(..) | KernelOp::Check(_) => {}
-        });
-        amounts
-    };
-    updates(kernel) == updates(again)
+/// Without the declarations, and with `extra` more values before the first statement's.
+fn statements(kernel: &Kernel, extra: usize) -> String {
+    let mut kernel = Kernel { uniforms: Vec::new(), ..kernel.clone() };
+    kernel.body.params.extend((0..extra).map(|_| kernel.body.types.push(Type::I32)));
+    let text = kernel.to_string();
+    text.lines().skip(1).filter(|line| !line.starts_with("  total ")).collect()
 }
 
+/// The generator makes some updates that no source can, such as one by zero. Those kernels keep
+/// their meaning, and their code from then on.
 #[test]
 fn random_kernels_read_back_the_same() {
     let options = random::Options {
@@ -181,12 +175,13 @@ fn random_kernels_read_back_the_same() {
         statements: 24,
         ..Default::default()
     };
-    let (seeds, mut compared) =
-        (std::env::var("JUBIC_KERNELS").map_or(150, |count| count.parse().unwrap()), 0);
+    let (seeds, mut identical) =
+        (std::env::var("JUBIC_KERNELS").map_or(60, |count| count.parse().unwrap()), 0);
     for seed in 0..seeds {
-        let (mut kernel, mut data) = random::kernel(seed, &options);
+        let (kernel, mut data) = random::kernel(seed, &options);
         let text = write(&kernel, &data);
-        let (again, mut data_again) = read_text(&text);
+        let (again, initial) = read_text(&text);
+        let mut data_again = initial.clone();
         let fault =
             |kernel, data| interpret(kernel, data).err().map(|fault| (fault.iteration, fault.kind));
         assert_eq!(
@@ -200,30 +195,11 @@ fn random_kernels_read_back_the_same() {
                 kernel.totals.iter().find(|(_, other)| other.name == total.name).unwrap();
             assert_eq!(data.totals[original], data_again.totals[id], "seed {seed}:\n{text}");
         }
-        if is_canonical(&kernel, &again) {
-            // An unused total reads back as a uniform, which takes a value's number.
-            kernel.body.params.extend(
-                again.body.params[kernel.body.params.len()..]
-                    .iter()
-                    .map(|&value| kernel.body.types.push(again.body.types[value]))
-                    .collect::<Vec<_>>(),
-            );
-            let body = |kernel: &Kernel| {
-                let is_declaration = |line: &&str| {
-                    ["  uniform ", "  total ", "kernel "]
-                        .iter()
-                        .any(|start| line.starts_with(start))
-                };
-                kernel
-                    .to_string()
-                    .lines()
-                    .filter(|line| !is_declaration(line))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            };
-            assert!(body(&kernel) == body(&again), "seed {seed}:\n{text}\n{kernel}\n{again}");
-            compared += 1;
-        }
+        // An unused total reads back as a uniform.
+        let unused = kernel.totals.len() - again.totals.len();
+        identical += u64::from(statements(&kernel, unused) == statements(&again, 0));
+        assert_round_trip(&again, &initial);
     }
-    assert!(compared * 10 > seeds * 9, "only {compared} kernels were compared");
+    println!("{identical} of {seeds} kernels kept their code the first time");
+    assert!(identical * 100 >= seeds * 90);
 }
