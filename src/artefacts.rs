@@ -61,7 +61,8 @@ pub fn input(files: &mut Files, args: &ProgramArgs, npe: &NpeArg) -> Result<Inpu
 
 pub fn ubi(files: &mut Files, path: &Path, npe: &NpeArg) -> Result<Standalone> {
     let file = files.read_text(path)?;
-    Err(Failure::plain(format!("cannot read .ubi file {file} for {:?} PEs yet", npe.npe)))
+    let (kernel, data) = jubi_splitter::ubi::read(&mut files.sources, file, LIBRARY, npe.npe)?;
+    Ok(Standalone { kernel, data })
 }
 
 pub fn chip(files: &mut Files, arg: &ChipArg) -> Result<Chip> {

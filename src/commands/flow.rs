@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use baf_runtime::LIBRARY;
+use jubi_splitter::{java, ubi};
 use ubi_asm::Chip;
 
+use crate::Result;
 use crate::artefacts::{self, Compilation, Input, Standalone};
 use crate::cli::{Asm, Build, Check, Compile, Disasm, Emit, NpeArg, Split};
 use crate::files::{Files, print};
-use crate::{Failure, Result};
 
 pub fn check(files: &mut Files, args: &Check) -> Result<()> {
     artefacts::input(files, &args.program, &args.npe).map(drop)
@@ -67,16 +69,21 @@ pub fn build(files: &mut Files, args: &Build) -> Result<()> {
 
 /// Writes the software half and the kernels, and returns the kernels.
 fn write_halves(
-    files: &Files,
+    files: &mut Files,
     compilation: &Compilation,
     npe: &NpeArg,
     chip: &Chip,
     folder: &Path,
 ) -> Result<Vec<Standalone>> {
-    Err(Failure::plain(format!(
-        "cannot split yet: {:?}",
-        (files.get(0).0, &compilation.files, &compilation.options.params, npe.npe, chip, folder)
-    )))
+    let Compilation { files: numbers, options, .. } = compilation;
+    let kernels = compilation.kernels(npe, chip)?;
+    for (name, text) in java::translate(&mut files.sources, numbers, LIBRARY, options)? {
+        write(files, folder, &name, text)?;
+    }
+    for Standalone { kernel, data } in &kernels {
+        write(files, folder, &format!("{}.ubi", kernel.name), ubi::write(kernel, data))?;
+    }
+    Ok(kernels)
 }
 
 fn write(files: &Files, folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -5,6 +5,7 @@ mod cases;
 mod commands;
 mod generator;
 mod harness;
+mod jvm;
 mod kernel_rules;
 mod pruning;
 mod random_kernels;

@@ -134,7 +134,8 @@ impl<'a> Checker<'a> {
         self.frame.targets[at].is_broken = true;
         // Leaving a labelled loop itself spares a construct around it.
         let targets = &self.frame.targets[at..];
-        let is_loop_name = |it: &&Target| matches!(it.kind, TargetKind::Named { is_loop: true, .. });
+        let is_loop_name =
+            |it: &&Target| matches!(it.kind, TargetKind::Named { is_loop: true, .. });
         let left = targets.iter().find(|it| !is_loop_name(it)).unwrap_or(&targets[0]);
         out.push(emit::stmt(StmtKind::Break(left.label), span));
     }
