@@ -1,5 +1,7 @@
 //! The code of methods, constructors and initialisers, written or implied.
 
+use std::mem::take;
+
 use jubi_ir::Span;
 
 use super::frame::{Frame, Role};
@@ -61,6 +63,7 @@ impl<'a> Checker<'a> {
                 blanks = self.prologue(method, &mut &[][..], &mut stmts);
             }
             Source::Initialisers => return self.initialisers_body(method),
+            Source::CopyCaptures => self.copy_captures(method, &mut stmts),
             Source::EnumValues => self.enum_values(method, &mut stmts),
             Source::EnumValueOf => self.enum_value_of(method, &mut stmts),
             Source::Bridge(target) => {
@@ -304,9 +307,11 @@ impl<'a> Checker<'a> {
         mut stmts: Vec<Stmt>,
         blanks: &[(FieldId, bool)],
     ) -> Body {
-        stmts.splice(0..0, std::mem::take(&mut self.frame.hoisted));
+        stmts.splice(0..0, take(&mut self.frame.hoisted));
         self.check_uncaught(&self.methods[method].throws.clone());
-        let (locals, params) = (self.frame.locals.clone(), self.frame.params.clone());
+        let (writes, calls) = (take(&mut self.frame.writes), take(&mut self.frame.calls));
+        self.effects.insert(method, (writes, calls));
+        let (locals, params) = (take(&mut self.frame.locals), take(&mut self.frame.params));
         let body = Body { locals, params, stmts };
         let mut assigned: Vec<_> = blanks.iter().map(|blank| blank.0).collect();
         if !self.frame.is_flawed {

@@ -189,13 +189,11 @@ impl<'a> Checker<'a> {
     pub(super) fn complete_call(&mut self, call: Invocation<'a>) -> Value {
         let Invocation { callee, selection, args, span, .. } = call;
         let args = self.complete_arguments(args, &selection, span);
+        self.frame.calls.push((selection.method, span));
         for thrown in &selection.throws {
             // JLS 18.4: an exception that nothing constrains is an unchecked one.
-            let thrown = if is_proper(thrown) { thrown.clone() } else { self.solve(thrown) };
-            let declared = &self.methods[selection.method].throws;
-            if selection.throws.iter().all(is_proper)
-                || !declared.iter().any(|it| self.raw(it) == thrown)
-            {
+            if !matches!(*thrown, Ty::Unknown(unknown) if self.unknowns.is_free(unknown)) {
+                let thrown = self.solve(thrown);
                 self.may_throw(&thrown, span);
             }
         }

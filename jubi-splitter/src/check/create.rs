@@ -8,7 +8,7 @@ use jubi_ir::Span;
 
 use super::calls::Callee;
 use super::expr::Value;
-use super::members::Via;
+use super::members::{Source, Via};
 use super::overload::Request;
 use super::poly::Poly;
 use super::problem::Problem;
@@ -189,9 +189,23 @@ impl<'a> Checker<'a> {
                 self.cast(outer, self.program.fields[field].ty.clone()),
             ));
         }
-        self.classes[class].early_creations.iter_mut().for_each(|early| early.push(span));
-        for (variable, field) in self.classes[class].captures.clone() {
-            out.push(emit::assign(place(field), self.get_variable(variable, span)));
+        if !self.classes[class].is_open {
+            for (variable, field) in self.classes[class].captures.clone() {
+                out.push(emit::assign(place(field), self.get_variable(variable, span)));
+            }
+        } else if let Some(creator) = self.instance(class, span) {
+            let mut info = self.implicit_method(class, Source::CopyCaptures, Ty::Void);
+            (info.params, info.is_final) = (vec![Ty::plain(class)], true);
+            let copy = self.add_method(class, "<init>", false, info);
+            out.push(emit::evaluate(self.emit_call(copy, vec![object.clone(), creator], span)));
+        }
+    }
+
+    pub(super) fn copy_captures(&mut self, method: MethodId, out: &mut Vec<Stmt>) {
+        let creator = self.unnamed_params(method).remove(0);
+        for &(_, field) in &self.classes[self.frame.class].captures {
+            let place = Place::Field(self.frame.this(creator.span).into(), field);
+            out.push(emit::assign(place, self.get_field(creator.clone(), field)));
         }
     }
 

@@ -39,8 +39,8 @@ pub struct ClassInfo<'a> {
     /// Holds the enclosing instance, if it has one.
     pub outer: Option<FieldId>,
     pub captures: Vec<(VariableId, FieldId)>,
-    /// While its code is being checked: where that code creates it, before `captures` is whole.
-    pub early_creations: Option<Vec<Span>>,
+    /// Its code is being checked, so `captures` may still grow.
+    pub is_open: bool,
     /// Its own, which number `arity`, and then those of the class that it is an inner member of.
     pub type_params: Vec<VarId>,
     pub arity: usize,
@@ -106,18 +106,21 @@ impl<'a> Checker<'a> {
 
     /// Declares and checks a class that is written as a statement.
     pub(super) fn local_class(&mut self, syntax: &'a ast::Class) {
+        let earlier = self.frame.scope.in_method().find_map(|entry| match entry {
+            Entry::Type(name, ty) if *name == syntax.name.text => ty.class(),
+            _ => None,
+        });
+        if let Some(earlier) = earlier {
+            self.report_duplicate("class", &syntax.name, self.program.classes[earlier].span);
+        }
         let class = self.classes.next_key();
         self.frame.scope.push(Entry::Type(&syntax.name.text, Ty::plain(class)));
         let (name, info) = self.start_local_class(&syntax.name.text);
         let mut declared = Vec::new();
         self.declare_class(syntax, name, info, &mut declared);
-        self.classes[class].early_creations = Some(Vec::new());
+        self.classes[class].is_open = true;
         self.check_classes(&declared);
-        let early = self.classes[class].early_creations.take().unwrap_or_default();
-        if let (Some(&span), [_, ..]) = (early.first(), &self.classes[class].captures[..]) {
-            let form = "a local class that both captures variables and creates its own instances";
-            self.report(span, Problem::Unsupported { form, remedy: "make it a member class" });
-        }
+        self.classes[class].is_open = false;
     }
 
     /// Declares an anonymous class, or with no members the class of a lambda. Returns it and then

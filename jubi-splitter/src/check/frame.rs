@@ -11,8 +11,8 @@ use super::scope::Scope;
 use super::ty::Ty;
 use super::{Checker, emit};
 use crate::typed::{
-    ClassId, Constant, Expr, ExprKind, FieldId, LabelId, Local, LocalId, Place, Stmt, StmtKind,
-    Type,
+    ClassId, Constant, Expr, ExprKind, FieldId, LabelId, Local, LocalId, MethodId, Place, Stmt,
+    StmtKind, Type,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,6 +50,9 @@ pub enum Written {
     Field(FieldId),
 }
 
+/// An assignment: its variable, how many indices follow that, and where it is.
+pub type Write = (Written, usize, Span);
+
 pub struct Frame<'a> {
     /// The class of the method: for a lambda, the one made for it.
     pub class: ClassId,
@@ -73,8 +76,8 @@ pub struct Frame<'a> {
     pub is_reachable: bool,
     /// Checked exceptions that nothing has caught yet.
     pub thrown: Vec<(ClassId, Span)>,
-    /// Each assignment so far, with how many indices follow the variable.
-    pub writes: Vec<(Written, usize, Span)>,
+    pub writes: Vec<Write>,
+    pub calls: Vec<(MethodId, Span)>,
     /// In a `#jubi` block, what an index of `NPE` stands for.
     pub this_pe: Option<LocalId>,
     /// An error has left the code incomplete, so its data flow means nothing.
@@ -103,6 +106,7 @@ impl<'a> Frame<'a> {
             is_reachable: true,
             thrown: Vec::new(),
             writes: Vec::new(),
+            calls: Vec::new(),
             this_pe: None,
             is_flawed: false,
         }

@@ -54,6 +54,11 @@ impl Unknowns {
         })
     }
 
+    /// Whether nothing is known to be of this type.
+    pub fn is_free(&self, unknown: UnknownId) -> bool {
+        self.all[unknown].bounds.iter().all(|(relation, _)| *relation == Relation::Below)
+    }
+
     fn proper_bounds(&self, unknown: UnknownId, relation: Relation) -> Vec<Ty> {
         self.bounds(unknown, relation).map(|ty| self.fill(ty)).filter(is_proper).collect()
     }

@@ -11,22 +11,33 @@ use crate::typed::{ClassId, FieldId, MethodId, MethodKind, Type};
 impl<'a> Checker<'a> {
     /// What a virtual call of `method` runs on an instance of exactly `class`.
     pub fn implementation(&mut self, class: ClassId, method: MethodId) -> MethodId {
-        let (owner, name) = (self.owner(method), self.program.methods[method].name.clone());
-        let access = self.methods[method].access;
-        let mut candidates = self.methods_along(class, &name, |this, candidate| {
-            let reaches = this.is_inherited(owner, access, this.owner(candidate));
-            let is_virtual = this.methods[candidate].access != Access::Private;
-            candidate == method
-                || (reaches && is_virtual && this.same_signature(class, candidate, method))
-        });
-        candidates.retain(|&it| self.program.methods[it].kind != MethodKind::Abstract);
-        let found = candidates.first().copied().unwrap_or(method);
+        let name = self.program.methods[method].name.clone();
+        let mut found = self.overrider(class, method, &name);
+        if self.is_interface(self.owner(found)) {
+            let mut members = self.member_methods(class, &name).into_iter();
+            found = members.find(|&it| self.same_signature(class, it, method)).unwrap_or(found);
+        }
         let (called, target) = (&self.program.methods[method], &self.program.methods[found]);
         if called.params == target.params && self.is_erased_subtype(&target.result, &called.result)
         {
             return found;
         }
         self.bridge(method, found)
+    }
+
+    /// Follows the overriding down the class's lineage, since a package-private method can be
+    /// overridden from another package by way of a class between them.
+    fn overrider(&mut self, class: ClassId, method: MethodId, name: &str) -> MethodId {
+        let owner = self.owner(method);
+        let below: Vec<_> = self.program.lineage(class).take_while(|&it| it != owner).collect();
+        below.into_iter().rev().fold(method, |found, sub| {
+            let overrides = self.methods_named(sub, name).into_iter().find(|&it| {
+                self.methods[it].access >= self.methods[method].access
+                    && (self.inherits(sub, method) || self.inherits(sub, found))
+                    && self.same_signature(class, it, method)
+            });
+            overrides.unwrap_or(found)
+        })
     }
 
     fn bridge(&mut self, called: MethodId, target: MethodId) -> MethodId {
@@ -88,7 +99,11 @@ impl<'a> Checker<'a> {
     fn displaces(&self, class: ClassId, later: MethodId, earlier: MethodId) -> bool {
         let owner = self.owner(earlier);
         let is_overridable = self.is_interface(owner) || self.is_interface(class);
-        is_overridable && self.program.is_subclass(self.owner(later), owner)
+        let [new, old] = [later, earlier].map(|it| &self.program.methods[it]);
+        let returns_less = [new.kind, old.kind] == [MethodKind::Abstract; 2]
+            && new.result != old.result
+            && self.is_erased_subtype(&new.result, &old.result);
+        returns_less || is_overridable && self.program.is_subclass(new.owner, owner)
     }
 
     /// Whether two methods of one name have the same parameters, as members of `class`.
@@ -99,20 +114,20 @@ impl<'a> Checker<'a> {
     }
 
     fn params_in(&self, class: ClassId, method: MethodId) -> Vec<Type> {
-        let with = self.view_of(&self.this_type(class), self.owner(method)).unwrap_or_default();
+        let used = self.as_super(&self.this_type(class), self.owner(method));
+        let with = used.map_or(Vec::new(), |used| self.substitution(&used));
         self.methods[method].params.iter().map(|it| self.erase(&it.substitute(&with))).collect()
     }
 
     /// What the type variables of `owner` are in its subtype `ty`; `None` if that is raw.
-    pub(super) fn view_of(&self, ty: &Ty, owner: ClassId) -> Option<Substitution> {
-        match self.as_super(ty, owner) {
-            Some(used) if self.is_raw(&used) => None,
-            used => Some(used.map_or(Vec::new(), |used| self.substitution(&used))),
-        }
+    pub(super) fn view_of(&mut self, ty: &Ty, owner: ClassId) -> Option<Substitution> {
+        let Some(used) = self.as_super(ty, owner) else { return Some(Vec::new()) };
+        let used = self.capture(used);
+        (!self.is_raw(&used)).then(|| self.substitution(&used))
     }
 
     /// The type of a member of `owner`, in a value of type `through`.
-    pub(super) fn member_type(&self, declared: &Ty, owner: ClassId, through: &Ty) -> Ty {
+    pub(super) fn member_type(&mut self, declared: &Ty, owner: ClassId, through: &Ty) -> Ty {
         match self.view_of(through, owner) {
             Some(with) => declared.substitute(&with),
             None => self.raw(declared),
@@ -121,10 +136,17 @@ impl<'a> Checker<'a> {
 
     /// The nearest field of this name, whether or not the class inherits it.
     pub(super) fn nearest_field(&mut self, class: ClassId, name: &str) -> Option<FieldId> {
-        let owners = self.program.supertypes(class);
-        let fields: Vec<_> =
-            owners.into_iter().filter_map(|it| self.field_named(it, name)).collect();
+        let fields = self.unhidden_fields(class, name);
         fields.iter().find(|&&field| self.inherits_field(class, field)).or(fields.first()).copied()
+    }
+
+    /// The fields of this name in the class and its supertypes, less those that another hides.
+    pub(super) fn unhidden_fields(&mut self, class: ClassId, name: &str) -> Vec<FieldId> {
+        let owners = self.program.supertypes(class).into_iter();
+        let all: Vec<_> = owners.filter_map(|owner| self.field_named(owner, name)).collect();
+        let owner = |field: FieldId| self.program.fields[field].owner;
+        let hides = |a, b| a != b && self.program.is_subclass(owner(a), owner(b));
+        all.iter().copied().filter(|&field| !all.iter().any(|&it| hides(it, field))).collect()
     }
 
     pub(super) fn inherits_field(&self, class: ClassId, field: FieldId) -> bool {

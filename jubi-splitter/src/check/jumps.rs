@@ -179,7 +179,7 @@ impl<'a> Checker<'a> {
         self.leave("return", 0, span);
         match (value, &self.frame.result) {
             _ if self.frame.role == Role::Initialisers => {
-                self.report(span, Problem::NoTarget { jump: "return" })
+                return self.report(span, Problem::NoTarget { jump: "return" });
             }
             (None, Ty::Void | Ty::Error) => out.push(emit::stmt(StmtKind::Return(None), span)),
             (None, result) => self.report(span, Problem::MissingResult { ty: self.show(result) }),

@@ -68,11 +68,14 @@ impl<'a> Checker<'a> {
     }
 
     /// JLS 15.12.2.1: judges by the shape alone.
-    pub(super) fn might_implement(&mut self, function: &ast::Expr, target: &Ty) -> bool {
+    pub(super) fn might_implement(&mut self, function: &'a ast::Expr, target: &Ty) -> bool {
         match (self.descriptor(target), &function.kind) {
             (None, _) => matches!(target, Ty::Unknown(_) | Ty::Error),
             (Some(it), Form::Lambda { params, .. }) => it.function.params.len() == params.len(),
-            (Some(_), _) => true,
+            (Some(it), Form::MethodRef { target, name }) => {
+                self.might_take(target, name, it.function.params.len())
+            }
+            (Some(_), _) => false,
         }
     }
 

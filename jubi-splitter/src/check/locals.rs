@@ -38,9 +38,7 @@ impl<'a> Checker<'a> {
         modifiers: &Modifiers,
     ) -> VariableId {
         self.validate_modifiers(modifiers, Position::Local);
-        let in_method =
-            self.frame.scope.entries().take_while(|(entry, _)| !matches!(entry, Entry::Members(_)));
-        let earlier = in_method.into_iter().find_map(|(entry, _)| match *entry {
+        let earlier = self.frame.scope.in_method().find_map(|entry| match *entry {
             Entry::Variable(own, variable) if own == name.text => Some(variable),
             _ => None,
         });

@@ -64,6 +64,8 @@ pub enum Source<'a> {
     Written(&'a ast::Method),
     DefaultConstructor,
     Initialisers,
+    /// For a local class that creates its own instances, before its captures are all known.
+    CopyCaptures,
     EnumValues,
     EnumValueOf,
     /// Casts its arguments for an overriding method whose erased types are narrower.

@@ -13,8 +13,15 @@ use super::poly::Poly;
 use super::problem::Problem;
 use super::ty::Ty;
 use super::{Checker, emit};
-use crate::syntax::ast::{Ident, MethodRefTarget};
+use crate::syntax::ast::{self, Ident, MethodRefTarget};
 use crate::typed::{Expr, ExprKind, StmtKind};
+
+fn is_name(expr: &ast::Expr) -> bool {
+    match &expr.kind {
+        ast::ExprKind::Field { target, .. } => is_name(target),
+        kind => matches!(kind, ast::ExprKind::Name(_) | ast::ExprKind::This(_)),
+    }
+}
 
 impl<'a> Checker<'a> {
     pub(super) fn method_reference(
@@ -59,6 +66,31 @@ impl<'a> Checker<'a> {
             Receiver::Around(..) => unreachable!("a written target is never implicit"),
         };
         Value { expr: emit::sequence(stmts, closure.expr), ..closure }
+    }
+
+    /// JLS 15.12.2.1: whether a method of this name could take so many arguments.
+    pub(super) fn might_take(
+        &mut self,
+        target: &'a MethodRefTarget,
+        name: &Ident,
+        count: usize,
+    ) -> bool {
+        // Only a name can be looked at now and checked again later.
+        let (site, is_unbound) = match target {
+            MethodRefTarget::Expr(expr) if is_name(expr) => match self.receiver(expr) {
+                Receiver::Class(ty) => (ty, true),
+                Receiver::Object(value) | Receiver::Super(value) => (value.ty, false),
+                Receiver::Around(..) => return true,
+            },
+            MethodRefTarget::Expr(_) | MethodRefTarget::Type(_) => return true,
+        };
+        let methods = self.methods_of(&site, &name.text);
+        methods.is_empty()
+            || methods.into_iter().any(|method| {
+                let erased = &self.program.methods[method];
+                self.methods[method].is_varargs
+                    || erased.params.len() + usize::from(is_unbound && !erased.is_static) == count
+            })
     }
 
     /// JLS 18.2.1: where the name is not overloaded, the method tells what the parameters are.

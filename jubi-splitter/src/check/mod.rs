@@ -21,8 +21,10 @@ mod exceptions;
 mod expr;
 mod flow;
 mod frame;
+mod header;
 mod infer;
 mod inherit;
+mod invariant;
 mod jumps;
 mod lambda;
 mod library;
@@ -84,6 +86,8 @@ pub struct Checker<'a> {
     variables: PrimaryMap<VariableId, Variable<'a>>,
     /// `None` while the body is being checked.
     bodies: FxHashMap<MethodId, Option<Body>>,
+    /// What each checked body assigns and calls.
+    effects: FxHashMap<MethodId, (Vec<frame::Write>, Vec<(MethodId, Span)>)>,
     /// By the method that is called and the one that it forwards to.
     bridges: FxHashMap<(MethodId, MethodId), MethodId>,
     frame: Frame<'a>,
@@ -169,6 +173,7 @@ impl<'a> Checker<'a> {
             unchecked_bounds: Vec::new(),
             variables: PrimaryMap::new(),
             bodies: FxHashMap::default(),
+            effects: FxHashMap::default(),
             bridges: FxHashMap::default(),
             frame: Frame::new(object, scope::Scope::default()),
             object,

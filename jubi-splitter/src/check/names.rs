@@ -4,14 +4,14 @@ use jubi_ir::Span;
 
 use super::expr::{Value, without_parens};
 use super::frame::{Role, VariableId};
-use super::members::Via;
+use super::members::{Access, Via};
 use super::problem::{Problem, did_you_mean};
 use super::scope::Entry;
 use super::ty::Ty;
 use super::type_names::{Prefix, is_platform_name};
 use super::{Checker, emit};
 use crate::syntax::ast::{self, ExprKind as Form, Ident};
-use crate::typed::{ClassId, Expr, FieldId, Place, Stmt};
+use crate::typed::{ClassId, Expr, FieldId, Place, Stmt, Type};
 
 pub enum Meaning {
     Value(Value),
@@ -64,6 +64,7 @@ impl<'a> Checker<'a> {
                 Entry::Members(class) => {
                     let field = self.nearest_field(class, &name.text);
                     if let Some(field) = field.filter(|&field| self.inherits_field(class, field)) {
+                        self.check_unambiguous(class, name);
                         return self.unqualified_field(field, (class, is_static), name);
                     }
                 }
@@ -151,6 +152,11 @@ impl<'a> Checker<'a> {
             self.unknown_member("field", site, name);
             return None;
         };
+        self.check_unambiguous(classes[0], name);
+        if self.fields[field].access == Access::Private && !self.inherits_field(classes[0], field) {
+            let (text, access) = (name.text.clone(), Access::Private);
+            self.report(name.span, Problem::Inaccessible { name: text, access });
+        }
         let (owner, declared) = (self.program.fields[field].owner, self.fields[field].ty.clone());
         if self.program.fields[field].is_static {
             self.check_field_access(field, Via::Class, name);
@@ -166,9 +172,20 @@ impl<'a> Checker<'a> {
             return None;
         };
         self.check_field_access(field, via, name);
-        let object = Some(self.cast(object, crate::typed::Type::Class(owner)));
+        let object = Some(self.cast(object, Type::Class(owner)));
         let ty = self.member_type(&declared, owner, site);
         Some(Meaning::Field(FieldUse { field, object, ty, is_simple: false }))
+    }
+
+    fn check_unambiguous(&mut self, class: ClassId, name: &Ident) {
+        let mut fields = self.unhidden_fields(class, &name.text);
+        fields.retain(|&field| self.inherits_field(class, field));
+        if let [first, second, ..] = fields[..] {
+            let [first, second] = [first, second].map(|it| {
+                format!("{}.{}", self.class_name(self.program.fields[it].owner), name.text)
+            });
+            self.report(name.span, Problem::AmbiguousName { first, second });
+        }
     }
 
     fn check_field_access(&mut self, field: FieldId, via: Via, name: &Ident) {

@@ -107,10 +107,17 @@ impl Checker<'_> {
             .into_iter()
             .find(|&it| self.is_checked(it) && !self.is_declared(it, &old.throws));
         let access = self.methods[other].access;
+        let same_params =
+            new.params.iter().zip(&old.params).all(|(new, old)| self.is_same(new, old))
+                || new.params.iter().zip(&old.params).all(|(new, old)| *new == self.raw(old));
         Some(match () {
             () if self.methods[other].is_final => {
                 ("that is final".to_owned(), "give this method another name")
             }
+            () if !same_params && owner == class => (
+                "their parameters differ, yet erase alike".to_owned(),
+                "give this method the same parameters, or another name",
+            ),
             () if is_static != was_static => {
                 ("only one of them is static".to_owned(), "make both static, or neither")
             }

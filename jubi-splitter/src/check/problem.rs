@@ -19,8 +19,7 @@ macro_rules! problems {
             }
         }
 
-        #[cfg(test)]
-        pub const CODES: &[&str] = &[$($code),+];
+
     };
 }
 
@@ -34,7 +33,7 @@ problems! {
     NotInLibrary { name: String } = "J0203",
         "`{name}` is not in Jubi's library", "check the spelling; Jubi has a part of Java's and JADE's classes";
     AmbiguousName { first: String, second: String } = "J0204",
-        "this could be `{first}` or `{second}`", "import the one that you mean by its full name";
+        "this could be `{first}` or `{second}`", "name the one that you mean in full";
     Duplicate { what: Words, name: String } = "J0205",
         "the {what} `{name}` is declared twice", "rename or remove one of them";
     Inaccessible { name: String, access: Access } = "J0206",

@@ -63,6 +63,11 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// What the innermost method has declared, and so may not declare again.
+    pub fn in_method(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.entries().map(|(entry, _)| entry).take_while(|it| !matches!(it, Entry::Members(_)))
+    }
+
     /// The enclosing classes from the inside out, each with whether its `this` is out of reach.
     pub fn classes(&self) -> impl Iterator<Item = (ClassId, bool)> {
         self.entries().filter_map(|(entry, is_static)| match entry {

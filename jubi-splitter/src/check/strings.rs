@@ -5,7 +5,7 @@ use jubi_ir::{Const, Scalar, Span};
 use super::expr::Value;
 use super::ty::Ty;
 use super::{Checker, emit};
-use crate::typed::{Constant, Expr, Type};
+use crate::typed::{Constant, Expr, ExprKind, Type};
 
 const BUILDER: &str = "java.lang.StringBuilder";
 
@@ -61,9 +61,8 @@ impl Checker<'_> {
         if pieces.len() == 1 {
             return pieces.remove(0).into();
         }
-        let mut builder = self.library_object(BUILDER, Vec::new(), span);
-        let mut stmts = Vec::new();
-        builder = self.frame.keep(builder, &mut stmts);
+        let (builder, mut stmts) = (self.library_object(BUILDER, Vec::new(), span), Vec::new());
+        let builder = self.frame.keep(builder, &mut stmts);
         for piece in pieces {
             let append = self.library_call(BUILDER, "append", vec![builder.clone(), piece], span);
             stmts.push(emit::evaluate(append));
@@ -80,7 +79,7 @@ impl Checker<'_> {
             _ if part.expr.ty == Type::Class(self.string) => part.expr,
             _ => {
                 let span = part.expr.span;
-                let kind = crate::typed::ExprKind::Sequence(Vec::new(), part.expr.into());
+                let kind = ExprKind::Sequence(Vec::new(), part.expr.into());
                 Expr { kind, ty: Type::Class(self.object), span }
             }
         }

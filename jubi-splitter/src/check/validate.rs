@@ -149,6 +149,15 @@ impl<'a> Checker<'a> {
             self.report_duplicate("class", &syntax.name, outer.name.span);
         }
         self.validate_distinct("type parameter", syntax.type_params.iter().map(|it| &it.name));
+        if !self.classes[class].type_params.is_empty()
+            && self.descends_from(class, "java.lang.Throwable")
+        {
+            let remedy = "remove the type parameters, or make the class `static`";
+            self.report(
+                syntax.name.span,
+                Problem::Misplaced { what: "a generic exception class", remedy },
+            );
+        }
         if position == Position::TopLevelClass {
             self.validate_imports(self.classes[class].scope.unit);
         }
