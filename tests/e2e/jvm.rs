@@ -78,12 +78,14 @@ fn the_cases_print_what_is_expected_in_both_forms() {
     for (number, case) in all.iter().enumerate() {
         assert_eq!(compiled.run(number, case, &[]).printed(), expected_output(case), "{case}");
         // `resident` launches too often for a process each time.
-        if read(case).contains("#jubi") && !case.ends_with("resident.jubi") {
-            assert_eq!(
-                compiled.run(number, case, &[HYBRID]).printed(),
-                expected_output(case),
-                "{case}"
-            );
+        if !read(case).contains("#jubi") || case.ends_with("resident.jubi") {
+            continue;
+        }
+        let hybrid = compiled.run(number, case, &[HYBRID]);
+        match case.ends_with("objects.jubi") {
+            // It launches one kernel with objects of two classes, and `Ubicom` has code for one.
+            true => assert!(hybrid.refusal().contains("it was made for a ")),
+            false => assert_eq!(hybrid.printed(), expected_output(case), "{case}"),
         }
     }
     let figure = compiled.0.read("0/Example.java");

@@ -170,6 +170,7 @@ impl Translator<'_> {
             && !is_public_file
             && is_declared_once
             && self.context.launches.lies_within(class.span)
+            && !self.context.launches.relies_on(name)
     }
 
     fn forms_of(&self, class: &Ident) -> Option<[String; 2]> {

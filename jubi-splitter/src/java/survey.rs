@@ -50,13 +50,16 @@ pub fn is_math(path: &[Ident]) -> bool {
     path.iter().take(3).map(|part| &part.text).eq(["java", "lang", "Math"])
 }
 
-/// The parts of `a.b.c`.
-pub fn dotted(expr: &Expr) -> Option<Vec<Ident>> {
-    match &expr.kind {
-        ExprKind::Name(name) => Some(vec![name.clone()]),
-        ExprKind::Field { target, name } => Some([dotted(target)?, vec![name.clone()]].concat()),
-        _ => None,
+/// The parts of `a`, `a.b` or `a.b.c`. No class that is written beside a program has a longer name.
+pub fn dotted(mut expr: &Expr) -> Option<Vec<Ident>> {
+    let mut parts = Vec::new();
+    while let (ExprKind::Field { target, name }, 0..2) = (&expr.kind, parts.len()) {
+        parts.insert(0, name.clone());
+        expr = target;
     }
+    let ExprKind::Name(first) = &expr.kind else { return None };
+    parts.insert(0, first.clone());
+    Some(parts)
 }
 
 /// The class in `new C(…)`, if it has a simple name and no body.

@@ -20,6 +20,7 @@ pub const CLASS: &str = "Ubicom";
 const FIXED_PART: &str = include_str!("Ubicom.java");
 
 /// What a kernel's hardware form needs at its site.
+#[derive(Default)]
 pub struct Launch {
     pub name: String,
     span: Span,
@@ -27,6 +28,8 @@ pub struct Launch {
     pub arguments: Vec<String>,
     /// Which of them the kernel assigns.
     pub results: Vec<(usize, Scalar)>,
+    /// The classes that the kernel's virtual calls rely on.
+    expected: Vec<String>,
     method: String,
 }
 
@@ -60,6 +63,11 @@ impl Launches {
         self.0.iter().any(|launch| span.contains(launch.span))
     }
 
+    pub fn relies_on(&self, class: &str) -> bool {
+        let mut expected = self.0.iter().flat_map(|launch| &launch.expected);
+        expected.any(|name| name.split(['.', '$']).any(|part| part == class))
+    }
+
     pub fn file(&self, support: &Support) -> Option<(String, String)> {
         let fixed = FIXED_PART.trim_end().trim_end_matches('}');
         let methods: String = self.0.iter().map(|launch| launch.method.as_str()).collect();
@@ -72,8 +80,7 @@ impl Launches {
 fn launch(world: &World, id: SiteId) -> Launch {
     let site = &world.program.sites[id];
     let (name, span) = (site.name.clone(), site.span);
-    let mut launch =
-        Launch { name, span, arguments: Vec::new(), results: Vec::new(), method: String::new() };
+    let mut launch = Launch { name, span, ..Launch::default() };
     let made = match jubi_ir::guess(world.program, id) {
         Ok(specialised) => describe(world, &specialised, &mut launch),
         Err(_) => "null)".into(),
@@ -150,6 +157,7 @@ fn describe(
     for &(object, class) in &binding.classes {
         let class = world.support.binary_name(&world.program.classes[class].name);
         _ = write!(text, "\n            .expecting(\"{}\", \"{class}\")", paths.object(object));
+        paths.launch.expected.push(class);
     }
     text
 }
