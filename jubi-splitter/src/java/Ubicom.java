@@ -277,6 +277,11 @@ public final class Ubicom {
         return this;
     }
 
+    private Ubicom fixing(String parameter) {
+        if (System.getProperty(parameter) == null) return this;
+        throw failure("its parameters are built in; split it again with --set " + parameter + "=...");
+    }
+
     private Ubicom expecting(String path, String className) {
         classes.put(path, className);
         return this;

@@ -29,6 +29,7 @@ pub struct Survey {
     pub declared: BTreeSet<String>,
     /// It calls a function that only Jubi's `Math` has, or computes in its own way.
     pub needs_math: bool,
+    pub params: Vec<String>,
     pub lambdas: BTreeSet<Span>,
     /// The names of parameters and local variables.
     pub locals: BTreeSet<Span>,
@@ -86,6 +87,13 @@ impl Visitor for Survey {
     fn param(&mut self, param: &mut Param) {
         self.locals.insert(param.name.span);
         self.ty(&mut param.ty);
+    }
+
+    fn variables(&mut self, variables: &mut Variables) {
+        if variables.modifiers.annotation("Param").is_some() {
+            self.params.extend(variables.declarators.iter().map(|param| param.name.text.clone()));
+        }
+        visit::walk_variables(self, variables);
     }
 
     fn ty(&mut self, ty: &mut Type) {

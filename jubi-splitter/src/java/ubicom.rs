@@ -83,13 +83,23 @@ fn launch(world: &World, id: SiteId) -> Launch {
     let mut launch = Launch { name, span, ..Launch::default() };
     let made = match jubi_ir::guess(world.program, id) {
         Ok(specialised) => describe(world, &specialised, &mut launch),
-        Err(_) => "null)".into(),
+        Err(_) => with_fixed_params(world, id, &mut launch),
     };
     let name = &launch.name;
     launch.method = format!(
         "\n    public static {CLASS} {name}() {{\n        return new {CLASS}(\"{name}\", {made};\n    }}\n"
     );
     launch
+}
+
+/// For a kernel that obeys the rules only once its parameters are constants.
+fn with_fixed_params(world: &World, id: SiteId, launch: &mut Launch) -> String {
+    let mut linked = world.program.clone();
+    jubi_ir::link(&mut linked);
+    let Ok(specialised) = jubi_ir::guess(&linked, id) else { return "null)".into() };
+    let params = world.files.iter().flat_map(|file| &file.survey.params);
+    let guards: String = params.map(|name| format!("\n            .fixing(\"{name}\")")).collect();
+    describe(world, &specialised, launch) + &guards
 }
 
 /// The rest of the expression that makes the kernel's `Ubicom`.

@@ -18,8 +18,7 @@ pub trait Visitor: Sized {
     }
 
     fn variables(&mut self, variables: &mut Variables) {
-        self.ty(&mut variables.ty);
-        variables.declarators.iter_mut().for_each(|declarator| walk_declarator(self, declarator));
+        walk_variables(self, variables);
     }
 
     fn ty(&mut self, ty: &mut Type) {
@@ -74,6 +73,11 @@ pub fn walk_method(visitor: &mut impl Visitor, method: &mut Method) {
     method.params.iter_mut().for_each(|param| visitor.param(param));
     visitor.types(&mut method.throws);
     method.body.iter_mut().for_each(|body| visitor.stmts(&mut body.stmts));
+}
+
+pub fn walk_variables(visitor: &mut impl Visitor, variables: &mut Variables) {
+    visitor.ty(&mut variables.ty);
+    variables.declarators.iter_mut().for_each(|declarator| walk_declarator(visitor, declarator));
 }
 
 pub fn walk_declarator(visitor: &mut impl Visitor, declarator: &mut Declarator) {
