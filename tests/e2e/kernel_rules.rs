@@ -64,7 +64,9 @@ fn updates_whose_order_shows_are_races() {
          parallelfor (int i = 0; i < 16; i++) total = a[i] - total;
          parallelfor (int i = 0; i < 16; i++) { total += a[i]; total ^= i; }
          parallelfor (int i = 0; i < 16; i++) best = (short) Math.max(best, a[i]);
-         parallelfor (int i = 0; i < 16; i++) total += x[i];"
+         parallelfor (int i = 0; i < 16; i++) total += x[i];
+         parallelfor (int i = 0; i < 16; i++) if (a[i] > total) total = a[i] + 1;
+         parallelfor (int i = 0; i < 16; i++) if (a[i] > total) { total = a[i]; a[i] = 0; }"
     ));
 }
 

@@ -4,6 +4,7 @@
 //! own ([`partition`]), or every access to it is part of an order-free update ([`reductions`]).
 
 mod equations;
+mod extremes;
 mod partition;
 mod polynomial;
 mod reductions;
@@ -15,8 +16,14 @@ use partition::{Conflict, Partition, Strides};
 /// Rewrites order-free updates as [`crate::KernelOp::Update`], and refuses anything else that could
 /// race. Returns whether [`check_launch`] must finish the proof.
 pub(crate) fn separate(kernel: &mut Kernel) -> Result<bool, Vec<Diagnostic>> {
-    let numbered = numbered(kernel);
+    let mut numbered = numbered(kernel);
     let partition = Partition::of(&numbered, Strides::Trusted);
+    for conflict in &partition.conflicts {
+        if extremes::make_unconditional(&mut numbered, conflict.buffer) {
+            passes::simplify(&mut numbered.body, Checks::Implicit);
+            kernel.clone_from(&numbered);
+        }
+    }
     let racing: Vec<Diagnostic> = (partition.conflicts.iter())
         .filter_map(|conflict| {
             let rewritten = reductions::rewrite(kernel, &numbered, conflict.buffer);

@@ -125,15 +125,17 @@ impl<W: World> Inliner<'_, W> {
             .rev()
             .take_while(|&function| self.program.functions[function].in_library)
             .last();
+        let name = |function: FuncId| self.program.functions[function].signature.name.clone();
         let problem = match (library_call, problem) {
             (None, problem) | (_, problem @ Problem::WritesInput { .. }) => problem,
-            (Some(function), _) => {
-                Problem::Effect(self.program.functions[function].signature.name.clone())
-            }
+            (Some(function), Problem::Exception) => Problem::Throws(name(function)),
+            (Some(function), _) => Problem::Effect(name(function)),
         };
         // Printing a number also makes a string, and only the outer fault is worth a report.
         let span = self.code.span;
-        self.problems.retain(|(_, inner)| !span.contains(*inner));
+        self.problems.retain(|(earlier, inner)| {
+            !span.contains(*inner) || *inner == span && matches!(earlier, Problem::Effect(_))
+        });
         if !self.problems.iter().any(|(_, outer)| outer.contains(span)) {
             self.problems.push((problem, span));
         }

@@ -9,6 +9,8 @@ pub(super) const MAX_STATEMENTS: usize = 200_000;
 pub(super) enum Problem {
     /// Calls this method, which needs the runtime.
     Effect(String),
+    /// Calls this method of the library, which may throw.
+    Throws(String),
     WritesInput {
         name: String,
         declared: Span,
@@ -34,6 +36,11 @@ impl Problem {
                 "J0301",
                 format!("a kernel cannot call `{method}`"),
                 "iterations run in no order, so they do no input, output or messaging: store the result in an array and use it after the loop",
+            ),
+            Problem::Throws(method) => (
+                "J0305",
+                format!("a kernel cannot call `{method}`, which may throw an exception"),
+                "before the loop, copy what the kernel needs into an array of primitives",
             ),
             Problem::WritesInput { name, .. } => (
                 "J0302",
