@@ -77,8 +77,13 @@ impl Promote<'_> {
         let (Some(&first), Some(&last)) = (touching.first(), touching.last()) else { return };
         let region = &block.stmts[first..=last];
         let accesses: usize = region.iter().map(|stmt| self.count_accesses(stmt)).sum();
-        let worthwhile = accesses > 2 || region.iter().any(|stmt| self.touches_in_loop(stmt));
+        let stores = region.iter().map(|stmt| self.count_stores(stmt)).sum::<usize>();
+        let worthwhile =
+            accesses > 2 || stores > 1 || region.iter().any(|stmt| self.touches_in_loop(stmt));
+        let touches =
+            |block: &&Block<KernelOp>| block.stmts.iter().any(|stmt| self.count_accesses(stmt) > 0);
         let nested = first == last
+            && region[0].blocks().filter(touches).count() < 2
             && !matches!(region[0].kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
         if worthwhile && !nested && self.is_closed(region) {
             let span = region[0].span;
@@ -157,10 +162,18 @@ impl Promote<'_> {
     }
 
     fn count_accesses(&self, stmt: &Stmt<KernelOp>) -> usize {
+        self.count(stmt, |_| true)
+    }
+
+    fn count_stores(&self, stmt: &Stmt<KernelOp>) -> usize {
+        self.count(stmt, |op| matches!(op, KernelOp::Store(..)))
+    }
+
+    fn count(&self, stmt: &Stmt<KernelOp>, kind: fn(&KernelOp) -> bool) -> usize {
         let mut count = 0;
         stmt.walk(&mut |stmt| {
             count += usize::from(
-                matches!(&stmt.kind, StmtKind::Op(_, op) if op.element() == Some(&self.element)),
+                matches!(&stmt.kind, StmtKind::Op(_, op) if kind(op) && op.element() == Some(&self.element)),
             );
         });
         count
