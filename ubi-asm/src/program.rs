@@ -91,8 +91,10 @@ impl Display for Program {
         }
         writeln!(f, ".data")?;
         self.variables.iter().try_for_each(|variable| writeln!(f, "{variable}"))?;
-        for Listener { source, pe, row } in &self.listeners {
-            writeln!(f, ".listen {source},{pe},{row}")?;
+        for group in self.listeners.chunk_by(|a, b| a.source == b.source) {
+            write!(f, ".listen {}", group[0].source)?;
+            group.iter().try_for_each(|Listener { pe, row, .. }| write!(f, ",{pe},{row}"))?;
+            writeln!(f)?;
         }
         writeln!(f, ".code")?;
         let mut current_file = None;

@@ -151,7 +151,7 @@ impl<'a> Assembler<'a> {
                     return Err(Problem::Redefined { name: ".pes".into(), first }.at(start));
                 }
             }
-            ".listen" => self.listener(start, cursor)?,
+            ".listen" => self.listeners(start, cursor)?,
             ".file" => (self.file, self.file_number) = (cursor.file_name()?, None),
             ".line" => self.lines = Lines::Fixed(cursor.count(&self.names, u32::MAX)?),
             ".lines" => self.lines = Lines::Counting(cursor.count(&self.names, u32::MAX)?),
@@ -163,17 +163,21 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn listener(&mut self, span: Span, cursor: &mut Cursor) -> Result<(), Error> {
-        if self.contents.listeners.len() == self.chip.listeners as usize {
-            return Err(Problem::TooManyListeners(self.chip.listeners).at(span));
-        }
+    fn listeners(&mut self, span: Span, cursor: &mut Cursor) -> Result<(), Error> {
         let source = cursor.count(&self.names, u32::MAX)?;
         cursor.expect("`,`")?;
-        let pe = cursor.count(&self.names, self.chip.pes - 1)?;
-        cursor.expect("`,`")?;
-        let row = cursor.count(&self.names, self.chip.mark_rows() - 1)?;
-        self.contents.listeners.push(Listener { source, pe, row });
-        Ok(())
+        loop {
+            if self.contents.listeners.len() == self.chip.listeners as usize {
+                return Err(Problem::TooManyListeners(self.chip.listeners).at(span));
+            }
+            let pe = cursor.count(&self.names, self.chip.pes - 1)?;
+            cursor.expect("`,`")?;
+            let row = cursor.count(&self.names, self.chip.mark_rows() - 1)?;
+            self.contents.listeners.push(Listener { source, pe, row });
+            if !cursor.eat(",") {
+                return Ok(());
+            }
+        }
     }
 
     fn variable(&mut self, name: &'a str, span: Span, cursor: &mut Cursor) -> Result<(), Error> {
