@@ -55,6 +55,11 @@ impl Emitter<'_> {
     fn inst(&mut self, inst: &Inst) {
         match *inst {
             Inst::Move { to, from } => self.copy(to, from),
+            // Any word less itself is zero, so the accumulator need not be cleared first.
+            Inst::Alu { op: Op::SubC, to: Some(to), a: Word::ZERO, b: Word::ZERO } => {
+                self.push(Op::SubC, [Operand::Reg(0)]);
+                self.written(to, 0);
+            }
             Inst::Alu { op, to, a, b } => self.alu(op, to, a, b),
             Inst::Shift { op, reg } => {
                 let register = self.in_register(Word::Reg(reg));

@@ -53,9 +53,9 @@ impl Layout {
             let variable = layout.declare_scalar(total.scalar);
             layout.envelope.totals.push(variable);
         }
-        layout.plan_gathers(survey, chip);
         layout.need([count]);
-        layout.mark_needed(&kernel.body.root);
+        let mut room = Room::new(&layout, chip);
+        layout.plan(survey, &kernel.body.root, &mut room);
         for uniform in &kernel.uniforms {
             let needed = layout.needed.contains(uniform.value);
             let variable = needed.then(|| layout.declare_scalar(uniform.scalar));
@@ -93,28 +93,42 @@ impl Layout {
         used.fold(0, |words, (_, variable)| variable.shape.words().saturating_add(words))
     }
 
-    fn plan_gathers(&mut self, survey: &Survey, chip: &Chip) {
-        let mut loads = Vec::new();
-        survey.kernel.body.root.walk(&mut |stmt| {
-            if let StmtKind::Op(Some(value), KernelOp::Load(element)) = &stmt.kind
-                && self.own_row(survey, element).is_none()
-                && element.indices.iter().any(|&i| survey.facts.spread(i) != Spread::Uniform)
-            {
-                loads.extend(Slice::cut(survey, element).map(|slice| (*value, slice)));
+    /// Goes backwards, so that it knows whether a value is needed when it comes to its definition.
+    fn plan(&mut self, survey: &Survey, block: &Block<KernelOp>, room: &mut Room) {
+        self.need(block.exit.operands().iter().copied());
+        for stmt in block.stmts.iter().rev() {
+            stmt.blocks().for_each(|inner| self.plan(survey, inner, room));
+            match &stmt.kind {
+                StmtKind::Arith(value, _) | StmtKind::Op(Some(value), _)
+                    if !self.needed.contains(*value) =>
+                {
+                    continue;
+                }
+                StmtKind::Op(Some(value), KernelOp::Load(element))
+                    if let Some(gather) = self.gather(survey, element, room) =>
+                {
+                    self.gathered.insert(*value, gather);
+                    continue;
+                }
+                StmtKind::Op(_, op) => self.note_use(op),
+                StmtKind::Arith(..) | StmtKind::Nest { .. } => {}
             }
-        });
-        let mut room = Room::new(self, chip);
-        for (value, slice) in loads {
-            let gathers = &self.envelope.gathers;
-            let mut position = gathers.iter().position(|gather| gather.slice == slice);
-            if position.is_none()
-                && let Some(route) = self.route(&slice, &mut room)
-            {
-                position = Some(self.envelope.gathers.len());
-                self.envelope.gathers.push(Gather { slice, route });
-            }
-            self.gathered.extend(position.map(|position| (value, position)));
+            self.need(stmt.operands());
         }
+    }
+
+    /// The gather that serves a load, if it needs one and can have one.
+    fn gather(&mut self, survey: &Survey, element: &Element, room: &mut Room) -> Option<usize> {
+        let is_uniform = |&index: &Operand| survey.facts.spread(index) == Spread::Uniform;
+        if self.own_row(survey, element).is_some() || element.indices.iter().all(is_uniform) {
+            return None;
+        }
+        let slice = Slice::cut(survey, element)?;
+        self.envelope.gathers.iter().position(|gather| gather.slice == slice).or_else(|| {
+            let route = self.route(&slice, room)?;
+            self.envelope.gathers.push(Gather { slice, route });
+            Some(self.envelope.gathers.len() - 1)
+        })
     }
 
     fn route(&mut self, slice: &Slice, room: &mut Room) -> Option<Route> {
@@ -168,23 +182,6 @@ impl Layout {
             }
         }
         sources
-    }
-
-    fn mark_needed(&mut self, block: &Block<KernelOp>) {
-        self.need(block.exit.operands().iter().copied());
-        for stmt in block.stmts.iter().rev() {
-            stmt.blocks().for_each(|inner| self.mark_needed(inner));
-            match &stmt.kind {
-                StmtKind::Arith(value, _) | StmtKind::Op(Some(value), _)
-                    if !self.needed.contains(*value) || self.gathered.contains_key(value) =>
-                {
-                    continue;
-                }
-                StmtKind::Op(_, op) => self.note_use(op),
-                StmtKind::Arith(..) | StmtKind::Nest { .. } => {}
-            }
-            self.need(stmt.operands());
-        }
     }
 
     fn need(&mut self, operands: impl IntoIterator<Item = Operand>) {

@@ -7,6 +7,9 @@ use ubi_asm::{Item, Program, Role, Variable};
 use crate::envelope::{Envelope, Gather, Route, VariableId};
 use crate::layout::Layout;
 
+/// A variable of zeros is written out, as in the paper, up to this many words.
+const SPELLED_ZEROS: usize = 8;
+
 #[derive(Clone, Debug)]
 pub struct Compiled {
     pub envelope: Envelope,
@@ -75,7 +78,10 @@ impl Compiled {
     fn fill(&self, program: &mut Program, data: &Data) {
         let envelope = &self.envelope;
         let mut fill = |id: VariableId, values: &mut dyn Iterator<Item = i64>| {
-            program.variables[id] = self.variables[id].clone().with_values(values);
+            let filled = self.variables[id].clone().with_values(values);
+            if filled.data.len() <= SPELLED_ZEROS || filled.data.iter().any(|&word| word != 0) {
+                program.variables[id] = filled;
+            }
         };
         for (buffer, values) in &data.buffers {
             fill(buffer.index(), &mut values.iter().copied());
@@ -94,5 +100,6 @@ impl Compiled {
             }
         }
         program.listeners = envelope.listeners(&positions);
+        program.listeners.sort();
     }
 }

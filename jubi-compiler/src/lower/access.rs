@@ -11,6 +11,7 @@ use crate::survey::Linear;
 use crate::words::{as_words, words_for};
 
 /// Where the lowest word of an element is, or of a row of them.
+#[derive(PartialEq)]
 pub(super) struct Spot {
     pub variable: VariableId,
     pub offset: i32,
@@ -42,7 +43,11 @@ impl Lowering<'_> {
 
     pub(super) fn load(&mut self, result: Value, element: &Element) -> Vec<Word> {
         let stored = self.shape(element.buffer.index()).element.words() as usize;
-        let registers = self.out.registers(self.size(result).min(stored));
+        let size = self.size(result).min(stored);
+        if let Some(registers) = self.preloaded(element) {
+            return as_words(&registers[..size]);
+        }
+        let registers = self.out.registers(size);
         if let Some(&gather) = self.layout.gathered.get(&result) {
             self.read_gathered(&self.layout.envelope.gathers[gather], &registers);
         } else if let Some(row) = self.layout.own_row(self.survey, element) {

@@ -33,7 +33,9 @@ struct Pointer {
 
 impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &Block<KernelOp>) {
+        let preloaded = self.preloaded.len();
         block.stmts.iter().for_each(|stmt| self.stmt(stmt));
+        self.preloaded.truncate(preloaded);
         let join = match &block.exit {
             Exit::Break(label, _) => self.breaks[label].clone(),
             Exit::Continue(label, _) => self.continues[label].clone(),
@@ -55,6 +57,7 @@ impl Lowering<'_> {
                 self.block(body);
             }
             Nest::Loop { params, initial, body } => {
+                self.preload(body);
                 self.out.push(open);
                 self.repeat(label, params, initial, body);
             }
@@ -98,11 +101,11 @@ impl Lowering<'_> {
         let (first, second) = if swapped { (other, then) } else { (then, other) };
         let is_guard = only_leaves(first);
 
-        if let Some(holds) = self.sequencer_test(test) {
+        if let Some((register, holds)) = self.sequencer_test(test) {
             let skip = self.out.code.target();
             let branch = if holds == swapped { Branch::NonZero } else { Branch::Zero };
             self.out.push(open);
-            self.out.jump(branch(Seq::TEMP), skip);
+            self.out.jump(branch(register), skip);
             self.block(first);
             self.out.push(Inst::Label(skip));
             return self.block(second);
@@ -118,8 +121,12 @@ impl Lowering<'_> {
         }
     }
 
-    /// Makes the test on the sequencer if it can, and says what it is when `TEMP` is not zero.
-    fn sequencer_test(&mut self, test: Operand) -> Option<bool> {
+    /// Makes the test on the sequencer if it can. Returns a register, and what the test comes to
+    /// when that is not zero.
+    fn sequencer_test(&mut self, test: Operand) -> Option<(Seq, bool)> {
+        if let Some(register) = self.survey.on_sequencer(test).and_then(|flag| flag.as_register()) {
+            return Some((register, true));
+        }
         let Origin::Arith(Arith::Compare(op, a, b)) = self.survey.origin(test.as_value()?)? else {
             return None;
         };
@@ -138,7 +145,7 @@ impl Lowering<'_> {
                 self.out.sequencer_pair(op, Seq::TEMP, Seq::POINTER);
             }
         }
-        Some(holds)
+        Some((Seq::TEMP, holds))
     }
 
     fn counter(&self, value: Value) -> Option<(Seq, i32)> {

@@ -3,6 +3,7 @@
 mod access;
 mod arith;
 mod control;
+mod preload;
 mod reductions;
 mod trips;
 
@@ -17,6 +18,7 @@ use crate::envelope::{Failure, Site};
 use crate::layout::Layout;
 use crate::survey::{Origin, Survey};
 use crate::words::{Number, Writer, as_words, words_for};
+use access::Spot;
 use control::{Join, OpenLoop};
 
 /// The code, and a site for each of its faults that still lacks its evidence.
@@ -37,6 +39,7 @@ pub fn lower(
         continues: FxHashMap::default(),
         loops: Vec::new(),
         next_pointer: survey.first_unused,
+        preloaded: Vec::new(),
         subtotals: SecondaryMap::new(),
         sites: Vec::new(),
     };
@@ -55,6 +58,8 @@ struct Lowering<'a> {
     continues: FxHashMap<Label, Join>,
     loops: Vec<OpenLoop>,
     next_pointer: u8,
+    /// The rows that are in registers for the rest of some open block.
+    preloaded: Vec<(Spot, Vec<Reg>)>,
     /// What each PE has combined so far in this pass, for the totals that have registers.
     subtotals: SecondaryMap<TotalId, Vec<Reg>>,
     sites: Vec<Site>,

@@ -108,8 +108,8 @@ impl<'k> Survey<'k> {
         for (position, uniform) in self.kernel.uniforms.iter().enumerate() {
             self.origins.insert(uniform.value, Origin::Uniform(position));
             let has_room = self.first_unused < Seq::FIRST_FREE.0 + UNIFORM_REGISTERS;
-            let is_int = uniform.scalar.value_type() == Type::I32;
-            if has_room && is_int && used.contains(&uniform.value.into()) {
+            let fits = uniform.scalar.value_type() != Type::I64;
+            if has_room && fits && used.contains(&uniform.value.into()) {
                 let register = Seq(self.first_unused);
                 self.first_unused += 1;
                 self.uniform_registers[position] = Some(register);

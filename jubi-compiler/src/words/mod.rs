@@ -177,9 +177,14 @@ impl Writer<'_> {
 
     /// Sets the zero flag where all the words are zero.
     pub fn test_zero(&mut self, words: &[Word]) {
-        match words {
-            [word] => self.push(Inst::Test(*word)),
-            _ => drop(words.iter().copied().reduce(|a, b| self.alu(Op::Or, a, b))),
+        let any = words.iter().copied().reduce(|a, b| self.alu(Op::Or, a, b)).unwrap_or(Word::ZERO);
+        let has_set_it = matches!(
+            self.code.insts().next_back(),
+            Some(&Inst::Alu { op: Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor, to, .. })
+                if to.map(Word::Reg) == Some(any)
+        );
+        if !has_set_it {
+            self.push(Inst::Test(any));
         }
     }
 
@@ -199,7 +204,7 @@ impl Writer<'_> {
         if let Some(&Inst::Get { flag, .. }) = origin {
             return flag;
         }
-        self.push(Inst::Test(boolean));
+        self.test_zero(&[boolean]);
         Flag::NonZero
     }
 

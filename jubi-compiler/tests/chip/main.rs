@@ -1,15 +1,24 @@
 //! Compiled kernels go through the real assembler and simulator, and must agree with the
 //! interpreter.
 
+mod arithmetic;
+mod limits;
+mod listings;
 mod random;
 
 use cranelift_entity::EntityRef;
 use jubi_compiler::{Compiled, Location, compile_bounded};
-use jubi_ir::{Const, Data, Fault, Kernel, OptLevel, interpret};
+use jubi_ir::{Const, Data, Fault, Kernel, OptLevel, Sources, interpret};
 use ubi_asm::Chip;
 use ubichip_sim::{Executable, FaultKind, Machine};
 
 const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
+
+fn read(text: &str) -> (Kernel, Data) {
+    let mut sources = Sources::new();
+    let file = sources.add("test.ubi".into(), text.into());
+    jubi_splitter::ubi::read(&mut sources, file, baf_runtime::LIBRARY, None).unwrap()
+}
 
 /// Checks the kernel on one chip at one level, and returns the cycles that it took.
 fn check(kernel: &Kernel, data: &Data, chip: &Chip, level: OptLevel) -> u64 {

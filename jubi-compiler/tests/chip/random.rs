@@ -1,7 +1,8 @@
 //! Random kernels on random chips. `JUBIC_KERNELS` and `JUBIC_FIRST_KERNEL` pick the seeds.
 
 use fastrand::Rng;
-use jubi_ir::random;
+use jubi_compiler::compile_bounded;
+use jubi_ir::{Data, Kernel, OptLevel, random};
 use ubi_asm::Chip;
 
 use crate::{LEVELS, check};
@@ -23,21 +24,44 @@ pub fn chip(seed: u64) -> Chip {
     }
 }
 
+pub fn seeds() -> impl Iterator<Item = u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let first = setting("JUBIC_FIRST_KERNEL", 0);
+    (first..first + setting("JUBIC_KERNELS", 300)).inspect(|seed| println!("seed {seed}"))
+}
+
+fn kernel(seed: u64) -> (Kernel, Data) {
+    let options = random::Options {
+        floats: false,
+        uniform_sizes: seed.is_multiple_of(4),
+        counts: vec![0, 1, 2, 5, 17, 34, 101],
+        ..random::Options::default()
+    };
+    random::kernel(seed, &options)
+}
+
 #[test]
 fn random_kernels_agree_with_the_interpreter() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let first: u64 = setting("JUBIC_FIRST_KERNEL", 0);
-    for seed in first..first + setting("JUBIC_KERNELS", 300) {
-        let options = random::Options {
-            floats: false,
-            uniform_sizes: seed % 4 == 0,
-            counts: vec![0, 1, 2, 5, 17, 34, 101],
-            ..random::Options::default()
-        };
-        let (kernel, data) = random::kernel(seed, &options);
-        println!("seed {seed}");
+    for seed in seeds() {
+        let (kernel, data) = kernel(seed);
         for level in LEVELS {
             check(&kernel, &data, &chip(seed), level);
         }
     }
+}
+
+#[test]
+fn random_kernels_reach_every_part_of_the_chip() {
+    let mut text = String::new();
+    for seed in 0..300 {
+        let (kernel, data) = kernel(seed);
+        let compiled = compile_bounded(&kernel, &data.uniforms, &chip(seed), OptLevel::O2);
+        text += &compiled.unwrap().assembly(None, None).to_string();
+    }
+    let parts = [
+        "spike", "rfirst", "rsum", "rmins", "restore", "mulh", "sarn", "loop", "leave 2", "else",
+        "faultnc", "faultz", "haltf", "hidden", "slt",
+    ];
+    let missed: Vec<_> = parts.iter().filter(|part| !text.contains(**part)).collect();
+    assert!(missed.is_empty(), "no kernel has {missed:?}");
 }
