@@ -128,6 +128,11 @@ impl OwnedArrays {
         OwnedArrays { views, _storage }
     }
 
+    #[cfg(test)]
+    pub(crate) fn swap(&mut self, a: usize, b: usize) {
+        self.views.swap(a, b);
+    }
+
     pub fn copy_of(arrays: &[Array]) -> OwnedArrays {
         let copies = OwnedArrays::new(arrays.iter().map(|a| (a.element, a.extents().to_vec())));
         copies.iter().zip(arrays).for_each(|(copy, array)| copy.write(&array.read()));

@@ -57,7 +57,7 @@ impl Gathers {
         if has_spikes {
             let table = self.listeners.get_or_insert_with(|| {
                 let listeners = envelope.listeners(self.found.iter().map(|found| &found.positions));
-                ListenerTable::new(machine.chip(), &listeners).expect("the compiler made them fit")
+                residency.listener_table(machine.chip(), listeners)
             });
             machine.load_listeners(table);
         }

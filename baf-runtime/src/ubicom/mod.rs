@@ -3,8 +3,11 @@
 
 mod device;
 mod gathers;
+mod premises;
 mod residency;
 mod space;
+#[cfg(test)]
+mod tests;
 mod variants;
 
 use std::sync::Arc;
@@ -44,7 +47,7 @@ impl Accelerator for Ubicom {
 
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
         jubi_compiler::check_integers_only(kernel)?;
-        self.kernels.push(Loaded::new(kernel.clone()));
+        self.kernels.push(Loaded::new(kernel.clone(), self.level));
         Ok(KernelId(self.kernels.len() - 1))
     }
 
@@ -53,7 +56,8 @@ impl Accelerator for Ubicom {
         let (machine, residency) = (self.device.machine(), &mut self.residency);
         residency.track(launch.arrays);
         let loaded = &mut self.kernels[launch.kernel.0];
-        let variant = loaded.variant(&launch, residency, machine, self.level)?;
+        let variant =
+            loaded.variant(&launch, residency, &self.chip).map_err(LaunchError::Refused)?;
         let compiled = Arc::clone(&variant.compiled);
 
         let addresses = residency.place(machine, variant.frame, &compiled, launch.arrays);
@@ -103,6 +107,8 @@ impl Accelerator for Ubicom {
         let mut figures = chip_statistics(&self.chip, self.device.counters());
         let compilations = self.kernels.iter().map(|kernel| kernel.compilations).sum();
         figures.insert("chip.compilations", Figure::Count(compilations));
+        let compile_s = self.kernels.iter().map(|kernel| kernel.compile_time.as_secs_f64()).sum();
+        figures.insert("chip.compile_s", Figure::Measure(compile_s));
         figures
     }
 }

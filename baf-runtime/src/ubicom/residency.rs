@@ -4,8 +4,8 @@
 use jubi_compiler::Compiled;
 use jubi_ir::Range;
 use rustc_hash::FxHashMap;
-use ubi_asm::{Chip, Shape};
-use ubichip_sim::Machine;
+use ubi_asm::{Chip, Listener, Shape};
+use ubichip_sim::{ListenerTable, Machine};
 
 use super::space::Space;
 use crate::array::{Array, ArrayId};
@@ -47,6 +47,8 @@ unsafe impl Send for HostArray {}
 pub struct Residency {
     arrays: FxHashMap<ArrayId, Tracked>,
     frames: FxHashMap<FrameId, (Block, Version)>,
+    /// The latest table made for the spike bus.
+    listeners: (Vec<Listener>, ListenerTable),
     space: Space,
     launch: u64,
     serial: u64,
@@ -54,8 +56,15 @@ pub struct Residency {
 
 impl Residency {
     pub fn new(chip: &Chip) -> Residency {
-        let (arrays, frames) = Default::default();
-        Residency { arrays, frames, space: Space::new(chip.sram_words()), launch: 0, serial: 0 }
+        let (arrays, frames, listeners) = Default::default();
+        Residency {
+            arrays,
+            frames,
+            listeners,
+            space: Space::new(chip.sram_words()),
+            launch: 0,
+            serial: 0,
+        }
     }
 
     /// Starts a launch with these arrays.
@@ -90,6 +99,15 @@ impl Residency {
 
     pub fn frame_version(&self, frame: FrameId) -> Version {
         self.frames[&frame].1
+    }
+
+    /// The same listeners as last time give the same table, which the chip then need not load.
+    pub fn listener_table(&mut self, chip: &Chip, listeners: Vec<Listener>) -> ListenerTable {
+        if self.listeners.0 != listeners {
+            let table = ListenerTable::new(chip, &listeners).expect("the compiler made them fit");
+            self.listeners = (listeners, table);
+        }
+        self.listeners.1.clone()
     }
 
     /// Bounds on an array's elements, unless it would take the link to find them.
