@@ -230,3 +230,46 @@ fn fixed_point_products_are_exact() {
         }
     }
 }
+
+#[test]
+fn clamps_are_exact() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let limits =
+        [(-128, 127), (0, 255), (-32_768, 32_767), (0, 65_535), (5, 200), (-9, 40_000), (9, 2)];
+    for (low, high) in limits {
+        for scalar in [Scalar::Byte, Scalar::Short, Scalar::Char, Scalar::Int].repeat(3) {
+            let (op, by_ifs) =
+                (rng.choice([Binary::Add, Binary::Sub, Binary::Mul]).unwrap(), rng.bool());
+            let kernel = kernel_of(|code, _, elements| {
+                let [a, b] = elements.clone().map(|element| {
+                    let loaded = code.value(KernelOp::Load(element), Type::I32);
+                    code.unary(Unary::Convert(scalar), loaded)
+                });
+                let x = code.binary(op, a, b);
+                let result = code.declare_as(x);
+                for (compare, op, bound) in
+                    [(Compare::Gt, Binary::Min, high), (Compare::Lt, Binary::Max, low)]
+                {
+                    let mut bounded = Operand::int(bound);
+                    if by_ifs {
+                        let beyond = code.compare(compare, x, bounded);
+                        code.begin_if(beyond);
+                    } else {
+                        bounded = code.binary(op, code.get(result), bounded);
+                    }
+                    code.set(result, bounded);
+                    by_ifs.then(|| code.begin_else());
+                }
+                (0..2).filter(|_| by_ifs).for_each(|_| code.end());
+                code.effect(KernelOp::Store(elements[1].clone(), code.get(result)));
+            });
+            let mut data = data_of(vec![0; 256], 0, 0);
+            data.buffers
+                .values_mut()
+                .flatten()
+                .for_each(|x| *x = (rng.i32(..) >> rng.u8(..32)).into());
+            let actual = run(&mut loaded(&kernel, OptLevel::O2), &data, 1);
+            assert_eq!(actual, interpreted(&kernel, &data), "{kernel}");
+        }
+    }
+}

@@ -152,9 +152,15 @@ impl Vectoriser<'_> {
     fn on_floats(&self, result: Value, arith: Arith) -> Pack {
         let (simd, lane) = (self.simd, self.plan.full_lane(result.into()));
         let unary = |op, a| simd.unary(op, &self.pack(a, lane));
+        let on_sign = |op, a| simd.with_constant(op, &self.pack(a, lane), 1 << (lane.bits() - 1));
         match arith {
-            Arith::Unary(Unary::Neg, a) => unary(LaneUnary::Neg, a),
-            Arith::Unary(Unary::Abs, a) => unary(LaneUnary::Abs, a),
+            Arith::Unary(Unary::Neg, a) => on_sign(LaneBinary::Xor, a),
+            Arith::Unary(Unary::Abs, a) => on_sign(LaneBinary::AndNot, a),
+            Arith::Binary(Binary::Mul, a, two) | Arith::Binary(Binary::Mul, two, a)
+                if [Const::float(2.0).into(), Const::double(2.0).into()].contains(&two) =>
+            {
+                simd.binary(LaneBinary::Add, &self.pack(a, lane), &self.pack(a, lane))
+            }
             Arith::Unary(Unary::Sqrt, a) => unary(LaneUnary::Sqrt, a),
             Arith::Unary(Unary::Floor, a) => unary(LaneUnary::Floor, a),
             Arith::Unary(Unary::Ceil, a) => unary(LaneUnary::Ceil, a),
@@ -231,9 +237,7 @@ impl Vectoriser<'_> {
                     let lane = self.working_lane(needed, &[a, b]);
                     simd.binary(op, &self.pack(a, lane), &self.pack(b, lane))
                 }
-                None => self
-                    .fixed_point(result, op, a, b)
-                    .unwrap_or_else(|| self.shift(result, op, a, b)),
+                None => self.shift(result, op, a, b),
             },
             Arith::Select(test, a, b) => {
                 self.select(test, a, b, self.working_lane(needed, &[a, b]))

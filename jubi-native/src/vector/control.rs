@@ -4,14 +4,13 @@
 //! blends its operands into the construct's results, notes which lanes have arrived, and goes on to
 //! wherever other lanes are waiting: the end of the current region.
 
-use jubi_ir::{Block, Exit, KernelOp, Label, Nest, Operand, Type, Value};
+use jubi_ir::{Block, Exit, KernelOp, Label, Nest, Op, Operand, StmtKind, Value};
 
-use super::emitter::{Lane, Reg, Target, TargetKind, Variable};
+use super::emitter::{Target, TargetKind};
 use super::group::{Active, Held, Vectoriser};
-use super::simd::{Mask, Pack};
-
-/// How many instructions are worth a branch that will sometimes be mispredicted.
-const WORTH_SKIPPING: u64 = 16;
+use super::join::Join;
+use super::shape::WORTH_SKIPPING;
+use super::simd::Mask;
 
 /// Code that runs under one mask, which may shrink on the way.
 #[derive(Default)]
@@ -28,26 +27,6 @@ pub struct Meetings {
     on_continue: Option<Join>,
 }
 
-/// Where the lanes that take some exits meet again.
-#[derive(Clone)]
-struct Join {
-    slots: Vec<(Value, Slot)>,
-    /// Which lanes have arrived, unless that will be all that entered.
-    arrived: Option<Slot>,
-    /// Whether some lanes may have arrived by now.
-    visited: bool,
-    /// Made when it is first needed.
-    target: Option<Target>,
-}
-
-/// A value that lasts across branches.
-#[derive(Clone)]
-pub struct Slot {
-    /// `None` for a scalar.
-    lane: Option<Lane>,
-    variables: Vec<Variable>,
-}
-
 /// How a block's code ends.
 #[derive(PartialEq)]
 enum Ending {
@@ -56,8 +35,13 @@ enum Ending {
     Idle,
 }
 
-/// Where an exit may write: its own lanes, and perhaps others that have yet to arrive.
-type Cover = Option<Mask>;
+/// What is known at a block's own exit that makes it cheaper.
+struct Hint<'a> {
+    /// The lanes that it may write: its own, and perhaps others that have yet to arrive.
+    cover: Option<Mask>,
+    /// The operands that all lanes have been given already, or none.
+    others: &'a [Operand],
+}
 
 impl Vectoriser<'_> {
     pub fn root(&mut self) {
@@ -67,31 +51,38 @@ impl Vectoriser<'_> {
         });
     }
 
-    /// `cover` stands in for the active lanes at the block's own exit.
-    fn block(&mut self, block: &Block<KernelOp>, costs: &[u64], cover: Option<Cover>) -> Ending {
+    fn block(&mut self, block: &Block<KernelOp>, costs: &[u64], hint: Option<Hint>) -> Ending {
         for (stmt, &cost_after) in block.stmts.iter().zip(&costs[1..]) {
             self.stmt(stmt);
-            if let jubi_ir::StmtKind::Nest { label, .. } = stmt.kind
+            if let StmtKind::Nest { label, .. } = stmt.kind
                 && self.plan.shapes[label].leaks
+                && cost_after >= WORTH_SKIPPING
             {
-                self.skip_if_idle(cost_after);
+                self.skip_if_idle();
             }
         }
         let (Exit::Break(label, operands) | Exit::Continue(label, operands)) = &block.exit else {
             return Ending::Idle;
         };
         let is_break = matches!(block.exit, Exit::Break(..));
-        let mut join = self.join(*label, is_break).clone();
-        let splits = self.plan.shapes[*label].splits;
-        if splits {
-            self.arrive(&join, operands, cover.unwrap_or_else(|| self.active.mask.clone()));
-            join.visited = true;
-        } else {
+        let join = self.join(*label, is_break).clone();
+        let shape = &self.plan.shapes[*label];
+        if !shape.splits {
             self.assign(&join, operands);
-            self.emitter.jump(self.target_of(&mut join.target));
+            self.emitter.jump(self.target_of(*label, is_break));
+            return Ending::Jumped;
         }
-        *self.join(*label, is_break) = join;
-        if splits { Ending::Idle } else { Ending::Jumped }
+        let hint = hint.unwrap_or_else(|| Hint { cover: self.active.mask.clone(), others: &[] });
+        self.arrive(&join, operands, hint.cover.as_ref(), hint.others);
+        let is_only_way_round =
+            !is_break && shape.continues == 1 && self.region.round_of == Some(*label);
+        if is_only_way_round && self.active.occupied && !shape.has_checks {
+            self.emitter.jump(self.target_of(*label, false));
+            self.emitter.enter(self.emitter.target(TargetKind::Forward));
+        } else {
+            self.join(*label, is_break).visited = true;
+        }
+        Ending::Idle
     }
 
     pub fn nest(&mut self, label: Label, results: &[Value], nest: &Nest<KernelOp>) {
@@ -103,6 +94,7 @@ impl Vectoriser<'_> {
                 self.masked_if(label, &self.mask(*test), [then, otherwise]);
             }
             Nest::If { test, then, otherwise } => {
+                self.settle_inputs(&[then, otherwise]);
                 let starts = [(); 2].map(|()| self.emitter.target(TargetKind::Forward));
                 self.emitter.branch(self.uniform(*test), starts[0], starts[1]);
                 for (k, arm) in [then, otherwise].into_iter().enumerate() {
@@ -116,10 +108,10 @@ impl Vectoriser<'_> {
             Nest::Loop { params, initial, body } => self.repeat(label, params, initial, body),
             Nest::Try { .. } => unreachable!("a kernel has no `try`"),
         }
-        let mut join = self.join(label, true).clone();
         if !matches!(nest, Nest::If { test, .. } if self.plan.is_varying(*test)) {
-            self.emitter.enter(self.target_of(&mut join.target));
+            self.emitter.enter(self.end_of(label));
         }
+        let join = self.join(label, true).clone();
         self.read(&join, entry);
     }
 
@@ -139,20 +131,29 @@ impl Vectoriser<'_> {
         let entry = self.active.clone();
         let mut arms =
             [(then, test.clone(), &shape.costs[0]), (otherwise, test.not(), &shape.costs[1])];
-        arms.sort_by_key(|(arm, _, costs)| (costs[0], matches!(arm.exit, Exit::Continue(..))));
         let ends_here = |arm: &Block<_>| arm.exit.label() == Some(label);
+        arms.sort_by_key(|(arm, _, costs)| {
+            (costs[0], ends_here(arm), matches!(arm.exit, Exit::Continue(..)))
+        });
         let is_diamond = shape.breaks == 2 && ends_here(then) && ends_here(otherwise);
+        let (first_is_empty, others) = (arms[0].0.stmts.is_empty(), arms[0].0.exit.operands());
         for (k, (arm, taken, costs)) in arms.into_iter().enumerate() {
-            let cover = match k {
-                0 if arm.stmts.is_empty() => Some(entry.mask.clone()),
-                1 if is_diamond => Some(Some(taken.clone())),
+            let hint = match k {
+                0 if arm.stmts.is_empty() => Some(Hint { cover: entry.mask.clone(), others: &[] }),
+                1 if is_diamond => {
+                    let others = if first_is_empty { others } else { &[] };
+                    Some(Hint { cover: Some(taken.clone()), others })
+                }
                 _ => None,
             };
             self.active = entry.clone();
-            self.active = Active { mask: Some(self.active_and(&taken)), together: false };
+            self.active = Active::only(self.active_and(&taken));
             self.in_region(None, |this| {
-                this.skip_if_idle(costs[0]);
-                this.block(arm, costs, cover)
+                if !arm.stmts.is_empty() && costs[0] + shape.blends >= shape.worth_skipping {
+                    this.settle_inputs(&[arm]);
+                    this.skip_if_idle();
+                }
+                this.block(arm, costs, hint)
             });
         }
     }
@@ -166,14 +167,17 @@ impl Vectoriser<'_> {
     ) {
         let (emitter, shape) = (self.emitter, &self.plan.shapes[label]);
         let entry = self.active.clone();
-        // With no lane to vouch for them, the values that end the loop might never do so.
-        if !entry.together {
-            emitter.jump_unless(self.any_alive(), self.end_of(label));
-        }
         let mut round = self.open(params, shape.splits);
+        for &(result, param) in &shape.kept {
+            round.keep(param, self.join(label, true), result);
+        }
         self.assign(&round, initial);
         if let Some(arrived) = &round.arrived {
             self.set_mask(arrived, &self.active_mask());
+        }
+        // With no lane to vouch for them, the values that end the loop might never do so.
+        if !entry.together {
+            emitter.jump_unless(self.any_alive(), self.end_of(label));
         }
         self.may_have_faulted |= shape.has_checks;
         let patience = self.patience();
@@ -186,8 +190,8 @@ impl Vectoriser<'_> {
             emitter.jump_unless(self.any_alive(), self.end_of(label));
         }
         self.watch(label, patience);
+        round.target = Some(head);
         if !shape.splits {
-            round.target = Some(head);
             self.joins[label].on_continue = Some(round);
             return self.body(label, body, &shape.costs[0]);
         }
@@ -197,7 +201,7 @@ impl Vectoriser<'_> {
         self.set_mask(&arrived, &self.simd.constant_mask(false));
         self.joins[label].on_continue = Some(round);
         self.in_region(Some(label), |this| this.block(body, &shape.costs[0], None));
-        self.active = Active { mask: Some(self.get_mask(&arrived)), together: false };
+        self.active = Active::only(self.get_mask(&arrived));
         emitter.branch(self.any_alive(), head, self.end_of(label));
     }
 
@@ -237,10 +241,40 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn skip_if_idle(&mut self, cost: u64) {
-        if cost >= WORTH_SKIPPING {
-            self.emitter.jump_unless(self.simd.any(&self.active_mask()), self.region_end());
+    fn skip_if_idle(&mut self) {
+        let in_round = self.region.round_of.is_some();
+        let any = if in_round { self.any_alive() } else { self.simd.any(&self.active_mask()) };
+        self.emitter.jump_unless(any, self.region_end());
+        self.active.occupied = in_round;
+    }
+
+    /// An emitter may put off an operation until it is used. One that is used both behind a branch
+    /// and after it would then be done twice.
+    fn settle_inputs(&mut self, blocks: &[&Block<KernelOp>]) {
+        for value in self.plan.shared_inputs(blocks) {
+            if let Some(held) = self.values[value].clone()
+                && self.is_costly(value.into(), 3)
+                && self.settled.insert(value)
+            {
+                let regs = match &held {
+                    Held::Numbers(pack) => &pack.regs[..],
+                    Held::Booleans(mask) => mask.regs(),
+                    Held::Uniform(_) | Held::Linear { .. } => &[],
+                };
+                regs.iter().for_each(|&reg| self.emitter.settle(reg));
+            }
         }
+    }
+
+    /// Whether a value ends a chain of at least this many operations that may have been put off.
+    fn is_costly(&self, operand: Operand, length: u32) -> bool {
+        let Operand::Value(value) = operand else { return false };
+        let inputs = self.plan.definition(operand).map(|arith| arith.operands());
+        !self.settled.contains(value)
+            && self.plan.is_varying(operand)
+            && inputs.is_some_and(|inputs| {
+                length == 1 || inputs.iter().any(|&input| self.is_costly(input, length - 1))
+            })
     }
 
     fn join(&mut self, label: Label, on_break: bool) -> &mut Join {
@@ -249,107 +283,12 @@ impl Vectoriser<'_> {
         join.as_mut().expect("an exit is inside its construct")
     }
 
-    fn target_of(&self, target: &mut Option<Target>) -> Target {
-        *target.get_or_insert_with(|| self.emitter.target(TargetKind::Forward))
+    fn target_of(&mut self, label: Label, on_break: bool) -> Target {
+        let (emitter, join) = (self.emitter, self.join(label, on_break));
+        *join.target.get_or_insert_with(|| emitter.target(TargetKind::Forward))
     }
 
     fn end_of(&mut self, label: Label) -> Target {
-        let emitter = self.emitter;
-        *self.join(label, true).target.get_or_insert_with(|| emitter.target(TargetKind::Forward))
-    }
-
-    fn open(&self, values: &[Value], tracks_lanes: bool) -> Join {
-        let slots = values.iter().map(|&value| {
-            let (plan, ty) = (self.plan, self.plan.type_of(value.into()));
-            let slot = if !plan.is_varying(value.into()) {
-                let zero = self.emitter.constant(jubi_ir::Const::zero(ty));
-                Slot { lane: None, variables: vec![self.emitter.variable(zero)] }
-            } else if ty == Type::Bool {
-                self.slot(plan.usual)
-            } else {
-                self.slot(plan.needed_lane(value).max(plan.usual.min(plan.full_lane(value.into()))))
-            };
-            (value, slot)
-        });
-        let arrived = tracks_lanes.then(|| self.slot(self.plan.usual));
-        Join { slots: slots.collect(), arrived, visited: false, target: None }
-    }
-
-    /// A slot that holds zeros.
-    pub fn slot(&self, lane: Lane) -> Slot {
-        let zeros = self.simd.constant(lane, 0).regs.into_iter();
-        Slot {
-            lane: Some(lane),
-            variables: zeros.map(|zero| self.emitter.variable(zero)).collect(),
-        }
-    }
-
-    pub fn get(&self, slot: &Slot) -> Pack {
-        let regs = slot.variables.iter().map(|&variable| self.emitter.get(variable));
-        Pack::new(slot.lane.expect("the slot holds vectors"), regs.collect())
-    }
-
-    pub fn set(&self, slot: &Slot, regs: &[Reg]) {
-        slot.variables
-            .iter()
-            .zip(regs)
-            .for_each(|(&variable, &reg)| self.emitter.set(variable, reg));
-    }
-
-    fn get_mask(&self, slot: &Slot) -> Mask {
-        Mask::new(self.get(slot))
-    }
-
-    fn set_mask(&self, slot: &Slot, mask: &Mask) {
-        self.set(slot, &self.simd.mask_pack(mask, self.plan.usual).regs);
-    }
-
-    /// Gives a join's values to every lane.
-    fn assign(&self, join: &Join, operands: &[Operand]) {
-        for ((_, slot), &operand) in join.slots.iter().zip(operands) {
-            match slot.lane {
-                Some(lane) => self.set(slot, &self.pack(operand, lane).regs),
-                None => self.set(slot, &[self.uniform(operand)]),
-            }
-        }
-    }
-
-    /// Brings the active lanes to a join, where others may be already.
-    fn arrive(&self, join: &Join, operands: &[Operand], cover: Cover) {
-        if let Some(arrived) = &join.arrived {
-            let active = self.active_mask();
-            let all =
-                if join.visited { self.simd.or(&self.get_mask(arrived), &active) } else { active };
-            self.set_mask(arrived, &all);
-        }
-        let Some(cover) = cover.filter(|_| join.visited) else {
-            return self.assign(join, operands);
-        };
-        for ((_, slot), &operand) in join.slots.iter().zip(operands) {
-            if let Some(lane) = slot.lane {
-                let blended = self.simd.blend(&cover, &self.pack(operand, lane), &self.get(slot));
-                self.set(slot, &blended.regs);
-            } else {
-                let old = self.emitter.get(slot.variables[0]);
-                self.set(
-                    slot,
-                    &[self.emitter.select(self.any_alive(), self.uniform(operand), old)],
-                );
-            }
-        }
-    }
-
-    /// Goes on with the lanes and the values that have come to a join.
-    fn read(&mut self, join: &Join, entry: Active) {
-        for (value, slot) in &join.slots {
-            self.values[*value] = Some(match slot.lane {
-                Some(_) => self.result(*value, self.get(slot)),
-                None => Held::Uniform(self.emitter.get(slot.variables[0])),
-            });
-        }
-        self.active = match &join.arrived {
-            Some(arrived) => Active { mask: Some(self.get_mask(arrived)), together: false },
-            None => entry,
-        };
+        self.target_of(label, true)
     }
 }

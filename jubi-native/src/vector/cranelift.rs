@@ -186,6 +186,10 @@ impl Emitter for Cranelift<'_> {
         })
     }
 
+    fn settle(&self, vector: Reg) {
+        self.store_vector(Address(self.scratch(BYTES), 0), BYTES, vector);
+    }
+
     fn variable(&self, initial: Reg) -> Variable {
         let initial = self.stored(initial);
         let mut builder = self.builder.borrow_mut();
@@ -353,6 +357,10 @@ impl Emitter for Cranelift<'_> {
             LaneBinary::Mul => scalar::binary(builder, Binary::Mul, a, b),
             LaneBinary::Min => scalar::binary(builder, Binary::Min, a, b),
             LaneBinary::Max => scalar::binary(builder, Binary::Max, a, b),
+            LaneBinary::AddSaturating { signed: true } => builder.ins().sadd_sat(a, b),
+            LaneBinary::AddSaturating { signed: false } => builder.ins().uadd_sat(a, b),
+            LaneBinary::SubSaturating { signed: true } => builder.ins().ssub_sat(a, b),
+            LaneBinary::SubSaturating { signed: false } => builder.ins().usub_sat(a, b),
             LaneBinary::Div => builder.ins().fdiv(a, b),
             LaneBinary::And => builder.ins().band(a, b),
             LaneBinary::AndNot => builder.ins().band_not(a, b),
@@ -450,18 +458,19 @@ impl Emitter for Cranelift<'_> {
         self.lane_binary(LaneBinary::Mul, from.wider(), a, b)
     }
 
-    fn any(&self, mask: Reg) -> Reg {
-        let bits = self.mask_bits(Lane::I8, mask);
-        self.compare(Compare::Ne, bits, self.constant(Const::I32(0)))
-    }
-
     fn mask_bits(&self, lane: Lane, mask: Reg) -> Reg {
         let mask = self.typed(lane, mask);
         self.make(|builder| builder.ins().vhigh_bits(types::I32, mask))
     }
 
-    fn load_vector(&self, lane: Lane, Address(base, offset): Address, bytes: usize) -> Reg {
-        let (base, flags) = (value(base), flags(Memory::Mutable));
+    fn load_vector(
+        &self,
+        lane: Lane,
+        Address(base, offset): Address,
+        bytes: usize,
+        memory: Memory,
+    ) -> Reg {
+        let (base, flags) = (value(base), flags(memory));
         self.make(|builder| {
             let (ty, part) = match bytes {
                 BYTES => return builder.ins().load(vector_type(lane), flags, base, offset),
@@ -484,14 +493,21 @@ impl Emitter for Cranelift<'_> {
 
     fn gather(&self, gather: Gather<'_>) -> Reg {
         let Gather { element, base, offsets, offset_lane, lanes, memory } = gather;
-        lanes.enumerate().fold(self.vector(element, &|_| 0), |vector, (position, lane)| {
-            let offset = self.unsigned_lane(offset_lane, offsets, lane);
-            let loaded = self.make(|builder| {
-                let address = scaled(builder, value(base), offset, element.bytes());
-                builder.ins().load(lane_type(element), flags(memory), address, 0)
+        let vector =
+            lanes.enumerate().fold(self.vector(element, &|_| 0), |vector, (position, lane)| {
+                let offset = self.unsigned_lane(offset_lane, offsets, lane);
+                let loaded = self.make(|builder| {
+                    let address = scaled(builder, value(base), offset, element.bytes());
+                    builder.ins().load(lane_type(element), flags(memory), address, 0)
+                });
+                self.insert(element, vector, position, loaded)
             });
-            self.insert(element, vector, position, loaded)
-        })
+        // The loads merge into the insertions only if the result has one use. Reading it back as
+        // another type hides its other uses.
+        let address = Address(self.scratch(BYTES), 0);
+        self.store_vector(address, BYTES, vector);
+        let other = if element == Lane::I8 { Lane::I16 } else { Lane::I8 };
+        self.load_vector(other, address, BYTES, Memory::Mutable)
     }
 }
 

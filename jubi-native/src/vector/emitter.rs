@@ -47,6 +47,7 @@ pub enum Lane {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LaneUnary {
+    /// On integers, like the next two.
     Neg,
     Not,
     Abs,
@@ -69,6 +70,13 @@ pub enum Overflow {
 pub enum LaneBinary {
     Add,
     Sub,
+    /// On 8 or 16 bits.
+    AddSaturating {
+        signed: bool,
+    },
+    SubSaturating {
+        signed: bool,
+    },
     /// Not on bytes.
     Mul,
     /// On floats.
@@ -108,8 +116,9 @@ pub enum Widen {
 /// A conversion to lanes of half the width.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Narrow {
-    /// For values that fit the new lane as signed numbers.
+    /// Clamps signed numbers to the new lane's signed range. From 64 bits they fit already.
     Signed,
+    /// The same, to its unsigned range.
     Unsigned,
     /// Keeps the low half.
     Wrap,
@@ -144,6 +153,8 @@ pub trait Emitter {
     fn parameter(&self, position: usize) -> Reg;
     /// The address of new memory on the stack.
     fn scratch(&self, bytes: usize) -> Reg;
+    /// Computes a vector here, rather than wherever it is used.
+    fn settle(&self, vector: Reg);
     fn variable(&self, initial: Reg) -> Variable;
     fn get(&self, variable: Variable) -> Reg;
     fn set(&self, variable: Variable, value: Reg);
@@ -190,12 +201,10 @@ pub trait Emitter {
     fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Reg) -> Reg;
     /// The product of 16-bit or 32-bit lanes, widened as signed or unsigned numbers.
     fn widening_mul(&self, how: Widen, from: Lane, half: Half, a: Reg, b: Reg) -> Reg;
-    /// Whether any lane of a mask is set.
-    fn any(&self, mask: Reg) -> Reg;
     /// An `int` with a bit for each lane of a mask, whose lanes are not of 16 bits.
     fn mask_bits(&self, lane: Lane, mask: Reg) -> Reg;
     /// Fills the low bytes of a register. `bytes` is a power of two, and at least 2.
-    fn load_vector(&self, lane: Lane, address: Address, bytes: usize) -> Reg;
+    fn load_vector(&self, lane: Lane, address: Address, bytes: usize, memory: Memory) -> Reg;
     fn store_vector(&self, address: Address, bytes: usize, vector: Reg);
     fn gather(&self, gather: Gather<'_>) -> Reg;
 }

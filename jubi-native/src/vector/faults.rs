@@ -73,7 +73,7 @@ impl Vectoriser<'_> {
             Check::InBounds { index, extent } => {
                 // As unsigned numbers, negative indices are above any extent that fits as signed.
                 let both = self.range(index).union(self.range(extent));
-                let needed = Lane::with_bits(both.signed_bits()).min(Lane::I32);
+                let needed = Lane::holding(both);
                 let lane = self.working_lane(needed, &[index, extent]);
                 let [index, extent] = [index, extent].map(|operand| self.pack(operand, lane));
                 let larger = simd.binary(LaneBinary::MaxUnsigned, &index, &extent);
@@ -128,7 +128,10 @@ impl Vectoriser<'_> {
         emitter.when(emitter.compare(Compare::Eq, left, emitter.int(0)), TargetKind::Cold, || {
             emitter.set(patience, emitter.int(PATIENCE));
             let lowest_fault = emitter.load_shared(Parameter::LowestFault.get(emitter));
-            self.return_if(emitter.compare(Compare::Lt, lowest_fault, self.first), Outcome::Overtaken);
+            self.return_if(
+                emitter.compare(Compare::Lt, lowest_fault, self.first),
+                Outcome::Overtaken,
+            );
             if self.active.together || !self.plan.shapes[label].repeatable {
                 return;
             }

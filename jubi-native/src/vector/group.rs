@@ -3,12 +3,13 @@
 //! Code runs even when no lane is active, and inactive lanes hold anything at all. So whatever is
 //! emitted must be safe for any values, and must leave the inactive lanes' memory as it was.
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use jubi_ir::*;
 
 use super::abi::{Outcome, Parameter, Site};
 use super::control::{Meetings, Region};
 use super::emitter::*;
+use super::idioms::Idiom;
 use super::plan::Plan;
 use super::simd::{Mask, Pack, Simd};
 
@@ -42,6 +43,14 @@ pub struct Active {
     /// No iteration of the group is elsewhere. The lowest is then certainly here and has not
     /// faulted, so uniform values are what the program says they are.
     pub together: bool,
+    /// A branch has shown that one of them is alive.
+    pub occupied: bool,
+}
+
+impl Active {
+    pub fn only(mask: Mask) -> Active {
+        Active { mask: Some(mask), together: false, occupied: false }
+    }
 }
 
 pub struct Vectoriser<'a> {
@@ -52,6 +61,8 @@ pub struct Vectoriser<'a> {
     /// The number of the iteration in lane 0, which in a partial group may be negative.
     pub first: Reg,
     pub values: SecondaryMap<Value, Option<Held>>,
+    /// The values that are certain to have been computed, rather than put off.
+    pub settled: EntitySet<Value>,
     pub active: Active,
     pub joins: SecondaryMap<Label, Meetings>,
     pub region: Region,
@@ -82,7 +93,8 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         groups,
         first,
         values: SecondaryMap::new(),
-        active: Active { mask, together: true },
+        settled: EntitySet::new(),
+        active: Active { mask, together: true, occupied: false },
         joins: SecondaryMap::new(),
         region: Region::default(),
         may_have_faulted: false,
@@ -149,6 +161,13 @@ impl Vectoriser<'_> {
     }
 
     pub fn stmt(&mut self, stmt: &Stmt<KernelOp>) {
+        if let Some((result, idiom)) = self.plan.idioms.of(stmt) {
+            self.values[result] = Some(match idiom {
+                Idiom::FixedPoint(product) => self.result(result, self.fixed_point(product)),
+                Idiom::Clamp(clamp) => Held::Numbers(self.saturate(clamp)),
+            });
+            return;
+        }
         match &stmt.kind {
             StmtKind::Arith(result, arith) => {
                 self.values[*result] = Some(self.arith(*result, *arith));

@@ -33,12 +33,21 @@ impl Vectoriser<'_> {
         let lane = Lane::of(scalar);
         let pack = match self.run(element, OVERREAD / lane.bytes()) {
             None => self.gather(element),
-            Some(run) if run.guards.is_empty() => self.load_run(lane, &run),
+            Some(run) if run.guards.is_empty() => {
+                let extents = &self.buffer(element).extents;
+                let is_safe =
+                    extents.len() == 1 && self.never_strays(element.indices[0], extents[0]);
+                self.load_run(
+                    lane,
+                    &run,
+                    if is_safe { self.memory(element) } else { Memory::Mutable },
+                )
+            }
             Some(run) => {
                 let slot = self.slot(lane);
                 self.guarded(
                     &run.guards,
-                    || self.set(&slot, &self.load_run(lane, &run).regs),
+                    || self.set(&slot, &self.load_run(lane, &run, Memory::Mutable).regs),
                     || self.set(&slot, &self.gather(element).regs),
                 );
                 self.get(&slot)
@@ -61,15 +70,10 @@ impl Vectoriser<'_> {
         if !is_owned && (self.active.mask.is_some() || self.may_have_faulted) {
             run.guards.push(self.emitter.compare(Compare::Eq, self.live_bits(), simd.all_bits()));
         }
-        let store = || match is_owned {
-            true => simd.store(
-                run.address,
-                &self.where_active(new, || {
-                    simd.load(Lane::of(self.buffer(element).element), run.address)
-                }),
-            ),
-            false => simd.store(run.address, &new),
-        };
+        let lane = new.lane;
+        let old = || simd.load(lane, run.address, Memory::Mutable);
+        let store =
+            || simd.store(run.address, &if is_owned { self.where_active(new, old) } else { new });
         self.guarded(&run.guards, store, || self.scatter(element, None, value));
     }
 
@@ -144,11 +148,11 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn load_run(&self, lane: Lane, run: &Run) -> Pack {
-        let near = self.simd.load(lane, run.address);
+    fn load_run(&self, lane: Lane, run: &Run, memory: Memory) -> Pack {
+        let near = self.simd.load(lane, run.address, memory);
         match &run.seam {
             Some((beyond, address)) => {
-                self.simd.blend(beyond, &self.simd.load(lane, *address), &near)
+                self.simd.blend(beyond, &self.simd.load(lane, *address, memory), &near)
             }
             None => near,
         }
@@ -192,7 +196,8 @@ impl Vectoriser<'_> {
         let mut guards = Vec::new();
         let first = self.first_of_run(index, &mut guards)?;
         let is_aligned = self.plan.is_aligned(index);
-        if !self.stays_within(index, extent) {
+        let all_are_checked = self.active.mask.is_none() && !self.may_have_faulted;
+        if !all_are_checked && !self.never_strays(index, extent) {
             let reach = match is_across_rows {
                 // The last tile is padded.
                 true if is_aligned => 1,
@@ -255,11 +260,8 @@ impl Vectoriser<'_> {
         }
     }
 
-    /// Whether an index is certainly in bounds in every lane, active or not.
-    fn stays_within(&self, index: Operand, extent: Operand) -> bool {
-        if self.active.mask.is_none() && !self.may_have_faulted {
-            return true;
-        }
+    /// Whether an index is in bounds in every lane, wherever it is used.
+    fn never_strays(&self, index: Operand, extent: Operand) -> bool {
         let count = self.plan.kernel.count;
         let offset = self.plan.offset(index).and_then(Operand::as_const).map(Const::bits);
         let fits = |offset| {

@@ -1,15 +1,20 @@
 //! What the vectoriser decides about values before it emits anything: which of them differ from
 //! lane to lane, how wide their lanes must be, and so how many iterations make a group.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use jubi_ir::*;
 
 use super::emitter::Lane;
+use super::idioms::Idioms;
 use super::shape::Shapes;
 use crate::table;
 
 /// A mask's bits fit an `int`.
 const MOST_LANES: usize = 32;
+/// Two registers a value give the processor independent work without running out of them.
+const INTERLEAVE: usize = 2;
 /// How many rounds a loop is taken to run.
 pub const ROUNDS: u64 = 16;
 
@@ -17,6 +22,7 @@ pub struct Plan {
     pub kernel: Kernel,
     pub facts: Facts,
     pub usage: PrimaryMap<BufferId, Usage>,
+    pub idioms: Idioms,
     pub shapes: Shapes,
     /// How many iterations run at once. A power of two.
     pub lanes: usize,
@@ -25,6 +31,7 @@ pub struct Plan {
     /// The integer lane of the width that most of the work has.
     pub usual: Lane,
     definitions: SecondaryMap<Value, Option<Arith>>,
+    uses: SecondaryMap<Value, usize>,
     /// The varying values that depend on a varying load.
     data: EntitySet<Value>,
 }
@@ -42,15 +49,18 @@ impl Plan {
         });
         let mut plan = Plan {
             usage: kernel.usage(),
+            idioms: Idioms::default(),
             shapes: Shapes::default(),
             lanes: 0,
             phase: 0,
             usual: Lane::I32,
+            uses: count_uses(&[&kernel.body.root]).into_iter().collect(),
             data: reached(&flows(&kernel.body.root), loads),
             kernel,
             facts,
             definitions,
         };
+        plan.idioms = Idioms::find(&plan);
         plan.usual = plan.median_lane();
         plan.lanes = plan.choose_lanes(register_bytes);
         plan.phase = plan.choose_phase();
@@ -88,6 +98,13 @@ impl Plan {
 
     pub fn definition(&self, operand: Operand) -> Option<Arith> {
         self.definitions[operand.as_value()?]
+    }
+
+    /// The values that some blocks use and that are used elsewhere too.
+    pub fn shared_inputs(&self, blocks: &[&Block<KernelOp>]) -> Vec<Value> {
+        let shared =
+            count_uses(blocks).into_iter().filter(|&(value, uses)| uses < self.uses[value]);
+        shared.map(|(value, _)| value).collect()
     }
 
     /// `offset`, if an index is `iteration + offset` for a constant or one of the uniforms.
@@ -139,12 +156,19 @@ impl Plan {
         offsets.iter().all(|offset| offset.is_some() && *offset == offsets[0])
     }
 
-    /// The lane in which a statement does its work, unless that is scalar or on masks alone.
+    /// The lane in which a statement does its work, unless that is scalar, on masks alone, or
+    /// nothing.
     pub fn working_lane(&self, stmt: &Stmt<KernelOp>) -> Option<Lane> {
         let element_lane =
             |element: &Element| Lane::of(self.kernel.buffers[element.buffer].element);
         match &stmt.kind {
             _ if !stmt.operands().into_iter().any(|operand| self.is_varying(operand)) => None,
+            StmtKind::Arith(value, _) if self.idioms.is_step(*value) => None,
+            StmtKind::Arith(value, Arith::Unary(Unary::Convert(_), Operand::Value(a)))
+                if self.needed_lane(*value) == self.needed_lane(*a) =>
+            {
+                None
+            }
             StmtKind::Arith(_, Arith::Compare(_, a, b)) if self.type_of(*a).is_integer() => {
                 Some(Lane::holding(self.facts.range(*a).union(self.facts.range(*b))))
             }
@@ -181,16 +205,27 @@ impl Plan {
         }
     }
 
-    /// Two registers a value give the processor independent work without running out of them.
     fn choose_lanes(&self, register_bytes: usize) -> usize {
-        let interleave = 2;
         let has_table = self.kernel.buffers.values().any(|buffer| buffer.extents.len() > 1);
         let most = if has_table { table::TILE_ROWS } else { MOST_LANES };
         let count = self.kernel.count.as_const().map_or(most, |count| count.bits() as usize);
-        (interleave * register_bytes / self.usual.bytes())
+        (INTERLEAVE * register_bytes / self.usual.bytes())
             .min(count.next_power_of_two())
             .clamp(2, most)
     }
+}
+
+fn count_uses(blocks: &[&Block<KernelOp>]) -> BTreeMap<Value, usize> {
+    let mut uses = BTreeMap::new();
+    for block in blocks {
+        block.walk_blocks(&mut |Block { stmts, exit }| {
+            let operands = stmts.iter().flat_map(Stmt::operands).chain(exit.operands().to_vec());
+            operands
+                .filter_map(Operand::as_value)
+                .for_each(|value| *uses.entry(value).or_default() += 1);
+        });
+    }
+    uses
 }
 
 /// Each operand, paired with each value that is computed from it or that it is passed to.

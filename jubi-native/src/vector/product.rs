@@ -1,9 +1,10 @@
 //! Integer multiplication and division.
 
-use jubi_ir::{Arith, Binary, Compare, Const, Operand, Range, Scalar, Unary, Value};
+use jubi_ir::{Binary, Compare, Const, Operand, Range, Scalar, Unary};
 
 use super::emitter::*;
 use super::group::Vectoriser;
+use super::idioms::FixedPoint;
 use super::simd::Pack;
 
 impl Vectoriser<'_> {
@@ -26,54 +27,37 @@ impl Vectoriser<'_> {
         simd.binary(LaneBinary::Mul, &self.pack(a, lane), &self.pack(b, lane))
     }
 
-    /// `a * b >> k` or `a * b + (1 << k - 1) >> k` on 16-bit numbers, without leaving 16-bit lanes.
-    pub fn fixed_point(
-        &self,
-        result: Value,
-        op: Binary,
-        x: Operand,
-        count: Operand,
-    ) -> Option<Pack> {
-        let count = count.as_const()?.bits();
-        let k = u32::try_from(count).ok().filter(|k| (1..=15).contains(k) && op != Binary::Shl)?;
-        let half = Some(1 << (k - 1));
-        let (product, rounds) = match self.plan.definition(x)? {
-            Arith::Binary(Binary::Add, product, bias)
-            | Arith::Binary(Binary::Add, bias, product)
-                if bias.as_const().map(Const::bits) == half =>
-            {
-                (product, true)
-            }
-            _ => (x, false),
-        };
-        let Arith::Binary(Binary::Mul, a, b) = self.plan.definition(product)? else { return None };
-        let bits = |operand| self.range(operand).signed_bits();
-        let is_narrow = |value| self.plan.needed_lane(value) <= Lane::I16;
-        if bits(a).max(bits(b)) > 16 || !is_narrow(result) || is_narrow(x.as_value()?) {
-            return None;
-        }
-
-        let simd = self.simd;
-        let (wide, narrow) = if bits(a) >= bits(b) { (a, b) } else { (b, a) };
-        let [a, b] = [wide, narrow].map(|operand| self.pack(operand, Lane::I16));
-        let low = simd.binary(LaneBinary::Mul, &a, &b);
+    /// Never leaves 16-bit lanes.
+    pub fn fixed_point(&self, FixedPoint { mut factors, shift, rounds }: FixedPoint) -> Pack {
+        let (simd, bits) = (self.simd, |operand| self.range(operand).signed_bits());
+        factors.sort_by_key(|&factor| bits(factor));
+        let [small, large] = factors.map(|factor| self.pack(factor, Lane::I16));
+        let low = simd.binary(LaneBinary::Mul, &small, &large);
         // All ones where the product has this bit.
         let bit =
             |bit: u32| simd.shift_by(Binary::Shr, &simd.shift_by(Binary::Shl, &low, 15 - bit), 15);
-        if bits(narrow) + (15 - k) <= 16 {
-            let rounded =
-                simd.binary(LaneBinary::MulQ15, &a, &simd.shift_by(Binary::Shl, &b, 15 - k));
-            return Some(if rounds {
+        let scale = 15 - shift;
+        if bits(factors[0]) + scale <= 16 {
+            let scaled = match factors[0].as_const() {
+                Some(constant) => simd.constant(Lane::I16, constant.bits() << scale),
+                None => simd.shift_by(Binary::Shl, &small, scale),
+            };
+            let rounded = simd.binary(LaneBinary::MulQ15, &scaled, &large);
+            return if rounds {
                 rounded
             } else {
-                simd.binary(LaneBinary::Add, &rounded, &bit(k - 1))
-            });
+                simd.binary(LaneBinary::Add, &rounded, &bit(shift - 1))
+            };
         }
-        let high = simd.binary(LaneBinary::Add, &simd.binary(LaneBinary::MulQ15, &a, &b), &bit(14));
+        let high = simd.binary(
+            LaneBinary::Add,
+            &simd.binary(LaneBinary::MulQ15, &small, &large),
+            &bit(14),
+        );
         let (high, rest) =
-            (simd.shift_by(Binary::Shl, &high, 15 - k), simd.shift_by(Binary::Ushr, &low, k));
+            (simd.shift_by(Binary::Shl, &high, scale), simd.shift_by(Binary::Ushr, &low, shift));
         let floor = simd.binary(LaneBinary::Or, &high, &rest);
-        Some(if rounds { simd.binary(LaneBinary::Sub, &floor, &bit(k - 1)) } else { floor })
+        if rounds { simd.binary(LaneBinary::Sub, &floor, &bit(shift - 1)) } else { floor }
     }
 
     /// A quotient or a remainder, or `None` if it takes 64-bit division.

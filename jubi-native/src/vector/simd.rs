@@ -54,6 +54,10 @@ impl Mask {
         Mask { pack: pack.as_lane(pack.lane.integer()).holding(MASK_RANGE), negated: false }
     }
 
+    pub fn regs(&self) -> &[Reg] {
+        &self.pack.regs
+    }
+
     pub fn not(&self) -> Mask {
         Mask { pack: self.pack.clone(), negated: !self.negated }
     }
@@ -194,9 +198,10 @@ impl<'a> Simd<'a> {
         pack.regs.iter().copied().reduce(combine).expect("a pack has a register")
     }
 
-    pub fn load(self, lane: Lane, base: Reg) -> Pack {
+    pub fn load(self, lane: Lane, base: Reg, memory: Memory) -> Pack {
         let bytes = self.per_register(lane) * lane.bytes();
-        let load = |k| self.emitter.load_vector(lane, Address(base, (k * bytes) as i32), bytes);
+        let load =
+            |k| self.emitter.load_vector(lane, Address(base, (k * bytes) as i32), bytes, memory);
         Pack::new(lane, (0..self.registers(lane)).map(load).collect())
     }
 
@@ -266,17 +271,14 @@ impl<'a> Simd<'a> {
     }
 
     pub fn any(self, mask: &Mask) -> Reg {
-        let Mask { pack, negated } = mask;
-        if self.lanes * pack.lane.bytes() < self.emitter.register_bytes() {
-            return self.emitter.compare(Compare::Ne, self.bits(mask), self.emitter.int(0));
+        let (emitter, Mask { pack, negated }) = (self.emitter, mask);
+        let folded = self.fold(if *negated { LaneBinary::And } else { LaneBinary::Or }, pack);
+        let bytes = self.per_register(pack.lane) * pack.lane.bytes();
+        let (mut bits, all) = (emitter.mask_bits(Lane::I8, folded), self.low_bits(bytes));
+        if bytes < emitter.register_bytes() {
+            bits = emitter.binary(Binary::And, bits, all);
         }
-        self.emitter.any(match negated {
-            false => self.fold(LaneBinary::Or, pack),
-            true => {
-                let all = self.fold(LaneBinary::And, pack);
-                self.emitter.lane_unary(LaneUnary::Not, pack.lane, all)
-            }
-        })
+        emitter.compare(Compare::Ne, bits, if *negated { all } else { emitter.int(0) })
     }
 
     /// An `int` with a bit for each lane that is set.
@@ -299,6 +301,10 @@ impl<'a> Simd<'a> {
     }
 
     pub fn all_bits(self) -> Reg {
-        self.emitter.int((u32::MAX >> (32 - self.lanes)) as i32)
+        self.low_bits(self.lanes)
+    }
+
+    fn low_bits(self, count: usize) -> Reg {
+        self.emitter.int((u32::MAX >> (32 - count)) as i32)
     }
 }
