@@ -9,3 +9,4 @@ mod jvm;
 mod kernel_rules;
 mod pruning;
 mod random_kernels;
+mod split;

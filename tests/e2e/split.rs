@@ -1,0 +1,26 @@
+//! Each `.ubi` file that the splitter writes compiles by itself to its kernel's code.
+
+use crate::generator;
+use crate::harness::Scratch;
+use crate::random_kernels::{KERNELS_A_PROGRAM, seeds};
+
+#[test]
+fn random_kernels_compile_alike_from_their_ubi_files() {
+    for seed in seeds(0..1) {
+        let scratch = Scratch::with("random.jubi", generator::program(seed, KERNELS_A_PROGRAM));
+        scratch.jubic(&["split", "random.jubi", "-o", "."]).printed();
+        let whole = scratch.jubic(&["compile", "random.jubi", "--emit", "ir"]).printed();
+        let kernels: Vec<&str> = whole.split("kernel ").skip(1).collect();
+        assert!(!kernels.is_empty());
+        for kernel in kernels {
+            let file = format!("{}.ubi", kernel.split('(').next().unwrap());
+            let alone = scratch.jubic(&["compile", &file, "--emit", "ir"]).printed();
+            let source = scratch.read(&file);
+            assert_eq!(
+                alone.trim_end(),
+                format!("kernel {}", kernel.trim_end()),
+                "seed {seed}:\n{source}"
+            );
+        }
+    }
+}
