@@ -269,7 +269,9 @@ impl<'a> Checker<'a> {
         let in_initialiser = self.frame.role == Role::Initialisers
             && field.owner == self.frame.class
             && field.is_static == self.frame.is_static;
-        if in_initialiser && used.is_simple && span.start < end {
+        // A `.ubi` file's class is put together from two texts.
+        let is_earlier = span.file == field.span.file && span.start < end;
+        if in_initialiser && used.is_simple && is_earlier {
             let problem = Problem::ForwardReference { name: field.name.clone() };
             self.report_with(span, problem, field.span, "declared here");
         }

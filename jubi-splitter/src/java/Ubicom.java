@@ -40,9 +40,9 @@ public final class Ubicom {
     /** For a size, the rank is the dimension that it measures. */
     private record Variable(Kind kind, String name, String type, int rank, String path) {}
 
-    private Ubicom(String name, String statements) {
+    private Ubicom(String name, String... statements) {
         this.name = name;
-        this.statements = statements;
+        this.statements = statements == null ? null : String.join("", statements);
     }
 
     /** Takes each value of the loop's counter in turn. */

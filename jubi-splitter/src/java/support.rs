@@ -4,6 +4,7 @@
 //! Otherwise they are in the package `jubi`, and `javac` needs `-d`.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::survey::File;
 use super::translate::{self, Context};
@@ -104,9 +105,9 @@ impl<'a> Support<'a> {
         pending.extend(self.private_neighbours(math));
         while let Some(file) = pending.pop() {
             let name = file.unit.classes[0].name.text.clone();
-            if !helpers.contains_key(&name) {
+            if let Entry::Vacant(entry) = helpers.entry(name) {
                 pending.extend(self.private_neighbours(&file));
-                helpers.insert(name, translate::library_class(context, &file, true));
+                entry.insert(translate::library_class(context, &file, true));
             }
         }
         let lines = helpers.values().flat_map(|class| std::iter::once("").chain(class.lines()));

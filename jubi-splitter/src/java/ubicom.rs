@@ -19,6 +19,10 @@ pub const CLASS: &str = "Ubicom";
 
 const FIXED_PART: &str = include_str!("Ubicom.java");
 
+/// Half the bytes that a class file allows a string constant.
+const MAX_TEXT_BLOCK: usize = 1 << 15;
+const MARGIN: &str = "            ";
+
 /// What a kernel's hardware form needs at its site.
 #[derive(Default)]
 pub struct Launch {
@@ -96,7 +100,7 @@ fn launch(world: &World, id: SiteId) -> Launch {
 fn with_fixed_params(world: &World, id: SiteId, launch: &mut Launch) -> String {
     let mut linked = world.program.clone();
     jubi_ir::link(&mut linked);
-    let Ok(specialised) = jubi_ir::guess(&linked, id) else { return "null)".into() };
+    let Ok(specialised) = jubi_ir::guess(&linked, id) else { return "(String[]) null)".into() };
     let params = world.files.iter().flat_map(|file| &file.survey.params);
     let guards: String = params.map(|name| format!("\n            .fixing(\"{name}\")")).collect();
     describe(world, &specialised, launch) + &guards
@@ -109,11 +113,7 @@ fn describe(
     launch: &mut Launch,
 ) -> String {
     let names = Names::of(kernel);
-    let lines: String = ubi::statements(kernel, &names)
-        .iter()
-        .map(|line| format!("            {line}\n"))
-        .collect();
-    let mut text = format!("\"\"\"\n{lines}            \"\"\")");
+    let mut text = text_blocks(&ubi::statements(kernel, &names)) + ")";
     let mut paths = Paths::new(world, binding, launch);
     let mut add = |kind: &str,
                    name: &str,
@@ -170,6 +170,19 @@ fn describe(
         paths.launch.expected.push(class);
     }
     text
+}
+
+/// One text block, or several where one would pass the JVM's limit on a constant.
+fn text_blocks(lines: &[String]) -> String {
+    let mut blocks = vec![String::new()];
+    for line in lines {
+        match blocks.last_mut() {
+            Some(block) if block.len() < MAX_TEXT_BLOCK => _ = writeln!(block, "{MARGIN}{line}"),
+            _ => blocks.push(format!("{MARGIN}{line}\n")),
+        }
+    }
+    let quoted = blocks.iter().map(|block| format!("\"\"\"\n{block}{MARGIN}\"\"\""));
+    quoted.collect::<Vec<_>>().join(", ")
 }
 
 struct Paths<'a> {

@@ -90,6 +90,15 @@ fn every_declaration_has_its_meaning() {
 }
 
 #[test]
+fn the_count_may_stand_anywhere_or_come_from_outside() {
+    assert_eq!(results("int a; a = pe;"), "a = [0, 1, 2, 3]");
+    assert_eq!(
+        results(&format!("{}final int NPE = 2; int a = NPE;", " ".repeat(999))),
+        "a = [2, 2]"
+    );
+}
+
+#[test]
 fn faulty_files_are_explained() {
     let files = [
         "int a; a = 1;",
