@@ -58,6 +58,7 @@ pub enum Form {
     Sealed,
     Module,
     AnnotationType,
+    TypeAnnotation,
     TryWithResources,
     CasePattern,
     IntersectionCast,
@@ -133,6 +134,7 @@ impl Form {
             Form::Sealed => ("sealed classes", "remove `sealed`, `non-sealed` and `permits`"),
             Form::Module => ("modules", "leave `module-info.java` out"),
             Form::AnnotationType => ("annotation declarations", "remove the `@interface`"),
+            Form::TypeAnnotation => ("annotations inside `<…>`", "remove the annotation"),
             Form::TryWithResources => {
                 ("`try`-with-resources statements", "close the resource in a `finally` block")
             }

@@ -225,6 +225,10 @@ pub enum LexError {
 pub const TEXT_BLOCK: &str = "\"\"\"";
 
 impl Kind {
+    pub fn starts_class(self) -> bool {
+        matches!(self, Kind::Class | Kind::Interface | Kind::Modifier(_))
+    }
+
     /// Whether an operand may begin with this, and it could not instead continue one.
     pub fn starts_operand(self) -> bool {
         use Kind::*;

@@ -81,6 +81,7 @@ impl Place<'_> {
             }
             (Synchronized, next) if next != OpenParen => Modifier(self::Modifier::Synchronized),
             (At, Interface) => Unsupported(Form::AnnotationType),
+            (Operator(BinaryOp::Lt), At) => Unsupported(Form::TypeAnnotation),
             (Try, OpenParen) => Unsupported(Form::TryWithResources),
             (Case, Name) if self.ahead(2) == Name => Unsupported(Form::CasePattern),
             (kind, _) => kind,
@@ -88,7 +89,7 @@ impl Place<'_> {
     }
 
     fn word(&self, dialect: Dialect) -> Option<Kind> {
-        use Kind::{Class, Interface, Name, OpenParen, Operator, Unsupported};
+        use Kind::{Name, OpenParen, Operator, Unsupported};
         let modifier = |modifier| self.precedes_declaration().then_some(Kind::Modifier(modifier));
         match (self.spelling(0), self.ahead(1), self.ahead(2)) {
             ("in", ..) => modifier(Modifier::In),
@@ -97,9 +98,9 @@ impl Place<'_> {
             ("shared", ..) if dialect == Dialect::Ubi => modifier(Modifier::Shared),
             ("yield", ..) => self.is_yield().then_some(Kind::Yield),
             ("record", Name, OpenParen | Operator(BinaryOp::Lt)) => Some(Unsupported(Form::Record)),
-            ("sealed", Class | Interface | Kind::Modifier(_), _) => Some(Unsupported(Form::Sealed)),
+            ("sealed", next, _) if next.starts_class() => Some(Unsupported(Form::Sealed)),
             ("non", Kind::Minus, Name)
-                if self.spelling(2) == "sealed" && self.starts_statement() =>
+                if self.spelling(2) == "sealed" && self.ahead(3).starts_class() =>
             {
                 Some(Unsupported(Form::Sealed))
             }
