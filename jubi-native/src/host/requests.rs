@@ -9,7 +9,7 @@ use super::object::{self, Access, Object};
 use super::stack::{self, Catch};
 use super::{Buffer, Machine, Outcome, Runtime, Stop};
 
-/// A request comes with two words.
+/// A request's arguments are words in the [`Exchange`], each with its value in the low bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Request {
     /// Answers with the code for the call that returns to the first word; the second is its receiver.
@@ -17,7 +17,7 @@ pub(super) enum Request {
     /// Throws the first word.
     Throw,
     Raise(Failure),
-    /// An array, and an index that failed its check against this dimension.
+    /// An array or null, and an index that failed its check against this dimension.
     Index {
         dimension: u8,
         access: Access,
@@ -76,8 +76,6 @@ pub(super) struct Exchange {
     pub frame: Cell<usize>,
     pub answer: Cell<u64>,
     pub arguments: [Cell<u64>; MAX_ARGUMENTS],
-    /// Stands in for a null array, so that a loop's bounds check is its null check too.
-    pub no_array: [u64; object::data_offset(1) / 8],
 }
 
 impl Exchange {
@@ -89,7 +87,6 @@ impl Exchange {
             frame: Cell::new(0),
             answer: Cell::new(0),
             arguments: [const { Cell::new(0) }; MAX_ARGUMENTS],
-            no_array: Default::default(),
         }
     }
 }
@@ -116,10 +113,10 @@ enum Next {
 }
 
 /// Returns zero, or code to call with the first two arguments.
-pub(super) extern "C" fn serve(session: &mut Session, request: u32, a: u64, b: u64) -> usize {
+pub(super) extern "C" fn serve(session: &mut Session, request: u32) -> usize {
     let machine = session.machine;
     let request = machine.compiler.borrow().tables.requests[request as usize];
-    let next = session.answer(request, a, b).unwrap_or_else(|stop| match stop {
+    let next = session.answer(request).unwrap_or_else(|stop| match stop {
         Stop::OutOfMemory => session.raise(Failure::OutOfMemory, [0; 2]),
         Stop::Halt => Next::Unwind(Catch::Outermost, HALT),
     });
@@ -154,8 +151,9 @@ impl Session<'_> {
         }
     }
 
-    fn answer(&mut self, request: Request, a: u64, b: u64) -> Result<Next, Stop> {
+    fn answer(&mut self, request: Request) -> Result<Next, Stop> {
         let machine = self.machine;
+        let [a, b] = [0, 1].map(|position| machine.exchange.arguments[position].get());
         // SAFETY: it is used only for the requests that have a checked reference in their first word.
         let object = || unsafe { Object::from_word(a) }.expect("the reference has been checked");
         let answer = match request {
@@ -164,6 +162,7 @@ impl Session<'_> {
             }
             Request::Throw => return Ok(Next::Unwind(Catch::Innermost, a)),
             Request::Raise(failure) => return Ok(self.raise(failure, [a, b])),
+            Request::Index { .. } if a == 0 => return Ok(self.raise(Failure::NullPointer, [0; 2])),
             Request::Index { dimension, access } => {
                 return self.index(object(), b as u32, dimension, access);
             }
@@ -203,9 +202,6 @@ impl Session<'_> {
         dimension: u8,
         access: Access,
     ) -> Result<Next, Stop> {
-        if array.word() == self.machine.exchange.no_array.as_ptr() as u64 {
-            return Ok(self.raise(Failure::NullPointer, [0; 2]));
-        }
         let extent = array.extent(dimension);
         if index >= extent {
             return Ok(self.raise(Failure::OutOfBounds, [index.into(), extent.into()]));

@@ -36,7 +36,7 @@ pub(super) fn enter_signature() -> Signature {
 
 /// A request sits on the slow side of a branch, and must not cost the fast side its registers.
 pub(super) fn request_signature() -> Signature {
-    signature(CallConv::PreserveAll, &[I32, I64, I64], None)
+    signature(CallConv::PreserveAll, &[I32], None)
 }
 
 /// Starts a function, and returns its parameters.
@@ -82,12 +82,11 @@ pub(super) fn enter(code: &mut FunctionBuilder) {
 pub(super) fn request(code: &mut FunctionBuilder, exchange: &Exchange) {
     let params = begin(code);
     let frame = code.ins().get_frame_pointer(I64);
-    let place = code.ins().iconst(I64, exchange.frame.as_ptr() as i64);
-    code.ins().store(MemFlagsData::trusted(), frame, place, 0);
+    store(code, frame, exchange.frame.as_ptr());
     let session = load(code, I64, exchange.session.as_ptr());
-    let rust = signature(jit::isa().default_call_conv(), &[I64, I32, I64, I64], Some(I64));
+    let rust = signature(jit::isa().default_call_conv(), &[I64, I32], Some(I64));
     let serve = requests::serve as *const () as usize;
-    let call = call_address(code, rust, serve, &[session, params[0], params[1], params[2]]);
+    let call = call_address(code, rust, serve, &[session, params[0]]);
     let callee = code.inst_results(call)[0];
 
     let [calling, done] = [(); 2].map(|()| code.create_block());
@@ -111,8 +110,10 @@ pub(super) fn resolver(
     let params = begin(code);
     let number = code.ins().iconst(I32, i64::from(number));
     let caller = code.ins().get_return_address(I64);
-    let receiver = params.first().copied().filter(|&first| scalar::type_of(code, first) == I64);
-    call_address(code, request_signature(), request, &[number, caller, receiver.unwrap_or(caller)]);
+    for (word, cell) in [caller].iter().chain(params.first()).zip(&exchange.arguments) {
+        store(code, *word, cell.as_ptr());
+    }
+    call_address(code, request_signature(), request, &[number]);
     let target = load(code, I64, exchange.answer.as_ptr());
     let same = code.import_signature(code.func.signature.clone());
     code.ins().return_call_indirect(same, target, &params);
@@ -121,6 +122,11 @@ pub(super) fn resolver(
 fn load<T>(code: &mut FunctionBuilder, ty: ir::Type, address: *mut T) -> ir::Value {
     let address = code.ins().iconst(I64, address as i64);
     code.ins().load(ty, MemFlagsData::trusted(), address, 0)
+}
+
+fn store<T>(code: &mut FunctionBuilder, value: ir::Value, address: *mut T) {
+    let address = code.ins().iconst(I64, address as i64);
+    code.ins().store(MemFlagsData::trusted(), value, address, 0);
 }
 
 fn call_address(

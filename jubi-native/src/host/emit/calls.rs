@@ -81,31 +81,28 @@ impl Emitter<'_, '_> {
         self.ensure(begun, Request::Initialise(class), &[]);
     }
 
-    /// Makes a request that takes arguments and has an answer.
+    /// Makes a request that has an answer.
     pub(super) fn ask(
         &mut self,
         request: Request,
         arguments: &[ir::Value],
         ty: ir::Type,
     ) -> ir::Value {
-        let exchange = &self.machine.exchange;
-        for (cell, &argument) in exchange.arguments.iter().zip(arguments) {
-            let cell = self.shared(cell);
-            self.store(cell, argument);
-        }
-        self.request(request, &[]);
-        let answer = self.shared(&exchange.answer);
+        self.request(request, arguments);
+        let answer = self.shared(&self.machine.exchange.answer);
         self.load(ty, answer)
     }
 
-    /// Makes a request with up to two words.
-    pub(super) fn request(&mut self, request: Request, words: &[ir::Value]) {
+    /// Arguments go through memory, since fixed registers would cost moves on the usual path too.
+    pub(super) fn request(&mut self, request: Request, arguments: &[ir::Value]) {
+        for (cell, &argument) in self.machine.exchange.arguments.iter().zip(arguments) {
+            let cell = self.shared(cell);
+            self.store(cell, argument);
+        }
         let number = self.links.tables.request_number(request);
-        let mut arguments = vec![self.code.ins().iconst(I32, i64::from(number))];
-        arguments.extend(words.iter().map(|&word| self.widen(word)));
+        let number = self.code.ins().iconst(I32, i64::from(number));
         let address = self.word(self.links.request as u64);
-        arguments.resize(3, address);
-        self.call(None, stubs::request_signature(), address, &arguments);
+        self.call(None, stubs::request_signature(), address, &[number]);
     }
 
     fn call(

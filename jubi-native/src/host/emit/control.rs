@@ -1,11 +1,12 @@
 //! Structured control flow as blocks and branches.
 
+use cranelift_codegen::ir::condcodes::CondCode;
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, TrapCode};
 use jubi_ir::host::HostOp;
 use jubi_ir::{Block, Exit, Label, Nest, Operand, Value};
 
 use super::Emitter;
-use crate::host::passes::throws;
+use crate::host::passes::is_rare;
 use crate::host::requests::Request;
 use crate::scalar;
 
@@ -60,14 +61,15 @@ impl Emitter<'_, '_> {
         self.targets.insert(label, Target { after, again, mark, not_null: None });
         match nest {
             Nest::Scope(body) => self.block(body),
-            Nest::If { test, then, otherwise } => self.branch(*test, [then, otherwise]),
+            Nest::If { test, then, otherwise } => self.branch(label, *test, [then, otherwise]),
             Nest::Loop { params, initial, body } => {
+                self.read_lengths(body);
                 let (header, arguments) = self.leave(&Exit::Continue(label, initial.clone()));
                 self.code.ins().jump(header, &arguments);
-                self.facts.loop_depth += 1;
+
                 self.enter(header, params);
                 self.block(body);
-                self.facts.loop_depth -= 1;
+                self.lengths.clear();
             }
             Nest::Try { body, caught, handler } => {
                 let landing = self.block_with(&[*caught]);
@@ -88,7 +90,7 @@ impl Emitter<'_, '_> {
     }
 
     /// An arm that only leaves needs no block of its own.
-    fn branch(&mut self, test: Operand, arms: [&Block<HostOp>; 2]) {
+    fn branch(&mut self, label: Label, test: Operand, arms: [&Block<HostOp>; 2]) {
         let (mark, cold) = (self.facts.mark(), self.cold);
         let only_leaves = |arm: &Block<HostOp>| arm.stmts.is_empty() && arm.exit.label().is_some();
         let arms = [(arms[0], true), (arms[1], false)];
@@ -102,10 +104,19 @@ impl Emitter<'_, '_> {
             destination
         });
         let condition = self.operand(test);
-        self.code.ins().brif(condition, then, &then_arguments, otherwise, &other_arguments);
+        // Cranelift lays a branch's second target out next. That suits a first arm that leaves.
+        let stays = arms.map(|(arm, _)| arm.exit.label() == Some(label));
+        match (stays[0] || !stays[1]).then(|| self.negation(condition)).flatten() {
+            Some(not) => {
+                self.code.ins().brif(not, otherwise, &other_arguments, then, &then_arguments)
+            }
+            None => {
+                self.code.ins().brif(condition, then, &then_arguments, otherwise, &other_arguments)
+            }
+        };
         for ((arm, outcome), start) in arms.into_iter().zip([then, otherwise]) {
             if !only_leaves(arm) {
-                self.cold = cold || throws(arm);
+                self.cold = cold || is_rare(arm);
                 if self.cold {
                     self.code.set_cold_block(start);
                 }
@@ -116,6 +127,17 @@ impl Emitter<'_, '_> {
             }
         }
         self.cold = cold;
+    }
+
+    /// The opposite of a comparison of integers, which costs nothing.
+    fn negation(&mut self, condition: ir::Value) -> Option<ir::Value> {
+        let graph = &self.code.func.dfg;
+        let ir::InstructionData::IntCompare { cond, args: [a, b], .. } =
+            graph.insts[graph.value_def(condition).inst()?]
+        else {
+            return None;
+        };
+        Some(self.code.ins().icmp(cond.complement(), a, b))
     }
 
     /// Goes on if the value is not zero, and otherwise makes a request that does not return.

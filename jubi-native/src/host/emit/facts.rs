@@ -1,6 +1,6 @@
 //! What is known of references at the statement being emitted, so that checks can be left out.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use jubi_ir::host::{HostOp, Place};
 use jubi_ir::{Arith, Compare, Const, Operand, Unary, Value};
 use rustc_hash::FxHashMap;
@@ -15,15 +15,9 @@ pub(super) struct Facts {
     /// For a boolean: a reference, and the outcome that shows it is not null.
     tests: FxHashMap<Value, (Operand, bool)>,
     objects: FxHashMap<Value, Object>,
-    loop_depths: SecondaryMap<Value, u32>,
-    pub loop_depth: u32,
 }
 
 impl Facts {
-    pub fn define(&mut self, value: Value) {
-        self.loop_depths[value] = self.loop_depth;
-    }
-
     pub fn learn_arith(&mut self, result: Value, arith: Arith) {
         let test = match arith {
             Arith::Compare(op, object, Operand::Const(Const::Null)) => {
@@ -76,11 +70,6 @@ impl Facts {
     /// The very object that a reference is, in every run of the code.
     pub fn object(&self, reference: Operand) -> Option<Object> {
         self.objects.get(&reference.as_value()?).copied()
-    }
-
-    /// Whether it was defined outside the innermost loop.
-    pub fn is_invariant(&self, operand: Operand) -> bool {
-        operand.as_value().is_some_and(|value| self.loop_depths[value] < self.loop_depth)
     }
 
     pub fn mark(&self) -> usize {

@@ -48,6 +48,8 @@ struct Emitter<'a, 'f> {
     /// The handlers of the open `try` blocks.
     handlers: Vec<ir::Block>,
     facts: Facts,
+    /// The lengths that were read before the current loop, with zero for a null.
+    lengths: FxHashMap<Operand, ir::Value>,
     roots: Roots,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
     points: Vec<Point>,
@@ -77,6 +79,7 @@ pub(super) fn function<'a>(
         targets: FxHashMap::default(),
         handlers: Vec::new(),
         facts: Facts::default(),
+        lengths: FxHashMap::default(),
         roots: Roots::of(function, code),
         signatures: FxHashMap::default(),
         points: Vec::new(),
@@ -187,7 +190,7 @@ impl Emitter<'_, '_> {
 
     fn define(&mut self, value: Value, defined: ir::Value) {
         self.values[value] = Some(defined);
-        self.facts.define(value);
+
         self.root(Variable::Value(value), defined);
     }
 

@@ -120,57 +120,58 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn instance_of(&mut self, object: Operand, of: ClassId) -> ir::Value {
-        let done = self.new_block();
-        let result = self.code.append_block_param(done, I8);
-        let no = self.operand(Operand::FALSE);
-        let class = self.class_unless_null(object, done, &[no.into()]);
-        let is_subtype = self.is_subtype(class, of);
-        self.code.ins().jump(done, &[is_subtype.into()]);
-        self.code.switch_to_block(done);
-        result
+        self.unless_null(object, I8, |this, object| {
+            let class = this.class_of(object);
+            this.is_subtype(class, of)
+        })
     }
 
     pub(super) fn check_cast(&mut self, object: Operand, to: ClassId) {
-        let done = self.new_block();
-        let class = self.class_unless_null(object, done, &[]);
-        let (is_subtype, to) = (self.is_subtype(class, to), self.class_number(to));
-        self.require(is_subtype, Request::Raise(Failure::BadCast), &[class, to]);
-        self.code.ins().jump(done, []);
-        self.code.switch_to_block(done);
+        self.unless_null(object, I32, |this, object| {
+            let class = this.class_of(object);
+            let (is_subtype, to) = (this.is_subtype(class, to), this.class_number(to));
+            this.require(is_subtype, Request::Raise(Failure::BadCast), &[class, to]);
+            class
+        });
     }
 
     /// Arrays are covariant, so what one may hold is known only at run time.
     pub(super) fn check_store(&mut self, array: Operand, value: Operand) {
-        if value.as_const().is_some() {
-            return;
-        }
-        let done = self.new_block();
-        let class = self.class_unless_null(value, done, &[]);
         let array = self.operand(array);
-        let array_class = self.class_of(array);
-        let storable = self.links.tables.storable();
-        let storable = self.word(storable as u64);
-        let subtypes = self.look_up(I64, storable, array_class);
-        let fits = self.look_up(I8, subtypes, class);
-        self.require(fits, Request::Raise(Failure::BadStore), &[class]);
-        self.code.ins().jump(done, []);
-        self.code.switch_to_block(done);
+        self.unless_null(value, I32, |this, value| {
+            let [array_class, class] = [array, value].map(|object| this.class_of(object));
+            let storable = this.links.tables.storable();
+            let storable = this.word(storable as u64);
+            let subtypes = this.look_up(I64, storable, array_class);
+            let fits = this.look_up(I8, subtypes, class);
+            this.require(fits, Request::Raise(Failure::BadStore), &[class]);
+            class
+        });
     }
 
-    /// Goes to `skip` for a null, and otherwise gives the object's class.
-    fn class_unless_null(
+    /// An integer that is computed from an object, or zero for a null.
+    pub(super) fn unless_null(
         &mut self,
         object: Operand,
-        skip: ir::Block,
-        with: &[ir::BlockArg],
+        ty: ir::Type,
+        compute: impl FnOnce(&mut Self, ir::Value) -> ir::Value,
     ) -> ir::Value {
         let value = self.operand(object);
-        if !self.facts.is_not_null(object) {
-            let present = self.new_block();
-            self.code.ins().brif(value, present, [], skip, with);
-            self.code.switch_to_block(present);
+        if self.facts.is_not_null(object) {
+            return compute(self, value);
         }
-        self.class_of(value)
+        let zero = self.code.ins().iconst(ty, 0);
+        if object.as_const().is_some() {
+            return zero;
+        }
+        let [present, done] = [(); 2].map(|()| self.new_block());
+        self.code.ins().brif(value, present, [], done, &[zero.into()]);
+        self.code.switch_to_block(present);
+        let computed = compute(self, value);
+        self.code.ins().jump(done, &[computed.into()]);
+        let result = self.code.append_block_param(done, ty);
+        self.code.switch_to_block(done);
+        result
     }
 
     fn is_subtype(&mut self, class: ir::Value, of: ClassId) -> ir::Value {

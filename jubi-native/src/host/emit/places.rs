@@ -2,12 +2,13 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types::I32};
-use jubi_ir::host::Place;
-use jubi_ir::{Operand, Storage};
+use jubi_ir::host::{HostOp, Place};
+use jubi_ir::{Block, Operand, StmtKind, Storage};
 
 use super::Emitter;
 use super::memory::{Address, Region};
 use crate::host::liveness::Variable;
+use crate::host::passes::is_loop;
 use crate::host::requests::Request;
 use crate::host::{Access, Arrays, Settled, object, storage_bytes};
 
@@ -70,12 +71,15 @@ impl Emitter<'_, '_> {
         access: Access,
     ) -> Address {
         let rank = indices.len() as u8;
-        let base = self.array_base(array);
+        // A length that was read early does the null check too.
+        let base = if self.lengths.contains_key(&array) {
+            self.operand(array)
+        } else {
+            self.not_null(array)
+        };
         let indices = self.operands(indices);
         for (dimension, &index) in (0..).zip(&indices) {
-            let may_leave = dimension == 0
-                && storage != Storage::Ref
-                && self.machine.arrays == Arrays::MayLeave;
+            let may_leave = dimension == 0 && self.may_leave(storage);
             let limit = match may_leave {
                 true => self.load(I32, Region::Headers.at(base, access.limit_offset())),
                 false => self.header_word(array, base, object::extent_offset(dimension)),
@@ -84,28 +88,47 @@ impl Emitter<'_, '_> {
             let check = if may_leave { Self::ensure } else { Self::require };
             check(self, within, Request::Index { dimension, access }, &[base, index]);
         }
+        self.facts.not_null(array);
         let position =
             if rank == 1 { indices[0] } else { self.table_position(array, base, &indices) };
         let element = self.indexed(base, position, storage_bytes(storage));
         Region::Elements.at(element, object::data_offset(rank))
     }
 
-    /// In a loop, null is replaced by an empty array. That choice moves out of the loop, where a
-    /// check could not.
-    fn array_base(&mut self, array: Operand) -> ir::Value {
-        if self.facts.is_not_null(array) || !self.facts.is_invariant(array) {
-            return self.not_null(array);
+    /// Reads the lengths of the arrays that an innermost loop indexes and does not define.
+    pub(super) fn read_lengths(&mut self, body: &Block<HostOp>) {
+        let (mut arrays, mut is_innermost) = (Vec::new(), true);
+        body.walk(&mut |stmt| {
+            is_innermost &= !is_loop(stmt);
+            if let StmtKind::Op(Some(_), HostOp::Load(place))
+            | StmtKind::Op(_, HostOp::Store(place, _)) = &stmt.kind
+                && let Place::Element { array: Operand::Value(array), storage, .. } = *place
+                && self.values[array].is_some()
+                && !self.may_leave(storage)
+            {
+                arrays.push(array.into());
+            }
+        });
+        for array in arrays.into_iter().filter(|_| is_innermost) {
+            if !self.lengths.contains_key(&array) {
+                let length = self.unless_null(array, I32, |this, base| {
+                    this.header_word(array, base, object::extent_offset(0))
+                });
+                self.lengths.insert(array, length);
+            }
         }
-        let (array, empty) = (self.operand(array), self.machine.exchange.no_array.as_ptr());
-        let empty = self.word(empty as u64);
-        self.code.ins().select(array, array, empty)
+    }
+
+    fn may_leave(&self, element: Storage) -> bool {
+        element != Storage::Ref && self.machine.arrays == Arrays::MayLeave
     }
 
     /// A word of an array's header that never changes.
     fn header_word(&mut self, array: Operand, base: ir::Value, offset: usize) -> ir::Value {
-        match self.facts.object(array) {
-            Some(known) => self.code.ins().iconst(I32, i64::from(known.get(offset))),
-            None => self.load(I32, Region::Headers.at(base, offset)),
+        match (self.facts.object(array), self.lengths.get(&array)) {
+            (Some(known), _) => self.code.ins().iconst(I32, i64::from(known.get(offset))),
+            (None, Some(&length)) if offset == object::extent_offset(0) => length,
+            (None, _) => self.load(I32, Region::Headers.at(base, offset)),
         }
     }
 

@@ -8,7 +8,7 @@ use jubi_ir::host::{ClassId, FuncId, Function, HostOp, Place, Selector, Slot};
 use jubi_ir::{Block, Body, Const, Exit, Label, Nest, Op, Operand, Span, Stmt, StmtKind};
 use jubi_ir::{Type, Value};
 
-use super::{empty_block, op};
+use super::{empty_block, is_loop, is_rare, op};
 use crate::host::stack::{Origin, Position};
 use crate::host::{Machine, Settled};
 
@@ -139,7 +139,7 @@ impl Inliner<'_> {
         mut stmts: Stmts,
     ) -> Block<HostOp> {
         let heat = self.heat;
-        if throws(block) {
+        if is_rare(block) {
             self.heat = Heat::Cold;
         }
         block.stmts.iter().for_each(|stmt| self.stmt(frame, stmt, &mut stmts));
@@ -361,15 +361,6 @@ impl Inliner<'_> {
     fn origin(&mut self, frame: &Frame, span: Span) -> Span {
         self.origins.push(Position { function: frame.id, span, caller: frame.caller }).span()
     }
-}
-
-pub(in crate::host) fn throws(block: &Block<HostOp>) -> bool {
-    let is_throw = |stmt: &Stmt<HostOp>| matches!(stmt.kind, StmtKind::Op(_, HostOp::Throw(_)));
-    block.stmts.last().is_some_and(is_throw) && block.stmts.iter().all(|stmt| !is_loop(stmt))
-}
-
-fn is_loop(stmt: &Stmt<HostOp>) -> bool {
-    matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. })
 }
 
 /// Stops counting once nothing of that size is inlined.

@@ -7,13 +7,15 @@ mod resume;
 mod suspend;
 
 use cranelift_entity::PrimaryMap;
-pub(super) use inline::throws;
+
 use jubi_ir::host::{FuncId, Function, HostOp};
-use jubi_ir::{Block, Exit, Span, Stmt, StmtKind, Value};
+use jubi_ir::{Block, Const, Exit, Nest, Operand, Span, Stmt, StmtKind, Value};
 pub(super) use suspend::{Suspensions, add_suspension};
 
 use super::Machine;
 use super::stack::{Origin, Position};
+
+const NULL: Operand = Operand::Const(Const::Null);
 
 /// The function as it is compiled. Each span in it stands for an [`Origin`], and each slot is
 /// stored to before anything else names it.
@@ -36,4 +38,15 @@ fn op(result: Option<Value>, op: HostOp, span: Span) -> Stmt<HostOp> {
 
 fn empty_block(exit: Exit) -> Block<HostOp> {
     Block { stmts: Vec::new(), exit }
+}
+
+/// Whether a block is there to throw: it ends in a `throw`, or in a load that only checks.
+pub(super) fn is_rare(block: &Block<HostOp>) -> bool {
+    let last = block.stmts.last().map(|stmt| &stmt.kind);
+    matches!(last, Some(StmtKind::Op(None, HostOp::Throw(_) | HostOp::Load(_))))
+        && !block.stmts.iter().any(is_loop)
+}
+
+pub(super) fn is_loop(stmt: &Stmt<HostOp>) -> bool {
+    matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. })
 }

@@ -23,7 +23,7 @@ use jubi_ir::{Arith, Block, Builder, Compare, Const, Exit, Label, Nest, Operand,
 use jubi_ir::{Stmt, StmtKind, Storage, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{empty_block, op};
+use super::{NULL, empty_block, op};
 use crate::host::liveness::{Liveness, Variable};
 
 /// By the function that resumes there, whose body is made only if it is ever called.
@@ -38,8 +38,6 @@ pub(in crate::host) struct Suspension {
     pub callee: FieldId,
     pub resume_callee: Selector,
 }
-
-const NULL: Operand = Operand::Const(Const::Null);
 
 pub(in crate::host) fn add_suspension(program: &mut Program) -> Suspensions {
     let native = |name| program.natives.iter().find(|(_, native)| native.name == name);
