@@ -95,7 +95,7 @@ pub fn run(
             compile_s,
             run_s: (start.elapsed().as_secs_f64() - compile_s).max(0.0),
             launches: vm.launcher.launches,
-            collections: vm.heap.collections,
+            collections: vm.heap.policy.collections,
             statistics,
         }
     };

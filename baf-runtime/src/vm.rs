@@ -8,7 +8,7 @@ use jubi_ir::{Diagnostic, Sources};
 use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, data_offset};
 
 use crate::console::Print;
-use crate::heap::{Footprint, Heap};
+use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
 use crate::natives::{self, Arguments, Native};
 use crate::run::{Failure, Options};
@@ -97,13 +97,16 @@ impl<'a> Vm<'a> {
         Stop::Halt
     }
 
-    fn collect(&mut self) {
-        self.heap.mark(|visit| {
+    /// Returns whether there is then room for the object.
+    fn collect(&mut self, scope: Scope, next: Footprint) -> bool {
+        self.heap.mark(scope, |visit| {
             self.machine.visit_roots(visit);
             self.texts.values().flatten().for_each(|&text| visit(text));
         });
         self.launcher.forget_unless(|array| self.heap.is_marked(array));
-        self.heap.sweep();
+        self.heap.sweep(scope);
+        self.heap.policy.make_room(next.bytes)
+            || scope == Scope::Young && self.collect(Scope::Full, next)
     }
 
     fn literal(&mut self, class: ClassId, extents: &[u32]) -> Object {
@@ -116,11 +119,15 @@ impl<'a> Vm<'a> {
 impl Runtime for Vm<'_> {
     fn allocate(&mut self, class: ClassId, extents: &[u32]) -> Option<Object> {
         let footprint = Footprint::of(&self.machine.layout().shapes[class], extents)?;
-        if self.heap.should_collect(footprint) {
-            self.collect();
-            self.heap.make_room(footprint)?;
+        let due = self.heap.policy.due(footprint.bytes);
+        if due.is_some_and(|scope| !self.collect(scope, footprint)) {
+            return None;
         }
         self.heap.create(footprint, class, extents)
+    }
+
+    fn remember(&mut self, object: Object) {
+        self.heap.remember(object);
     }
 
     fn text(&mut self, id: TextId) -> Object {

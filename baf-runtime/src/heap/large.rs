@@ -13,7 +13,11 @@ const CACHE_LINE: usize = 64;
 const POISON: u8 = 0xdb;
 
 #[derive(Default)]
-pub(super) struct LargeObjects(Vec<Allocation>);
+pub(super) struct LargeObjects {
+    young: Vec<Allocation>,
+    old: Vec<Allocation>,
+    old_bytes: usize,
+}
 
 struct Allocation {
     memory: NonNull<u8>,
@@ -31,23 +35,30 @@ impl LargeObjects {
         let memory = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         let object =
             memory.with_addr(footprint.place(memory.addr().get(), CACHE_LINE).try_into().ok()?);
-        self.0.push(Allocation { memory, layout, object });
+        self.young.push(Allocation { memory, layout, object });
         Some((object, bytes))
     }
 
-    /// Returns the bytes that it kept.
+    pub fn make_all_young(&mut self) {
+        self.young.append(&mut self.old);
+        self.old_bytes = 0;
+    }
+
+    /// Frees or ages each young object, and returns the bytes in old ones.
     pub fn sweep(&mut self, is_live: impl Fn(Object) -> bool, poison: bool) -> usize {
-        self.0.retain(|Allocation { memory, layout, object }| {
+        for allocation in self.young.drain(..) {
+            let Allocation { memory, layout, object } = allocation;
             // SAFETY: every allocation has been made an object.
-            let keep = unsafe { Object::from_word(object.as_ptr() as u64) }.is_some_and(&is_live);
-            if poison && !keep {
+            if unsafe { Object::from_word(object.as_ptr() as u64) }.is_some_and(&is_live) {
+                self.old_bytes += layout.size();
+                self.old.push(allocation);
+            } else if poison {
                 // SAFETY: this is the whole allocation, which is dead.
                 unsafe { memory.write_bytes(POISON, layout.size()) };
                 std::hint::black_box(memory);
             }
-            keep
-        });
-        self.0.iter().map(|allocation| allocation.layout.size()).sum()
+        }
+        self.old_bytes
     }
 }
 

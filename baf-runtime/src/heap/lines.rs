@@ -69,23 +69,22 @@ impl<'a> Lines<'a> {
 
     pub fn clear_marks(&mut self) {
         self.chunks.iter_mut().for_each(Chunk::clear_marks);
+    }
+
+    /// Offers every unmarked line again, and returns the bytes in the others. Empty chunks beyond
+    /// `spare` bytes go back to the system.
+    pub fn sweep(&mut self, spare: usize) -> usize {
         self.buffer.cursor.set(0);
         self.buffer.limit.set(0);
         self.next = (0, USABLE.start);
-    }
-
-    pub fn live_bytes(&self) -> usize {
-        self.chunks.iter().map(Chunk::live_lines).sum::<usize>() * LINE
-    }
-
-    /// Gives back the empty chunks that the next `bytes` of allocation will not need.
-    pub fn release_beyond(&mut self, bytes: usize) {
-        let mut empty = 0;
+        let (mut kept, mut empty) = (0, 0);
         self.chunks.retain(|chunk| {
-            let is_empty = chunk.live_lines() == 0;
-            empty += usize::from(is_empty);
-            !is_empty || empty <= 2 * bytes.div_ceil(CHUNK)
+            let lines = chunk.live_lines();
+            kept += lines * LINE;
+            empty += if lines == 0 { CHUNK } else { 0 };
+            lines > 0 || empty <= spare
         });
+        kept
     }
 }
 

@@ -50,6 +50,7 @@ pub(super) fn copy(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     }
     vm.claim(from, Access::Read)?;
     vm.claim(to, Access::Write)?;
+    vm.remember(to);
     let offset = |index| data_offset(1) + index * bytes;
     let fitting = storable(vm, from, offset(from_start), count, to);
     // SAFETY: both ranges are in bounds, and the elements suit their new array.

@@ -59,3 +59,22 @@ fn an_absurd_table_is_an_error() {
         try { double t[n][n][n]; } catch (OutOfMemoryError e) { System.out.println(\"refused\"); }";
     assert_eq!(run(&program("", main)).output(), "refused\n");
 }
+
+#[test]
+fn a_new_object_that_only_an_old_one_holds_survives() {
+    let main = "Node old = new Node();
+        Node[] stored = new Node[1], copied = new Node[1];
+        int sum = 0;
+        for (int i = 0; i < 10; i++) {
+            old.next = node(i);
+            stored[0] = node(i);
+            System.arraycopy(new Node[] {node(i)}, 0, copied, 0, 1);
+            node(0);
+            sum += old.next.id + stored[0].id + copied[0].id;
+        }
+        System.out.println(sum);";
+    let members = format!(
+        "{NODE} static Node node(int id) {{ Node n = new Node(); n.load = new long[n.id = id]; return n; }}"
+    );
+    assert_eq!(Setup::stressed().run(&program(&members, main)).output(), "135\n");
+}

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use crate::{Setup, run};
 
-const METHODS: usize = 24;
+const METHODS: usize = 12;
 
 const PRELUDE: &str = "
     static class Box {
@@ -20,6 +20,7 @@ const PRELUDE: &str = "
         int get() { pause(); return n + 1; }
     }
     static int fuel, seen;
+    static int[][] grid = {{1, 2}, {3, 4}, {5, 6}, {7}};
     static Box shared = new Box(1, null);
     static int paused(int n) { pause(); return n; }
     static Box paused(Box box) { pause(); return box; }
@@ -47,7 +48,7 @@ impl Generator {
                 .into();
         }
         let (x, y) = (int(), int());
-        match self.random.u32(..12) {
+        match self.random.u32(..13) {
             0 => format!("paused({x})"),
             1 => format!("{}.get()", self.object(depth - 1)),
             2 => format!("list[({x}) & 3]"),
@@ -58,6 +59,7 @@ impl Generator {
             5 => format!("({x} < {y} ? a : b)"),
             6 => format!("({x} / (({y}) & 7))"),
             7 => format!("new Box({x}, q).n"),
+            8 => format!("grid[({x}) & 3][({y}) & 1]"),
             _ => format!("({x} {} {y})", self.pick(&["+", "-", "^", "* 31 +"])),
         }
     }
@@ -88,6 +90,7 @@ impl Generator {
                 self.pick(&["a", "b", "w", "seen", "q.n", "own.n", "list[1]"])
             ),
             3 | 4 => format!("{} = {};", self.pick(&["p", "q", "own.next"]), self.object(size)),
+            5 if self.random.bool() => format!("grid[a & 3] = new int[] {{b, {int}}};"),
             5 => "if (own.next != null) q = own.next;".into(),
             6 => match self.random.choice(&self.loops).copied() {
                 Some(label) => {

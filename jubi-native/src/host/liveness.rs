@@ -126,7 +126,7 @@ impl Liveness {
     }
 }
 
-fn may_collect(op: &HostOp) -> bool {
+pub(super) fn may_collect(op: &HostOp) -> bool {
     match op {
         HostOp::New(_) | HostOp::NewArray(..) | HostOp::ArrayLiteral(..) => true,
         HostOp::Call(..) | HostOp::CallVirtual(..) | HostOp::CallNative(..) => true,

@@ -24,7 +24,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{ClassId, FuncId, NativeId, Program, SiteId, StaticId, TextId};
 use jubi_ir::{Const, Storage};
 pub use layout::{Layout, Shape, storage_bytes};
-pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, FIELDS, Object, data_offset};
+pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, FIELDS, Object, WATCHED, data_offset};
 use passes::Suspensions;
 use requests::{Exchange, Session};
 pub use stack::Origin;
@@ -39,6 +39,9 @@ const PROGRAM_STACK: usize = 32 << 20;
 pub trait Runtime {
     /// A zeroed object, or with extents an array, unless there is no room. It may collect.
     fn allocate(&mut self, class: ClassId, extents: &[u32]) -> Option<Object>;
+
+    /// A [`WATCHED`] object is about to have a reference stored in it. It may not collect.
+    fn remember(&mut self, object: Object);
 
     /// A string literal, which is never freed. It may not collect.
     fn text(&mut self, text: TextId) -> Object;

@@ -17,10 +17,13 @@ use jubi_ir::host::ClassId;
 use crate::table;
 
 pub(super) const CLASS: usize = 0;
-const HEAP_WORD: usize = 4;
+pub(super) const HEAP_WORD: usize = 4;
 pub const FIELDS: usize = 8;
 pub(super) const READABLE: usize = 8;
 pub(super) const WRITABLE: usize = 12;
+
+/// While this bit of its heap word is set, storing a reference in an object first tells the runtime.
+pub const WATCHED: u32 = 0b1000;
 
 /// Every object's address and size are multiples of this.
 pub const ALIGNMENT: usize = 8;

@@ -27,6 +27,8 @@ pub(super) enum Request {
     Allocate(ClassId),
     /// Sets the elements of the array in the first word to those that the second points at.
     Fill,
+    /// A watched object.
+    Remember,
     /// Answers with the result for the arguments.
     Native(NativeId),
     /// An envelope and a count.
@@ -175,6 +177,10 @@ impl Session<'_> {
             }
             Request::Allocate(class) => return self.allocate(class),
             Request::Fill => self.fill(object(), b as *const u8),
+            Request::Remember => {
+                self.runtime.remember(object());
+                return Ok(Next::Return);
+            }
             Request::Native(native) => {
                 let arguments = self.arguments(machine.program.natives[native].params.len());
                 self.runtime.native(native, arguments)?

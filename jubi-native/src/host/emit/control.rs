@@ -121,6 +121,7 @@ impl Emitter<'_, '_> {
                     self.code.set_cold_block(start);
                 }
                 self.code.switch_to_block(start);
+                self.facts.unwatched = None;
                 self.facts.assume(test, outcome);
                 self.block(arm);
                 self.facts.forget_since(mark);
@@ -184,6 +185,7 @@ impl Emitter<'_, '_> {
 
     fn enter(&mut self, block: ir::Block, params: &[Value]) {
         self.code.switch_to_block(block);
+        self.facts.unwatched = None;
         let values = self.code.block_params(block).to_vec();
         self.define_all(params, &values);
     }

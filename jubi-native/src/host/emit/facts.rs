@@ -15,6 +15,8 @@ pub(super) struct Facts {
     /// For a boolean: a reference, and the outcome that shows it is not null.
     tests: FxHashMap<Value, (Operand, bool)>,
     objects: FxHashMap<Value, Object>,
+    /// An object that is new, or has passed its barrier, since the last call or join.
+    pub unwatched: Option<Operand>,
 }
 
 impl Facts {
@@ -33,9 +35,11 @@ impl Facts {
 
     pub fn learn_op(&mut self, machine: &Machine, result: Value, op: &HostOp) {
         match *op {
-            HostOp::New(_) | HostOp::NewArray(..) | HostOp::ArrayLiteral(..) | HostOp::Text(_) => {
+            HostOp::New(_) | HostOp::NewArray(..) | HostOp::ArrayLiteral(..) => {
                 self.not_null(result.into());
+                self.unwatched = Some(result.into());
             }
+            HostOp::Text(_) => self.not_null(result.into()),
             HostOp::InstanceOf(object, _) => _ = self.tests.insert(result, (object, true)),
             HostOp::Load(Place::Static(id)) => {
                 if let Some(Settled::Object(object)) = machine.settled(id) {

@@ -15,6 +15,7 @@ pub(super) enum Region {
     Fields,
     Elements,
     Statics,
+    /// What Rust changes in a request: the exchange, and heap words.
     Exchange,
     Roots,
 }

@@ -18,7 +18,7 @@ use jubi_ir::{Arith, Label, Operand, Stmt, StmtKind, Value};
 use roots::Roots;
 use rustc_hash::FxHashMap;
 
-use super::liveness::Variable;
+use super::liveness::{Variable, may_collect};
 use super::requests::{Failure, Request};
 use super::stack::{FrameMap, Origin, Point};
 use super::tables::Tables;
@@ -105,6 +105,9 @@ impl Emitter<'_, '_> {
         match &stmt.kind {
             StmtKind::Arith(result, arith) => self.arith(*result, *arith),
             StmtKind::Op(result, op) => {
+                if may_collect(op) {
+                    self.facts.unwatched = None;
+                }
                 if let (Some(result), Some(value)) = (*result, self.op(op)) {
                     self.define(result, value);
                     self.facts.learn_op(self.machine, result, op);

@@ -37,7 +37,24 @@ impl Emitter<'_, '_> {
         if let Place::Element { array, storage: Storage::Ref, .. } = *place {
             self.check_store(array, operand);
         }
+        if let Place::Field(holder, _) | Place::Element { array: holder, .. } = *place
+            && storage == Storage::Ref
+            && operand.as_const().is_none()
+        {
+            self.barrier(holder);
+        }
         self.store_as(storage, address, value);
+    }
+
+    /// Lets the collector know of an old object that may come to hold a new one.
+    fn barrier(&mut self, holder: Operand) {
+        if self.facts.unwatched.replace(holder) != Some(holder) {
+            let holder = self.operand(holder);
+            let word = self.load(I32, Region::Exchange.at(holder, object::HEAP_WORD));
+            let watched = self.code.ins().band_imm_u(word, i64::from(object::WATCHED));
+            let clear = self.code.ins().icmp_imm_u(IntCC::Equal, watched, 0);
+            self.ensure(clear, Request::Remember, &[holder]);
+        }
     }
 
     pub(super) fn extent(&mut self, array: Operand, dimension: u8) -> ir::Value {

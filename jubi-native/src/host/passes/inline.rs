@@ -19,10 +19,12 @@ const HOT: usize = 160;
 const HOT_LIBRARY: usize = 48;
 /// What a loop adds to a callee's size, since the call then matters less.
 const LOOP_SIZE: usize = 24;
-/// A callee of this size is cheaper than its call, and does not count against the budget.
+/// A callee of this size is cheaper than its call. Up to this depth it is free.
 const TRIVIAL: usize = 6;
-/// How many statements inlining may add to a function.
-const BUDGET: usize = 800;
+const TRIVIAL_DEPTH: usize = 3;
+/// How many statements inlining may add to each outermost loop, and to the code around them.
+const LOOP_BUDGET: usize = 600;
+const BUDGET: usize = 300;
 const MAX_DEPTH: usize = 8;
 /// A virtual call in a loop tests for its receiver's class if there are at most this many.
 const MAX_GUARDS: usize = 3;
@@ -214,10 +216,7 @@ impl Inliner<'_> {
             Nest::Loop { params, initial, body } => {
                 let initial = frame.get_all(initial);
                 let params = params.iter().map(|&param| self.define(frame, param)).collect();
-                let heat = std::mem::replace(&mut self.heat, Heat::Hot);
-                let body = self.block(frame, body, Vec::new());
-                self.heat = heat;
-                Nest::Loop { params, initial, body }
+                Nest::Loop { params, initial, body: self.loop_body(frame, body) }
             }
             Nest::Try { body, caught, handler } => Nest::Try {
                 body: self.block(frame, body, Vec::new()),
@@ -225,6 +224,17 @@ impl Inliner<'_> {
                 handler: self.block(frame, handler, Vec::new()),
             },
         }
+    }
+
+    fn loop_body(&mut self, frame: &mut Frame, body: &Block<HostOp>) -> Block<HostOp> {
+        let (heat, budget) = (self.heat, self.budget);
+        if heat == Heat::Hot {
+            return self.block(frame, body, Vec::new());
+        }
+        (self.heat, self.budget) = (Heat::Hot, LOOP_BUDGET);
+        let body = self.block(frame, body, Vec::new());
+        (self.heat, self.budget) = (heat, budget);
+        body
     }
 
     /// Adds an operation whose operands have their new names, and returns its result.
@@ -274,7 +284,7 @@ impl Inliner<'_> {
             Heat::Hot => HOT,
         };
         let size = size(&function.body.root);
-        let cost = if size > TRIVIAL { size } else { 0 };
+        let cost = if size <= TRIVIAL && self.active.len() <= TRIVIAL_DEPTH { 0 } else { size };
         let admitted = size < limit
             && cost <= self.budget
             && self.active.len() < MAX_DEPTH

@@ -40,11 +40,11 @@ fn empty_block(exit: Exit) -> Block<HostOp> {
     Block { stmts: Vec::new(), exit }
 }
 
-/// Whether a block is there to throw: it ends in a `throw`, or in a load that only checks.
+/// Whether a block is there to throw: it runs straight to a `throw`, or to a load that only checks.
 pub(super) fn is_rare(block: &Block<HostOp>) -> bool {
     let last = block.stmts.last().map(|stmt| &stmt.kind);
     matches!(last, Some(StmtKind::Op(None, HostOp::Throw(_) | HostOp::Load(_))))
-        && !block.stmts.iter().any(is_loop)
+        && block.stmts.iter().all(|stmt| stmt.blocks().next().is_none())
 }
 
 pub(super) fn is_loop(stmt: &Stmt<HostOp>) -> bool {
