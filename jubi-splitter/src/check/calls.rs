@@ -22,8 +22,13 @@ pub struct Invocation<'a> {
     pub selection: Selection,
     pub captured_result: Ty,
     pub args: Vec<Poly<'a>>,
+    /// How many calls are nested in it whose unknowns are inferred with its own.
+    depth: usize,
     span: Span,
 }
+
+/// Inference is cubic in the number of unknowns that bound each other, so it starts afresh here.
+const MAX_NESTED_INFERENCE: usize = 12;
 
 pub enum Callee<'a> {
     /// Before a static method, a receiver is evaluated and dropped.
@@ -179,10 +184,22 @@ impl<'a> Checker<'a> {
         args: Vec<Poly<'a>>,
         span: Span,
     ) -> Poly<'a> {
-        let stands_alone = is_proper(&selection.result);
+        if !is_proper(&selection.result) && args.iter().any(Poly::has_error) {
+            return Poly::Value(self.invalid(span));
+        }
+        let nested =
+            args.iter().map(|arg| if let Poly::Call(call) = arg { call.depth + 1 } else { 0 });
+        let depth = nested.max().unwrap_or(0);
+        let stands_alone = is_proper(&selection.result) || depth > MAX_NESTED_INFERENCE;
         let captured_result = self.capture(selection.result.clone());
-        let call =
-            Poly::Call(Box::new(Invocation { callee, selection, captured_result, args, span }));
+        let call = Poly::Call(Box::new(Invocation {
+            callee,
+            selection,
+            captured_result,
+            args,
+            depth,
+            span,
+        }));
         if stands_alone { Poly::Value(self.conclude(call, None)) } else { call }
     }
 
@@ -198,6 +215,7 @@ impl<'a> Checker<'a> {
             }
         }
         let ty = self.solve(&selection.result);
+        let ty = self.expression_type(ty, span);
         let expr = match callee {
             Callee::Constructor(creation) => {
                 return self.create(creation, ty, selection.method, args, span);
@@ -213,7 +231,7 @@ impl<'a> Checker<'a> {
                 self.emit_dispatch(dispatch, selection.method, args, span)
             }
         };
-        Value { expr, ty: self.capture(ty) }
+        Value { expr, ty }
     }
 
     fn complete_arguments(

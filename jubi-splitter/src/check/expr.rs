@@ -1,14 +1,19 @@
 //! Expressions (JLS 15): the ways to ask for one, and the forms that need no file of their own.
 
+use std::cell::Cell;
+
 use jubi_ir::{Const, Scalar, Span};
 
 use super::poly::Poly;
 use super::problem::Problem;
-use super::scope::Entry;
+
 use super::ty::Ty;
 use super::{Checker, emit};
 use crate::syntax::ast::{self, BinaryOp, ExprKind as Form, Literal, UnaryOp};
 use crate::typed::{Constant, Expr, ExprKind, Place, StmtKind, Type};
+
+/// Each generic call could otherwise double the size of a type.
+const MAX_TYPE_PARTS: usize = 1000;
 
 /// Checked code with its type in the source. The code's own type may be wider than the erasure of
 /// that, where it yields a value that was kept under a type variable.
@@ -95,12 +100,18 @@ impl<'a> Checker<'a> {
                 self.instance_test(operand, ty, binding.as_ref(), span)
             }
             Form::Switch(switch) => self.switch_value(switch, None, span),
-            Form::ClassLiteral(_) => {
-                let remedy = "use `instanceof`, or `getClass()` on an object";
-                self.fail(span, Problem::Unsupported { form: "a class literal", remedy })
-            }
+            Form::ClassLiteral(written) => self.class_literal(written, span),
         };
         Poly::Value(Value { ty: self.capture(value.ty), expr: Expr { span, ..value.expr } })
+    }
+
+    /// The type that a variable or a call has as an expression (JLS 6.5.6.1, 15.12.3).
+    pub(super) fn expression_type(&mut self, ty: Ty, span: Span) -> Ty {
+        let parts = Cell::new(0);
+        if ty.any(&|_| parts.replace(parts.get() + 1) > MAX_TYPE_PARTS) {
+            return self.fail(span, Problem::TypeTooLarge { limit: MAX_TYPE_PARTS }).ty;
+        }
+        self.capture(ty)
     }
 
     /// Stands in for an expression whose fault has been reported.
@@ -150,6 +161,21 @@ impl<'a> Checker<'a> {
             Some(expr) => Value { expr, ty: self.this_type(around.0) },
             None => self.invalid(span),
         }
+    }
+
+    fn class_literal(&mut self, written: &ast::Type, span: Span) -> Value {
+        let class = match self.local_type(written) {
+            Ty::Class(class, _) => class,
+            Ty::Error => return self.invalid(span),
+            _ => {
+                let (form, remedy) = ("`.class` on anything but a class", "use `instanceof`");
+                return self.fail(span, Problem::Unsupported { form, remedy });
+            }
+        };
+        let name = self.text(self.program.classes[class].name.encode_utf16(), span);
+        let expr = self.library_call("java.lang.Class", "named", vec![name], span);
+        let ty = Ty::from(&expr.ty).class().map(|it| Ty::Class(it, [Ty::plain(class)].into()));
+        Value { expr, ty: ty.unwrap_or(Ty::Error) }
     }
 
     fn written_cast(&mut self, written: &ast::Type, operand: &'a ast::Expr, span: Span) -> Value {
@@ -215,7 +241,7 @@ impl<'a> Checker<'a> {
         match (&without_parens(test).kind, outcome) {
             (Form::InstanceOf { binding: Some(name), .. }, true) => {
                 if let Some(&variable) = self.frame.patterns.get(&name.span) {
-                    self.frame.scope.push(Entry::Variable(&name.text, variable));
+                    self.frame.scope.declare(&name.text, variable);
                 }
             }
             (Form::Unary { op: UnaryOp::Not, operand }, _) => self.assume(operand, !outcome),

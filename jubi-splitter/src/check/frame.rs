@@ -88,7 +88,8 @@ pub struct Frame<'a> {
 const THIS: u32 = 0;
 
 impl<'a> Frame<'a> {
-    pub fn new(class: ClassId, scope: Scope<'a>) -> Self {
+    pub fn new(class: ClassId, mut scope: Scope<'a>) -> Self {
+        scope.open_block();
         Frame {
             class,
             scope,
@@ -159,6 +160,7 @@ impl<'a> Checker<'a> {
     /// What `check` declares is out of scope afterwards.
     pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame.scope.clone();
+        self.frame.scope.open_block();
         let result = check(self);
         self.frame.scope = outer;
         result

@@ -78,6 +78,7 @@ impl<'a> Checker<'a> {
     ) -> Vec<MethodId> {
         let mut found: Vec<MethodId> = Vec::new();
         for owner in self.program.supertypes(class) {
+            let nearer = found.len();
             for method in self.methods_named(owner, name) {
                 if !test(self, method) {
                     continue;
@@ -85,7 +86,7 @@ impl<'a> Checker<'a> {
                 let is_rival = |&it: &MethodId| {
                     self.owner(it) != owner && self.same_signature(class, it, method)
                 };
-                match found.iter().position(is_rival) {
+                match found[..nearer].iter().position(is_rival) {
                     None => found.push(method),
                     Some(at) if self.displaces(class, method, found[at]) => found[at] = method,
                     Some(_) => {}

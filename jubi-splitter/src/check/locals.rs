@@ -6,7 +6,7 @@ use super::arrays::declared_type;
 use super::frame::{Variable, VariableId};
 use super::members::direction;
 use super::problem::Problem;
-use super::scope::Entry;
+
 use super::ty::Ty;
 use super::validate::Position;
 use super::{Checker, emit};
@@ -38,10 +38,7 @@ impl<'a> Checker<'a> {
         modifiers: &Modifiers,
     ) -> VariableId {
         self.validate_modifiers(modifiers, Position::Local);
-        let earlier = self.frame.scope.in_method().find_map(|entry| match *entry {
-            Entry::Variable(own, variable) if own == name.text => Some(variable),
-            _ => None,
-        });
+        let earlier = self.frame.scope.in_method().find_map(|entry| entry.variable(&name.text));
         if let Some(earlier) = earlier {
             self.report_duplicate("variable", name, self.variables[earlier].span);
         }
@@ -51,7 +48,7 @@ impl<'a> Checker<'a> {
             (modifiers.has(Modifier::Final), direction(modifiers));
         self.frame.locals[variable.local].direction = variable.direction;
         self.frame.variables.push(id);
-        self.frame.scope.push(Entry::Variable(&name.text, id));
+        self.frame.scope.declare(&name.text, id);
         id
     }
 

@@ -48,6 +48,7 @@ mod switch;
 pub(crate) mod tests;
 mod ty;
 mod type_names;
+mod unknown;
 mod validate;
 
 use cranelift_entity::PrimaryMap;

@@ -5,10 +5,10 @@ use jubi_ir::Span;
 use super::expr::{Value, without_parens};
 use super::frame::{Role, VariableId};
 use super::members::{Access, Via};
-use super::problem::{Problem, did_you_mean};
+use super::problem::Problem;
 use super::scope::Entry;
 use super::ty::Ty;
-use super::type_names::{Prefix, is_platform_name};
+use super::type_names::Prefix;
 use super::{Checker, emit};
 use crate::syntax::ast::{self, ExprKind as Form, Ident};
 use crate::typed::{ClassId, Expr, FieldId, Place, Stmt, Type};
@@ -53,22 +53,19 @@ impl<'a> Checker<'a> {
     pub(super) fn simple_name(&mut self, name: &Ident) -> Meaning {
         let scope = self.frame.scope.clone();
         for (entry, is_static) in scope.entries() {
-            match *entry {
-                Entry::Variable(own, variable) if own == name.text => {
-                    if is_static && self.variables[variable].constant.is_none() {
-                        let problem = Problem::StaticContext { name: name.text.clone() };
-                        return Meaning::Value(self.fail(name.span, problem));
-                    }
-                    return Meaning::Variable(variable);
+            if let Some(variable) = entry.variable(&name.text) {
+                if is_static && self.variables[variable].constant.is_none() {
+                    let problem = Problem::StaticContext { name: name.text.clone() };
+                    return Meaning::Value(self.fail(name.span, problem));
                 }
-                Entry::Members(class) => {
-                    let field = self.nearest_field(class, &name.text);
-                    if let Some(field) = field.filter(|&field| self.inherits_field(class, field)) {
-                        self.check_unambiguous(class, name);
-                        return self.unqualified_field(field, (class, is_static), name);
-                    }
-                }
-                _ => {}
+                return Meaning::Variable(variable);
+            }
+            if let Entry::Members(class) = *entry
+                && let Some(field) = self.nearest_field(class, &name.text)
+                && self.inherits_field(class, field)
+            {
+                self.check_unambiguous(class, name);
+                return self.unqualified_field(field, (class, is_static), name);
             }
         }
         for class in self.static_imports(&name.text) {
@@ -232,7 +229,7 @@ impl<'a> Checker<'a> {
             }
             Meaning::Prefix(Prefix::Package(name)) => self.unknown_variable(name, span),
         };
-        Value { ty: self.capture(value.ty), ..value }
+        Value { ty: self.expression_type(value.ty, span), ..value }
     }
 
     fn read_field(&mut self, used: FieldUse, span: Span) -> Value {
@@ -275,61 +272,5 @@ impl<'a> Checker<'a> {
             let problem = Problem::ForwardReference { name: field.name.clone() };
             self.report_with(span, problem, field.span, "declared here");
         }
-    }
-
-    fn unknown_variable(&mut self, name: String, span: Span) -> Value {
-        if is_platform_name(&name) {
-            return self.fail(span, Problem::NotInLibrary { name });
-        }
-        let first = name.split('.').next().unwrap_or_default();
-        let span = Span { end: span.end.min(span.start + first.len() as u32), ..span };
-        self.unknown_in_scope("variable", &Ident { text: first.to_owned(), span });
-        self.invalid(span)
-    }
-
-    /// Reports a simple name that nothing in scope declares.
-    pub(super) fn unknown_in_scope(&mut self, what: &'static str, name: &Ident) {
-        let scope = self.frame.scope.clone();
-        let mut known = Vec::new();
-        for (entry, _) in scope.entries() {
-            match *entry {
-                Entry::Variable(name, _) => known.push(name.to_owned()),
-                Entry::Members(class) if self.is_incomplete(class) => return,
-                Entry::Members(class) => known.extend(self.member_names(class)),
-                Entry::Static | Entry::Prologue | Entry::Type(..) => {}
-            }
-        }
-        for (class, _) in scope.classes().filter(|_| what == "variable") {
-            if let Some(field) = self.nearest_field(class, &name.text) {
-                let access = self.fields[field].access;
-                return self
-                    .report(name.span, Problem::Inaccessible { name: name.text.clone(), access });
-            }
-        }
-        let is_capitalised = name.text.starts_with(char::is_uppercase);
-        let remedy = did_you_mean(&name.text, known)
-            .or_else(|| is_capitalised.then(|| self.suggest_class(&name.text))?)
-            .unwrap_or_else(|| "declare it where this code can see it".to_owned());
-        self.report(name.span, Problem::UnknownName { what, name: name.text.clone(), remedy });
-    }
-
-    pub(super) fn unknown_member(&mut self, what: &'static str, site: &Ty, name: &Ident) {
-        let classes = self.classes_of(site);
-        if *site == Ty::Error || classes.iter().any(|&class| self.is_incomplete(class)) {
-            return;
-        }
-        let known: Vec<_> = classes.iter().flat_map(|&class| self.member_names(class)).collect();
-        let is_array = matches!(site, Ty::Array(_) | Ty::Table { .. });
-        let remedy = match classes.first() {
-            None => "only an object has members".to_owned(),
-            _ if is_array => "an array has the field `length`, written without `()`".to_owned(),
-            _ if known.contains(&name.text) && what == "field" => "call it with `()`".to_owned(),
-            Some(&class) => did_you_mean(&name.text, known).unwrap_or_else(|| {
-                let library = "Jubi's library has only a part of Java's; use another member";
-                if self.in_library(class) { library } else { "declare it in the class" }.to_owned()
-            }),
-        };
-        let (owner, text) = (self.show(site), name.text.clone());
-        self.report(name.span, Problem::UnknownMember { owner, what, name: text, remedy });
     }
 }

@@ -1,5 +1,7 @@
 //! Everything that the checker can find wrong, with its code and its wording.
 
+use std::cmp::Reverse;
+
 use jubi_ir::{Diagnostic, Scalar, Span};
 
 use super::convert::box_name;
@@ -77,6 +79,8 @@ problems! {
         "`{arg}` is not within the bound `{bound}`", format!("use a subtype of `{bound}`");
     Erased { ty: String } = "J0231",
         "`{ty}` is not known at run time", "use the raw class or `Object`, and cast";
+    TypeTooLarge { limit: usize } = "J0232",
+        "the type of this has more than {limit} parts", "give a variable a simpler type, or wrap the value in a class";
 
     Inapplicable { name: String, found: String, remedy: String } = "J0235",
         "no `{name}` takes `({found})`", remedy;
@@ -192,8 +196,8 @@ impl Problem {
 /// A remedy that offers the known name that is closest, if any is close.
 pub fn did_you_mean(name: &str, known: impl IntoIterator<Item = String>) -> Option<String> {
     let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
-    let scored =
-        known.into_iter().filter(|other| other != name).map(|other| (distance(&other), other));
-    let (distance, closest) = scored.min()?;
+    let others = known.into_iter().filter(|other| other != name);
+    // A letter left out is likelier than one put in.
+    let (distance, _, closest) = others.map(|it| (distance(&it), Reverse(it.len()), it)).min()?;
     (distance <= name.len() / 3).then(|| format!("did you mean `{closest}`?"))
 }

@@ -1,8 +1,10 @@
 //! What is declared around a place in the source.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use cranelift_entity::entity_impl;
+use rustc_hash::FxHashMap;
 
 use super::frame::VariableId;
 use super::ty::Ty;
@@ -34,7 +36,8 @@ pub enum Entry<'a> {
     Prologue,
     /// A type parameter or a local class.
     Type(&'a str, Ty),
-    Variable(&'a str, VariableId),
+    /// Those of one block, which grow as its statements are checked.
+    Variables(RefCell<FxHashMap<&'a str, VariableId>>),
 }
 
 impl<'a> Scope<'a> {
@@ -46,6 +49,19 @@ impl<'a> Scope<'a> {
         self.innermost = Some(Rc::new(Link { entry, next: self.innermost.take() }));
     }
 
+    pub fn open_block(&mut self) {
+        self.push(Entry::Variables(RefCell::default()));
+    }
+
+    /// Adds a variable to the innermost block.
+    pub fn declare(&self, name: &'a str, variable: VariableId) {
+        if let Some(Entry::Variables(block)) =
+            self.in_method().find(|it| matches!(it, Entry::Variables(_)))
+        {
+            block.borrow_mut().insert(name, variable);
+        }
+    }
+
     /// From the inside out, each with whether what it declares for instances is out of reach.
     pub fn entries(&self) -> impl Iterator<Item = (&Entry<'a>, bool)> {
         let links = std::iter::successors(self.innermost.as_deref(), |link| link.next.as_deref());
@@ -53,7 +69,7 @@ impl<'a> Scope<'a> {
         links.map(move |link| {
             let unreachable = match link.entry {
                 Entry::Members(_) => std::mem::take(&mut in_prologue) || is_static,
-                Entry::Static | Entry::Prologue | Entry::Type(..) | Entry::Variable(..) => {
+                Entry::Static | Entry::Prologue | Entry::Type(..) | Entry::Variables(_) => {
                     is_static
                 }
             };
@@ -77,12 +93,8 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Unlinks in a loop, since a method with very many locals would otherwise overflow the stack.
-impl Drop for Link<'_> {
-    fn drop(&mut self) {
-        let mut next = self.next.take();
-        while let Some(mut link) = next.and_then(Rc::into_inner) {
-            next = link.next.take();
-        }
+impl Entry<'_> {
+    pub fn variable(&self, name: &str) -> Option<VariableId> {
+        if let Entry::Variables(block) = self { block.borrow().get(name).copied() } else { None }
     }
 }

@@ -125,3 +125,144 @@ fn javac_accepts_the_same_programs() {
         disputed.map(|(_, (verdict, source))| format!("{verdict} {source}")).collect();
     assert!(disputed.is_empty(), "javac disagrees with:\n{}", disputed.join("\n"));
 }
+
+/// The source, and then its diagnostics.
+fn reported(files: &[&str]) -> String {
+    let (sources, diagnostics) = check(files);
+    format!("{}\n\n{}", files.join("\n\n"), render(&sources, &diagnostics))
+}
+
+#[test]
+fn mistakes_in_names_and_types_are_all_reported() {
+    insta::assert_snapshot!(reported(&["\
+class Robot extends Agnet {}
+class Race {
+    int speed;
+    ArrayList<String> names;
+    static void step(short gain) {}
+    public static void main(String[] args) {
+        short level = 1;
+        level = level + 1;
+        System.out.printn(levl);
+        speed = args.length();
+        step(3);
+        if (level = 2) names.add(new Robot().name);
+    }
+}"]));
+}
+
+#[test]
+fn mistakes_in_flow_point_at_both_places() {
+    insta::assert_snapshot!(reported(&["\
+class Flow implements Runnable {
+    final int size;
+    Flow(boolean small) { if (small) size = 1; }
+    void run() {}
+    int sign(int x) { if (x < 0) return -1; }
+    void count() {
+        int total, seen = 0;
+        Runnable show = () -> System.out.println(seen);
+        seen += total;
+    }
+}"]));
+}
+
+#[test]
+fn mistakes_in_jubis_additions_have_remedies() {
+    insta::assert_snapshot!(reported(&["\
+class Kernels {
+    @Param int steps = 5;
+    void run(int n) {
+        int a[3] = {1, 2}, w[n][4];
+        int[] row = w[0];
+        parallelfor (int i = 1; i < n; i *= 2) a[i] = 0;
+        parallelfor (int i = 0; i < n; i++) { if (a[i] == 0) break; n--; }
+        #jubi { a[NPE] = 1; }
+    }
+}"]));
+}
+
+#[test]
+fn packages_hide_what_is_not_public() {
+    insta::assert_snapshot!(reported(&[
+        "\
+package parts;
+public class Motor {
+    public static final int MAX = 9;
+    public static int limit(int speed) { return Math.min(speed, MAX); }
+    protected Motor() {}
+    protected int speed;
+    int wear;
+}
+class Gear {}",
+        "\
+import parts.*;
+import part.Motor.*;
+import static parts.Motor.*;
+class Fast extends Motor {
+    parts.Gear gear;
+    int sum(Fast fast, Motor other) { return fast.speed + other.speed + other.wear; }
+    Motor allowed = new Motor() {}, refused = new Motor();
+}
+class User { byte fits = MAX; int limited = limit(12); }"
+    ]));
+}
+
+#[test]
+fn only_the_library_files_that_a_program_names_are_parsed() {
+    let (sources, diagnostics) = check(&["class T { void f() { System.out.println(1); } }"]);
+    assert_eq!(diagnostics, []);
+    let parsed = (0..).take_while(|&file| sources.get(file).is_ok()).count();
+    assert!(parsed < 12, "{parsed} files were parsed");
+}
+
+#[test]
+fn runaway_types_and_hierarchies_are_refused() {
+    let doubling: String =
+        (0..40).map(|n| format!("var a{} = new P<>(a{n}, a{n});", n + 1)).collect();
+    let chain: String = (0..300).map(|n| format!("class A{} extends A{n} {{}}", n + 1)).collect();
+    for (code, source) in [
+        ("J0232", format!("class P<A, B> {{ P(A a, B b) {{}} void f(int a0) {{ {doubling} }} }}")),
+        ("J0247", format!("class A0 {{}} {chain}")),
+        ("J0220", "interface N<X> {} class C<X> implements N<N<? super C<C<X>>>> { N<? super C<X>> n = this; }".into()),
+    ] {
+        let (_, diagnostics) = check(&[&source]);
+        assert_eq!(diagnostics.iter().map(|it| it.code.as_deref()).collect::<Vec<_>>(), [Some(code)]);
+    }
+}
+
+/// Swaps words between and within the corpus's programs, which mostly leaves their syntax whole.
+#[test]
+fn mutated_programs_never_panic() {
+    let rounds = std::env::var("JUBI_MUTANTS").map_or(500, |rounds| rounds.parse().unwrap());
+    let corpus = [entries(JAVA), entries(JUBI)].concat();
+    let is_word = |c: char| c.is_alphanumeric();
+    let words = |text: &str| {
+        text.split(|c| !is_word(c))
+            .filter(|it| !it.is_empty())
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    for seed in 0..rounds {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (header, members) = rng.choice(&corpus).unwrap().1.split_once('\n').unwrap();
+        let donors = words(&format!(
+            "{members} {}",
+            rng.choice(&corpus).unwrap().1.split_once('\n').unwrap().1
+        ));
+        let mut pieces: Vec<_> =
+            members.split_inclusive(|c| !is_word(c)).map(str::to_owned).collect();
+        for _ in 0..rng.usize(1..4) {
+            let at = rng.usize(..pieces.len());
+            if pieces[at].starts_with(is_word) {
+                pieces[at] = format!(
+                    "{}{}",
+                    rng.choice(&donors).unwrap(),
+                    pieces[at].trim_start_matches(is_word)
+                );
+            }
+        }
+        let source = format!("{header} {}", pieces.concat());
+        assert!(std::panic::catch_unwind(|| check(&[&source])).is_ok(), "{source}");
+    }
+}

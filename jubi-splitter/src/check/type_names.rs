@@ -6,7 +6,7 @@ use jubi_ir::Span;
 
 use super::Checker;
 use super::declare::{dotted, qualify};
-use super::problem::{Problem, did_you_mean};
+use super::problem::Problem;
 use super::scope::{Entry, Scope, UnitId};
 use super::ty::Ty;
 use crate::syntax::ast::{self, Bound, Ident, TypeKind};
@@ -257,27 +257,6 @@ impl<'a> Checker<'a> {
             self.report(span, Problem::Inaccessible { name: self.class_name(class), access });
         }
         Ty::plain(class)
-    }
-
-    pub(super) fn unknown_class(&mut self, name: String, span: Span, scope: &Scope<'a>) -> Ty {
-        if is_platform_name(&name) {
-            self.report(span, Problem::NotInLibrary { name });
-        } else if !scope.classes().any(|(class, _)| self.is_incomplete(class)) {
-            let remedy = self.suggest_class(&name);
-            let remedy = remedy.unwrap_or_else(|| "declare it, or import it".to_owned());
-            self.report(span, Problem::UnknownName { what: "class", name, remedy });
-        }
-        Ty::Error
-    }
-
-    pub(super) fn suggest_class(&self, name: &str) -> Option<String> {
-        let mut all: Vec<_> = self.library.class_names().collect();
-        all.extend(self.user_classes().iter().map(|&it| self.program.classes[it].name.clone()));
-        let simple = |full: &str| full.rsplit(['.', '$']).next().unwrap_or_default().to_owned();
-        match all.iter().find(|full| simple(full) == name && full.contains('.')) {
-            Some(full) => Some(format!("add `import {};`", full.replace('$', "."))),
-            None => did_you_mean(&simple(name), all.iter().map(|full| simple(full))),
-        }
     }
 
     /// An unused import from a part of the platform that the library lacks does no harm.
