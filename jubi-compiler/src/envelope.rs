@@ -19,6 +19,8 @@ pub struct Envelope {
     pub pes: u32,
     /// Buffer `n` is variable `n`. This is what the chip itself does to it, which may be nothing.
     pub buffers: PrimaryMap<BufferId, Usage>,
+    /// The buffers whose every element a launch writes and none reads, so they need not be sent.
+    pub overwritten: Vec<BufferId>,
     /// The variable of each uniform that the chip reads.
     pub uniforms: Vec<Option<VariableId>>,
     /// A launch combines its iterations' values into what each of these holds.

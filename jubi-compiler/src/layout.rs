@@ -56,6 +56,7 @@ impl Layout {
         layout.need([count]);
         let mut room = Room::new(&layout, chip);
         layout.plan(survey, &kernel.body.root, &mut room);
+        layout.envelope.overwritten = overwritten(survey, count);
         for uniform in &kernel.uniforms {
             let needed = layout.needed.contains(uniform.value);
             let variable = needed.then(|| layout.declare_scalar(uniform.scalar));
@@ -243,6 +244,21 @@ fn homes(survey: &Survey) -> PrimaryMap<BufferId, Option<i32>> {
         }
     }
     homes
+}
+
+/// Every iteration runs each statement of the root block, unless the launch faults.
+fn overwritten(survey: &Survey, count: Operand) -> Vec<BufferId> {
+    let kernel = survey.kernel;
+    let stored = kernel.body.root.stmts.iter().filter_map(|stmt| match &stmt.kind {
+        StmtKind::Op(_, KernelOp::Store(element, _)) => Some(element),
+        _ => None,
+    });
+    let whole = stored.filter(|element| {
+        element.indices == [kernel.iteration.into()]
+            && kernel.buffers[element.buffer].extents == [count]
+            && !survey.usage[element.buffer].loads
+    });
+    whole.map(|element| element.buffer).collect()
 }
 
 /// An updated element passes through values that its buffer's range need not cover.

@@ -12,6 +12,7 @@ mod variants;
 
 use std::sync::Arc;
 
+use cranelift_entity::EntityRef;
 use jubi_ir::{BufferId, Const, Diagnostic, Kernel, OptLevel};
 use ubi_asm::Chip;
 use ubichip_sim::Counters;
@@ -126,5 +127,5 @@ pub fn chip_statistics(chip: &Chip, counters: Counters) -> Statistics {
 }
 
 fn array_of<'a>(launch: &Launch<'a>, buffer: BufferId) -> &'a Array {
-    &launch.arrays[buffer.as_u32() as usize]
+    &launch.arrays[buffer.index()]
 }

@@ -1,6 +1,7 @@
 //! What is in the SRAM. An array stays there, for any kernel that lays it out in the same way,
 //! until the host writes it or its room is needed.
 
+use cranelift_entity::EntityRef;
 use jubi_compiler::Compiled;
 use jubi_ir::Range;
 use rustc_hash::FxHashMap;
@@ -177,30 +178,31 @@ impl Residency {
     ) -> Option<Vec<u32>> {
         let (buffers, own) = compiled.variables.split_at(arrays.len());
         // All are tried even if one fails, so that those already here count as used.
-        let placed = arrays.iter().zip(buffers).enumerate().map(|(id, (array, variable))| {
-            let is_used = compiled.envelope.uses(id);
-            if is_used { self.place_array(machine, array.id(), &variable.shape) } else { Some(0) }
-        });
+        let envelope = &compiled.envelope;
+        let placed =
+            envelope.buffers.keys().zip(arrays).zip(buffers).map(|((id, array), variable)| {
+                if !envelope.uses(id.index()) {
+                    return Some(0);
+                }
+                let tracked =
+                    self.arrays.get_mut(&array.id()).expect("the array is in this launch");
+                if let Some(start) = tracked.reuse(&variable.shape, self.launch) {
+                    return Some(start);
+                }
+                let words = variable.shape.words() as u32;
+                let block = Block { start: self.space.take(words)?, words, used: self.launch };
+                tracked.fetch(machine);
+                if !envelope.overwritten.contains(&id) {
+                    tracked.send(machine, &variable.shape, block.start);
+                }
+                tracked.copies.push((variable.shape.clone(), block));
+                Some(block.start)
+            });
         let placed: Vec<Option<u32>> = placed.collect();
         let sizes = own.iter().map(|variable| variable.shape.words() as u32);
         let start = self.place_frame(frame, sizes.clone().sum())?;
         let starts = sizes.scan(start, |next, words| Some(std::mem::replace(next, *next + words)));
         placed.into_iter().chain(starts.map(Some)).collect()
-    }
-
-    fn place_array(&mut self, machine: &mut Machine, array: ArrayId, shape: &Shape) -> Option<u32> {
-        let tracked = self.arrays.get_mut(&array).expect("the array is in this launch");
-        if let Some((_, block)) = tracked.copies.iter_mut().find(|(layout, _)| layout == shape) {
-            block.used = self.launch;
-            return Some(block.start);
-        }
-        let words = shape.words() as u32;
-        let start = self.space.take(words)?;
-        tracked.fetch(machine);
-        shape.write(&mut machine.memory_mut()[start as usize..], tracked.host.view.read());
-        machine.count_transfer(tracked.payload(shape));
-        tracked.copies.push((shape.clone(), Block { start, words, used: self.launch }));
-        Some(start)
     }
 
     fn place_frame(&mut self, frame: FrameId, words: u32) -> Option<u32> {
@@ -244,6 +246,18 @@ impl Residency {
 }
 
 impl Tracked {
+    /// Where its copy with this layout starts, if it has one.
+    fn reuse(&mut self, shape: &Shape, launch: u64) -> Option<u32> {
+        let (_, block) = self.copies.iter_mut().find(|(layout, _)| layout == shape)?;
+        block.used = launch;
+        Some(block.start)
+    }
+
+    fn send(&self, machine: &mut Machine, shape: &Shape, start: u32) {
+        shape.write(&mut machine.memory_mut()[start as usize..], self.host.view.read());
+        machine.count_transfer(self.payload(shape));
+    }
+
     fn fetch(&mut self, machine: &mut Machine) {
         if std::mem::take(&mut self.is_stale) {
             let (shape, block) = &self.copies[0];

@@ -108,6 +108,19 @@ fn an_array_crosses_the_link_only_when_the_other_side_touches_it() {
 }
 
 #[test]
+fn an_array_is_not_sent_if_the_kernel_replaces_all_of_it() {
+    for (statement, words) in [("c = pe;", 0), ("if (pe > 0) c = pe;", 200)] {
+        let ubicom = &mut ubicom(Chip::default());
+        let text = format!("final int NPE = 100; out int c[NPE]; {statement}");
+        let mut client = Client::new(ubicom, read(&text));
+        client.launch(ubicom).unwrap();
+        client.edit(ubicom, 0, |c| c.fill(-1));
+        assert_eq!(client.traffic(ubicom), words);
+        client.check_arrays(ubicom);
+    }
+}
+
+#[test]
 fn kernels_share_the_arrays_that_they_lay_out_alike() {
     let ubicom = &mut ubicom(Chip::default());
     let mut client = Client::new(ubicom, read(BUMP));

@@ -8,7 +8,7 @@ use super::{Number, Writer, as_words};
 use crate::code::{Flag, Inst, Reg, Word};
 
 /// What the barrel shifter takes to make one word out of parts of two.
-const FUNNEL_CYCLES: usize = 6;
+const FUNNEL_CYCLES: usize = 7;
 
 impl Writer<'_> {
     /// Shifts registers left by one bit as a whole. `first` is `Shl`, or `ShlC` to take the carry.
