@@ -14,6 +14,8 @@ use crate::accelerator::LaunchError;
 /// A launch with fewer instructions than this ends before a thread would have paid for itself.
 const LONG_LAUNCH: u64 = 1 << 18;
 
+type Outcome = Result<(), LaunchError>;
+
 #[derive(Clone)]
 pub struct Job {
     pub compiled: Arc<Compiled>,
@@ -25,9 +27,9 @@ pub struct Job {
 pub struct Device {
     /// Absent while `running` has it.
     machine: Option<Box<Machine>>,
-    running: Option<JoinHandle<(Box<Machine>, Result<(), LaunchError>)>>,
+    running: Option<JoinHandle<(Box<Machine>, Outcome)>>,
     /// How the latest launch ended, until that is asked for.
-    outcome: Result<(), LaunchError>,
+    outcome: Outcome,
     counters_at_start: Counters,
 }
 
@@ -61,7 +63,7 @@ impl Device {
         }));
     }
 
-    pub fn wait(&mut self) -> Result<(), LaunchError> {
+    pub fn wait(&mut self) -> Outcome {
         if let Some(running) = self.running.take() {
             let (machine, outcome) = running.join().expect("the simulator does not panic");
             (self.machine, self.outcome) = (Some(machine), outcome);
@@ -71,7 +73,7 @@ impl Device {
 }
 
 impl Job {
-    fn run(&self, machine: &mut Machine) -> Result<(), LaunchError> {
+    fn run(&self, machine: &mut Machine) -> Outcome {
         let before = machine.counters().instructions;
         let mut outcome = machine.launch(&self.executable);
         let is_short = machine.counters().instructions - before < LONG_LAUNCH;

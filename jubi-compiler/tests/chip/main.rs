@@ -5,6 +5,7 @@ mod arithmetic;
 mod limits;
 mod listings;
 mod random;
+mod routes;
 
 use cranelift_entity::EntityRef;
 use jubi_compiler::{Compiled, Location, compile_bounded};
