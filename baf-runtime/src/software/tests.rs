@@ -273,3 +273,36 @@ fn clamps_are_exact() {
         }
     }
 }
+
+/// Indices that are evenly spaced in some groups only, in and out of bounds, under a mask or not.
+#[test]
+fn computed_indices_find_their_elements() {
+    use Binary::*;
+    let mut rng = fastrand::Rng::with_seed(4);
+    for _ in 0..120 {
+        let (op, factor) =
+            rng.choice([(Div, 20), (Rem, 20), (Mul, 3), (Mul, -1), (Mul, -2), (Sub, 1)]).unwrap();
+        let (rows, axis, masked) = (rng.choice([0, 3, 70]).unwrap(), rng.usize(..2), rng.bool());
+        let mut kernel = kernel_of(|code, [i, a, b], [mut input, output]| {
+            let enters = if masked { code.compare(Compare::Lt, i, b) } else { Operand::TRUE };
+            code.begin_if(enters);
+            let scaled = code.binary(op, i, Operand::int(factor));
+            input.indices[0] = code.binary(Add, scaled, a);
+            if rows > 0 {
+                input.indices.insert(1 - axis, Operand::int(2));
+            }
+            let loaded = code.value(KernelOp::Load(input), Type::I32);
+            code.effect(KernelOp::Store(output, loaded));
+            code.end();
+        });
+        let extents = if rows > 0 { vec![rows, 70] } else { vec![70] };
+        let mut data =
+            data_of(vec![0; rng.usize(1..70)], rng.choice([0, 1, 35, 69]).unwrap(), rng.i32(0..30));
+        *data.buffers.values_mut().next().unwrap() =
+            (0..extents.iter().product::<i32>().into()).collect();
+        kernel.buffers.values_mut().next().unwrap().extents =
+            extents.into_iter().map(Operand::int).collect();
+        let actual = run(&mut loaded(&kernel, OptLevel::O2), &data, 1);
+        assert_eq!(actual, interpreted(&kernel, &data), "{kernel}");
+    }
+}

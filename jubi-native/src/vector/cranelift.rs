@@ -322,7 +322,10 @@ impl Emitter for Cranelift<'_> {
 
     fn insert(&self, lane: Lane, vector: Reg, position: usize, scalar: Reg) -> Reg {
         let vector = self.typed(lane, vector);
-        self.make(|builder| builder.ins().insertlane(vector, value(scalar), position as u8))
+        self.make(|builder| {
+            let element = scalar::reduce(builder, lane.scalar(), value(scalar));
+            builder.ins().insertlane(vector, element, position as u8)
+        })
     }
 
     fn lane_unary(&self, op: LaneUnary, lane: Lane, a: Reg) -> Reg {

@@ -19,6 +19,7 @@ use jubi_ir::*;
 use super::abi::{Outcome, Parameter, Report, Site};
 use super::emitter::*;
 use super::group::{Held, Vectoriser};
+use super::runs::LONGEST_STRIDE;
 use super::simd::Mask;
 
 /// How many rounds a loop runs between looking up.
@@ -40,10 +41,10 @@ impl Vectoriser<'_> {
         } else {
             let failing = self.active_and(&self.failing(check));
             let suspect = match (check, self.held(subject)) {
-                (Check::InBounds { extent, .. }, Held::Linear { first, stride: 1 })
-                    if !self.plan.is_varying(extent) =>
+                (Check::InBounds { extent, .. }, Held::Linear { first, stride })
+                    if !self.plan.is_varying(extent) && stride.unsigned_abs() <= LONGEST_STRIDE =>
                 {
-                    let fits = self.run_fits(first, simd.lanes, self.uniform(extent));
+                    let fits = self.progression_fits(first, stride, simd.lanes, extent);
                     emitter.unary(Unary::Not, fits)
                 }
                 _ => simd.any(&failing),

@@ -183,6 +183,10 @@ impl<'a> Simd<'a> {
         for k in 0..self.lanes {
             let reg = &mut pack.regs[k / per_register];
             *reg = self.emitter.insert(lane, *reg, k % per_register, compute(k));
+            // Otherwise all the scalars might be live at once.
+            if (k + 1) % per_register == 0 {
+                self.emitter.settle(*reg);
+            }
         }
         pack
     }
