@@ -72,27 +72,18 @@ impl Array {
         unsafe { self.data.write_bytes(0, bytes) }
     }
 
-    /// The addresses of a row's elements. A row of an array is one element.
+    /// The addresses of a row's elements, which are evenly spaced. An array lies as a table of one
+    /// column would.
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = *mut u8> {
-        let address = self.addressing();
-        (0..shape(self.extents()).1).map(move |column| address(row, column))
-    }
-
-    pub(crate) fn column(&self, column: usize) -> impl Iterator<Item = *mut u8> {
-        let address = self.addressing();
-        (0..shape(self.extents()).0).map(move |row| address(row, column))
+        let (rows, length) = shape(self.extents());
+        let [first, second] =
+            [0, 1].map(|column| table::position(rows, length, row, column) * self.element.bytes());
+        let start = self.data.wrapping_add(first);
+        (0..length).map(move |column| start.wrapping_add(column * (second - first)))
     }
 
     fn addresses(&self) -> impl Iterator<Item = *mut u8> {
         (0..shape(self.extents()).0).flat_map(|row| self.row(row))
-    }
-
-    /// An array lies as a table of one column would.
-    fn addressing(&self) -> impl Fn(usize, usize) -> *mut u8 {
-        let ((rows, length), bytes) = (shape(self.extents()), self.element.bytes());
-        move |row, column| {
-            self.data.wrapping_add(table::position(rows, length, row, column) * bytes)
-        }
     }
 }
 
@@ -188,11 +179,4 @@ pub(crate) unsafe fn store(scalar: Scalar, at: *mut u8, bits: i64) {
             _ => at.cast::<i64>().write(bits),
         }
     }
-}
-
-/// # Safety
-/// Both addresses hold a `scalar`.
-pub(crate) unsafe fn copy(scalar: Scalar, from: *const u8, to: *mut u8) {
-    // SAFETY: as the caller promises.
-    unsafe { store(scalar, to, load(scalar, from).bits()) }
 }

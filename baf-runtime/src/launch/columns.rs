@@ -12,8 +12,9 @@ use rustc_hash::FxHashMap;
 
 use super::Checked;
 use super::residency::{Accelerators, Side};
+use super::staging::Staging;
 use super::world::{LiveWorld, Objects};
-use crate::array::{self, Array, OwnedArrays, data_bytes};
+use crate::array::{Array, OwnedArrays, data_bytes};
 
 pub(super) struct Columns {
     groups: Vec<Group>,
@@ -22,6 +23,8 @@ pub(super) struct Columns {
     owners: FxHashMap<FieldId, ClassId>,
     /// The objects of the last launch that was checked for sharing.
     checked: Vec<Object>,
+    /// Kept between launches only for its memory.
+    spare: Vec<Option<Object>>,
 }
 
 /// The objects at the end of one path.
@@ -70,6 +73,7 @@ impl Columns {
             staged,
             owners: fields.collect(),
             checked: Vec::new(),
+            spare: Vec::new(),
         })
     }
 
@@ -80,23 +84,31 @@ impl Columns {
         binding: &Binding,
         accesses: &PrimaryMap<BufferId, Access>,
     ) -> Checked<()> {
-        let mut changed = self.checked != objects.found;
+        // The envelope is new at each launch, and is in no array.
+        let reached = &objects.found[1..];
+        let mut changed = self.checked != reached;
         for Group { path, members } in &mut self.groups {
             let (array, mut world) = (objects.found[path.array.index()], objects.world);
-            changed |= members.len() != array.length() as usize;
-            members.resize(array.length() as usize, None);
-            for (index, member) in members.iter_mut().enumerate() {
-                // SAFETY: the array holds references, and has this index.
-                let element = unsafe { array.reference(data_offset(1) + index * size_of::<u64>()) };
-                let found = path.fields.iter().fold(element, |holder, &field| {
-                    world.field(holder.filter(|&it| has(world, it, self.owners[&field]))?, field)
-                });
-                changed |= std::mem::replace(member, found) != found;
+            // SAFETY: the array holds references, and an optional object is one.
+            let elements: &[Option<Object>] = unsafe {
+                std::slice::from_raw_parts(array.at(data_offset(1)).cast(), array.length() as usize)
+            };
+            self.spare.clear();
+            self.spare.extend(elements);
+            for &field in &path.fields {
+                // An array of a general type may hold objects that the kernel never looks at.
+                let owner = self.owners[&field];
+                for member in &mut self.spare {
+                    let holder = member.filter(|&holder| world.is_instance(holder, owner));
+                    *member = holder.and_then(|holder| world.field(holder, field));
+                }
             }
+            changed |= self.spare != *members;
+            std::mem::swap(&mut self.spare, members);
         }
         if changed {
             self.check_sharing(objects, kernel, binding, accesses)?;
-            self.checked.clone_from(&objects.found);
+            reached.clone_into(&mut self.checked);
         }
         Ok(())
     }
@@ -114,6 +126,9 @@ impl Columns {
         });
         // Each place that the launch uses, and whether it is written.
         let mut used: FxHashMap<Place, Access> = FxHashMap::default();
+        used.reserve(
+            self.staged.values().map(|staged| self.groups[staged.group].members.len()).sum(),
+        );
         for (cell, access) in cells.chain(binding.totals.values().map(|cell| (cell, Access::Write)))
         {
             if let Cell::Field(holder, field) = *cell {
@@ -173,22 +188,10 @@ impl Columns {
                 .ok_or_else(|| vec![too_large(buffer)])?;
             staged.array = OwnedArrays::new([(buffer.element, extents)]);
         }
-        let (staged, members) = (&self.staged[&id], &self.groups[self.staged[&id].group].members);
-        let array = &staged.array[0];
-        array.clear();
-        let summary: fn(Object) -> i64 = match staged.column {
-            Column::Present => |_| 1,
-            Column::Length => |row| row.length().into(),
-            Column::Field(_) | Column::Elements => {
-                self.exchange(staged, Access::Read, world, accelerators)?;
-                return Ok(array.alias());
-            }
-        };
-        for (member, to) in members.iter().zip(array.column(0)) {
-            // SAFETY: the address is that of an element.
-            unsafe { array::store(buffer.element, to, member.map_or(0, summary)) };
-        }
-        Ok(array.alias())
+        let staged = &self.staged[&id];
+        staged.array[0].clear();
+        self.exchange(staged, Access::Read, world, accelerators)?;
+        Ok(staged.array[0].alias())
     }
 
     pub fn put_back(
@@ -207,7 +210,6 @@ impl Columns {
         Ok(())
     }
 
-    /// Reads the members' fields or rows into the staged array, or writes them from it.
     fn exchange(
         &self,
         staged: &Staged,
@@ -215,36 +217,17 @@ impl Columns {
         world: LiveWorld,
         accelerators: &mut Accelerators,
     ) -> Checked<()> {
-        let (array, element) = (&staged.array[0], staged.array[0].element());
-        let copy = |own: *mut u8, staged: *mut u8| {
-            let (from, to) = if access == Access::Read { (own, staged) } else { (staged, own) };
-            // SAFETY: both hold the buffer's element type.
-            unsafe { array::copy(element, from, to) }
-        };
-        let members = &self.groups[staged.group].members;
-        if let Column::Field(field) = staged.column {
-            let owner = self.owners[&field];
-            for (member, staged) in members.iter().zip(array.column(0)) {
-                let member = member.filter(|&member| has(world, member, owner));
-                member.into_iter().for_each(|it| copy(world.field_address(it, field), staged));
-            }
-            return Ok(());
-        }
-        for (index, member) in members.iter().enumerate() {
-            let Some(member) = *member else { continue };
-            let Some(row) = world.array(member).filter(|row| row.element() == element) else {
-                continue;
-            };
-            accelerators.claim(member, access)?;
-            row.column(0).zip(array.row(index)).for_each(|(own, staged)| copy(own, staged));
+        let (members, array) = (&self.groups[staged.group].members, &staged.array[0]);
+        assert_eq!(members.len(), array.extents()[0] as usize);
+        let staging = Staging { world, members, array, access };
+        match staged.column {
+            Column::Present => staging.summarise(|_| true),
+            Column::Length => staging.summarise(Object::length),
+            Column::Field(field) => staging.field(field, self.owners[&field]),
+            Column::Elements => staging.rows(accelerators)?,
         }
         Ok(())
     }
-}
-
-/// An array of a general type may hold objects that the kernel never looks at.
-fn has(world: LiveWorld, object: Object, owner: ClassId) -> bool {
-    world.0.program().is_instance(object.class(), owner)
 }
 
 fn shared_member(buffer: &Buffer, index: usize) -> Diagnostic {

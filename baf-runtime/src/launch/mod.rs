@@ -2,6 +2,7 @@
 
 mod columns;
 mod residency;
+mod staging;
 mod world;
 
 use std::time::{Duration, Instant};

@@ -40,7 +40,11 @@ impl LiveWorld<'_> {
         Some(unsafe { Array::new(element, object.extents(rank), object.at(data_offset(rank))) })
     }
 
-    pub fn field_address(self, object: Object, field: FieldId) -> *mut u8 {
+    pub fn is_instance(self, object: Object, of: ClassId) -> bool {
+        object.class() == of || self.0.program().is_instance(object.class(), of)
+    }
+
+    fn field_address(self, object: Object, field: FieldId) -> *mut u8 {
         object.at(self.0.layout().offsets[field])
     }
 }
