@@ -89,11 +89,8 @@ impl Emitter<'_, '_> {
     ) -> Address {
         let rank = indices.len() as u8;
         // A length that was read early does the null check too.
-        let base = if self.lengths.contains_key(&array) {
-            self.operand(array)
-        } else {
-            self.not_null(array)
-        };
+        let is_read = self.lengths.contains_key(&array) && !self.may_leave(storage);
+        let base = if is_read { self.operand(array) } else { self.not_null(array) };
         let indices = self.operands(indices);
         for (dimension, &index) in (0..).zip(&indices) {
             let may_leave = dimension == 0 && self.may_leave(storage);
