@@ -109,8 +109,23 @@ fn data_of(input: Vec<i64>, a: i32, b: i32) -> Data {
     }
 }
 
-/// Counts `input[i]` down to 0, or for ever if it is negative, and divides by `i - a` before that
-/// and by `i - b` after it.
+/// Adds `start`, `start - 1` and so on down to 1, or for ever if it is negative.
+fn sum_down(code: &mut Builder<KernelOp>, start: Operand, initial: Operand) -> Operand {
+    let (left, sum) = (code.declare_as(start), code.declare_as(initial));
+    let label = code.begin_loop();
+    let goes_on = code.compare(Compare::Ne, code.get(left), Operand::int(0));
+    code.break_unless(goes_on, label);
+    let added = code.binary(Binary::Add, code.get(sum), code.get(left));
+    let less = code.binary(Binary::Sub, code.get(left), Operand::int(1));
+    let less = code.binary(Binary::Max, less, Operand::int(-1));
+    code.set(sum, added);
+    code.set(left, less);
+    code.continue_to(label);
+    code.end();
+    code.get(sum)
+}
+
+/// Sums down from `input[i]`, and divides by `i - a` before that and by `i - b` after it.
 fn count_down() -> Kernel {
     kernel_of(|code, [i, a, b], [input, output]| {
         let divide = |code: &mut Builder<_>, dividend, at| {
@@ -119,18 +134,8 @@ fn count_down() -> Kernel {
         };
         let start = code.value(KernelOp::Load(input), Type::I32);
         let first = divide(code, start, a);
-        let (left, sum) = (code.declare_as(start), code.declare_as(first));
-        let label = code.begin_loop();
-        let goes_on = code.compare(Compare::Ne, code.get(left), Operand::int(0));
-        code.break_unless(goes_on, label);
-        let added = code.binary(Binary::Add, code.get(sum), code.get(left));
-        let less = code.binary(Binary::Sub, code.get(left), Operand::int(1));
-        let less = code.binary(Binary::Max, less, Operand::int(-1));
-        code.set(sum, added);
-        code.set(left, less);
-        code.continue_to(label);
-        code.end();
-        let second = divide(code, code.get(sum), b);
+        let sum = sum_down(code, start, first);
+        let second = divide(code, sum, b);
         code.effect(KernelOp::Store(output, second));
     })
 }
@@ -164,6 +169,26 @@ fn a_very_long_loop_in_one_lane_gives_the_right_result() {
     let mut expected = vec![0; 20];
     expected[5] = i64::from((rounds / 6 + rounds * (rounds + 1) / 2) as i32 / 6);
     assert_eq!(result.buffers.values().last(), Some(&expected));
+}
+
+#[test]
+fn a_very_long_loop_does_not_repeat_what_an_earlier_arm_has_done() {
+    let kernel = kernel_of(|code, [i, ..], [input, output]| {
+        let start = code.value(KernelOp::Load(input), Type::I32);
+        let (is_long, divisor) =
+            (code.compare(Compare::Gt, start, Operand::int(0)), code.declare_as(start));
+        code.begin_if(is_long);
+        let sum = sum_down(code, start, i);
+        code.set(divisor, sum);
+        code.begin_else();
+        code.effect(KernelOp::Update(output.clone(), Reduce::Add, Operand::int(100)));
+        code.end();
+        let quotient = code.binary(Binary::Div, Operand::int(0), code.get(divisor));
+        code.effect(KernelOp::Update(output, Reduce::Add, quotient));
+    });
+    let data = data_of(vec![-1, 10_000_000, -1], 0, 0);
+    let result = run(&mut loaded(&kernel, OptLevel::O2), &data, 1).unwrap();
+    assert_eq!(result.buffers.values().last(), Some(&vec![99, 10_000_000, 99]));
 }
 
 #[test]

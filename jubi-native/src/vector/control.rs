@@ -76,7 +76,7 @@ impl Vectoriser<'_> {
         self.arrive(&join, operands, hint.cover.as_ref(), hint.others);
         let is_only_way_round =
             !is_break && shape.continues == 1 && self.region.round_of == Some(*label);
-        if is_only_way_round && self.active.occupied && !shape.has_checks {
+        if is_only_way_round && self.active.occupied && shape.checks == 0 {
             self.emitter.jump(self.target_of(*label, false));
             self.emitter.enter(self.emitter.target(TargetKind::Forward));
         } else {
@@ -105,7 +105,11 @@ impl Vectoriser<'_> {
                 }
             }
             Nest::Scope(body) => self.body(label, body, &shape.costs[0]),
-            Nest::Loop { params, initial, body } => self.repeat(label, params, initial, body),
+            Nest::Loop { params, initial, body } => {
+                let in_checked_loop = self.in_checked_loop;
+                self.repeat(label, params, initial, body);
+                self.in_checked_loop = in_checked_loop;
+            }
             Nest::Try { .. } => unreachable!("a kernel has no `try`"),
         }
         if !matches!(nest, Nest::If { test, .. } if self.plan.is_varying(*test)) {
@@ -179,17 +183,19 @@ impl Vectoriser<'_> {
         if !entry.together {
             emitter.jump_unless(self.any_alive(), self.end_of(label));
         }
-        self.may_have_faulted |= shape.has_checks;
-        let patience = self.patience();
+        self.may_have_faulted |= shape.checks > 0;
+        self.is_committed |= shape.is_irreversible;
+        let patience = self.patience(label);
 
         let head = emitter.target(TargetKind::LoopHead);
         emitter.jump(head);
         emitter.enter(head);
         self.read(&round, entry);
-        if shape.has_checks && !shape.splits && !self.active.together {
+        if shape.checks > 0 && !shape.splits && !self.active.together {
             emitter.jump_unless(self.any_alive(), self.end_of(label));
         }
         self.watch(label, patience);
+        self.in_checked_loop |= shape.checks > 0;
         round.target = Some(head);
         if !shape.splits {
             self.joins[label].on_continue = Some(round);

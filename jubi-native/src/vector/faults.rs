@@ -10,7 +10,8 @@
 //
 // An iteration that a plain loop would never have reached may loop for ever. So a loop that has run
 // for very long looks up: it gives in if another thread has found a fault in a lower iteration, and
-// if lower lanes of its own group are waiting for it, it has them run first, by themselves.
+// if lower lanes of its own group are waiting for it, it has them run first, by themselves. That
+// takes running the group again, and so is only possible until it has changed its own inputs.
 
 use std::mem::offset_of;
 
@@ -22,8 +23,8 @@ use super::group::{Held, Vectoriser};
 use super::runs::LONGEST_STRIDE;
 use super::simd::Mask;
 
-/// How many rounds a loop runs between looking up.
-const PATIENCE: i32 = 1 << 22;
+/// About how many instructions a loop runs between looking up.
+const PATIENCE: u64 = 1 << 26;
 
 impl Vectoriser<'_> {
     pub fn check(&mut self, check: Check, span: Span) {
@@ -117,8 +118,12 @@ impl Vectoriser<'_> {
     }
 
     /// The count of rounds left to a loop that is about to start, if any iteration can fault.
-    pub fn patience(&self) -> Option<Variable> {
-        self.plan.shapes.has_checks.then(|| self.emitter.variable(self.emitter.int(PATIENCE)))
+    pub fn patience(&self, label: Label) -> Option<Variable> {
+        (self.plan.shapes.checks > 0).then(|| self.emitter.variable(self.patient_rounds(label)))
+    }
+
+    fn patient_rounds(&self, label: Label) -> Reg {
+        self.emitter.int(PATIENCE.div_ceil(self.plan.shapes[label].costs[0][0].max(16)) as i32)
     }
 
     /// Counts a round. See Note [Faults in a group].
@@ -127,13 +132,16 @@ impl Vectoriser<'_> {
         let left = emitter.binary(Binary::Sub, emitter.get(patience), emitter.int(1));
         emitter.set(patience, left);
         emitter.when(emitter.compare(Compare::Eq, left, emitter.int(0)), TargetKind::Cold, || {
-            emitter.set(patience, emitter.int(PATIENCE));
+            emitter.set(patience, self.patient_rounds(label));
             let lowest_fault = emitter.load_shared(Parameter::LowestFault.get(emitter));
             self.return_if(
                 emitter.compare(Compare::Lt, lowest_fault, self.first),
                 Outcome::Overtaken,
             );
-            if self.active.together || !self.plan.shapes[label].repeatable {
+            let shapes = &self.plan.shapes;
+            let check_follows =
+                self.in_checked_loop || self.sites.len() + shapes[label].checks < shapes.checks;
+            if self.active.together || self.is_committed || !check_follows {
                 return;
             }
             let lane = emitter.trailing_zeros(self.live_bits());

@@ -68,6 +68,10 @@ pub struct Vectoriser<'a> {
     pub region: Region,
     /// Whether a check may have failed in this group by now. See Note [Faults in a group].
     pub may_have_faulted: bool,
+    /// Whether the group may by now have done something that it must not do twice.
+    pub is_committed: bool,
+    /// Whether a loop that is being emitted has a check.
+    pub in_checked_loop: bool,
     pub sites: Vec<Site>,
     pub totals: PrimaryMap<TotalId, Variable>,
     /// Where the function ends, and what it then returns.
@@ -98,6 +102,8 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         joins: SecondaryMap::new(),
         region: Region::default(),
         may_have_faulted: false,
+        is_committed: false,
+        in_checked_loop: false,
         sites: Vec::new(),
         totals: PrimaryMap::new(),
         exit: (
@@ -168,6 +174,8 @@ impl Vectoriser<'_> {
             });
             return;
         }
+        self.is_committed |=
+            matches!(&stmt.kind, StmtKind::Op(_, op) if self.plan.is_irreversible(op));
         match &stmt.kind {
             StmtKind::Arith(result, arith) => {
                 self.values[*result] = Some(self.arith(*result, *arith));

@@ -31,6 +31,8 @@ pub struct Plan {
     /// The integer lane of the width that most of the work has.
     pub usual: Lane,
     definitions: SecondaryMap<Value, Option<Arith>>,
+    /// The buffers that are not owned.
+    shared: EntitySet<BufferId>,
     uses: SecondaryMap<Value, usize>,
     /// The varying values that depend on a varying load.
     data: EntitySet<Value>,
@@ -54,12 +56,14 @@ impl Plan {
             lanes: 0,
             phase: 0,
             usual: Lane::I32,
+            shared: EntitySet::new(),
             uses: count_uses(&[&kernel.body.root]).into_iter().collect(),
             data: reached(&flows(&kernel.body.root), loads),
             kernel,
             facts,
             definitions,
         };
+        plan.shared = plan.find_shared();
         plan.idioms = Idioms::find(&plan);
         plan.usual = plan.median_lane();
         plan.lanes = plan.choose_lanes(register_bytes);
@@ -148,12 +152,28 @@ impl Plan {
     /// Whether each row of a buffer is touched by one iteration, whichever way branches go. A
     /// group may then write an inactive lane's element back, since no other thread has it.
     pub fn is_owned(&self, buffer: BufferId) -> bool {
-        let mut offsets = Vec::new();
+        !self.shared.contains(buffer)
+    }
+
+    fn find_shared(&self) -> EntitySet<BufferId> {
+        let (mut shared, mut offsets) = (EntitySet::new(), BTreeMap::new());
         self.kernel.body.root.walk_ops(&mut |op| {
-            let element = op.element().filter(|element| element.buffer == buffer);
-            offsets.extend(element.map(|element| self.offset(element.indices[0])));
+            let Some(&Element { buffer, ref indices }) = op.element() else { return };
+            let offset = self.offset(indices[0]);
+            if offset.is_none() || *offsets.entry(buffer).or_insert(offset) != offset {
+                shared.insert(buffer);
+            }
         });
-        offsets.iter().all(|offset| offset.is_some() && *offset == offsets[0])
+        shared
+    }
+
+    /// Whether an iteration that has done this can no longer be run again from its start.
+    pub fn is_irreversible(&self, op: &KernelOp) -> bool {
+        match op {
+            KernelOp::Load(_) | KernelOp::Check(_) => false,
+            KernelOp::Store(element, _) => self.usage[element.buffer].loads,
+            KernelOp::Update(..) | KernelOp::Accumulate(..) => true,
+        }
     }
 
     /// The lane in which a statement does its work, unless that is scalar, on masks alone, or

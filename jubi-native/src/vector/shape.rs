@@ -27,9 +27,10 @@ pub struct Shape {
     /// For a loop that splits: the positions of each varying result that is the same parameter at
     /// every break, and of that parameter.
     pub kept: Vec<(usize, usize)>,
-    pub has_checks: bool,
-    /// Running the group again from its start is harmless at any time until the construct ends.
-    pub repeatable: bool,
+    /// How many checks it has, at any depth.
+    pub checks: usize,
+    /// Whether it has an operation that [`Plan::is_irreversible`].
+    pub is_irreversible: bool,
     /// About how many instructions a group takes in each of its blocks, from each statement on.
     pub costs: Vec<Vec<u64>>,
     /// About how many it takes to blend its results.
@@ -43,7 +44,7 @@ pub struct Shapes {
     of_label: SecondaryMap<Label, Shape>,
     /// As [`Shape::costs`], for the whole kernel.
     pub root_costs: Vec<u64>,
-    pub has_checks: bool,
+    pub checks: usize,
 }
 
 impl Index<Label> for Shapes {
@@ -61,12 +62,12 @@ impl Shapes {
             register_bytes,
             shapes: SecondaryMap::new(),
             checks: 0,
-            changes: false,
+            irreversible: 0,
             depths: SecondaryMap::new(),
             depth: 0,
         };
         let root_costs = survey.block(&plan.kernel.body.root, &mut Vec::new());
-        Shapes { of_label: survey.shapes, root_costs, has_checks: survey.checks > 0 }
+        Shapes { of_label: survey.shapes, root_costs, checks: survey.checks }
     }
 }
 
@@ -82,8 +83,7 @@ struct Survey<'a> {
     register_bytes: usize,
     shapes: SecondaryMap<Label, Shape>,
     checks: usize,
-    /// Whether anything so far would have another effect a second time.
-    changes: bool,
+    irreversible: usize,
     /// How many loops are around each value's definition, and around the present statement.
     depths: SecondaryMap<Value, usize>,
     depth: usize,
@@ -120,7 +120,8 @@ impl Survey<'_> {
             }
             StmtKind::Arith(..) => self.plan.working_lane(stmt).map_or(0, |_| registers),
             StmtKind::Op(_, op) => {
-                self.note(op);
+                self.checks += usize::from(matches!(op, KernelOp::Check(_)));
+                self.irreversible += usize::from(self.plan.is_irreversible(op));
                 let is_scattered = op.element().is_some_and(|element| {
                     let mut varying = element.indices.iter().filter(|&&i| self.plan.is_varying(i));
                     varying.any(|&index| self.plan.offset(index).is_none())
@@ -157,15 +158,6 @@ impl Survey<'_> {
             .collect()
     }
 
-    fn note(&mut self, op: &KernelOp) {
-        match op {
-            KernelOp::Load(_) => {}
-            KernelOp::Store(element, _) => self.changes |= self.plan.usage[element.buffer].loads,
-            KernelOp::Update(..) | KernelOp::Accumulate(..) => self.changes = true,
-            KernelOp::Check(_) => self.checks += 1,
-        }
-    }
-
     fn nest(
         &mut self,
         label: Label,
@@ -173,7 +165,7 @@ impl Survey<'_> {
         nest: &Nest<KernelOp>,
         escapes: &mut Vec<Escape>,
     ) -> u64 {
-        let (checks, mut inner) = (self.checks, Vec::new());
+        let (checks, irreversible, mut inner) = (self.checks, self.irreversible, Vec::new());
         let depth = self.depth;
         if let Nest::Loop { params, .. } = nest {
             self.depth += 1;
@@ -191,8 +183,8 @@ impl Survey<'_> {
             splits,
             leaks: splits && !inner.is_empty(),
             kept: if splits { self.kept(label, results, nest) } else { Vec::new() },
-            has_checks: self.checks > checks,
-            repeatable: !self.changes,
+            checks: self.checks - checks,
+            is_irreversible: self.irreversible > irreversible,
             costs,
             blends: results
                 .iter()
