@@ -176,7 +176,10 @@ impl<'a> Checker<'a> {
                 return None;
             }
         };
-        self.frame.writes.extend(root(&destination.place).map(|(it, depth)| (it, depth, span)));
+        self.frame
+            .effects
+            .writes
+            .extend(root(&destination.place).map(|(it, depth)| (it, depth, span)));
         Some(destination)
     }
 

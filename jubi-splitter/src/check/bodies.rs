@@ -156,12 +156,12 @@ impl<'a> Checker<'a> {
         if !to_parent {
             let next = self.delegate(self.this_type(class), outer, args, span, out);
             self.link_constructors(method, next, span);
-        } else if let Some(parent) =
-            info.supertypes.first().filter(|_| !info.is_enum() && !info.is_incomplete)
+        } else if let Some(parent) = info.supertypes.first()
+            && !info.is_enum()
+            && !info.is_incomplete
+            && (parent.class() != Some(self.object) || !args.is_empty())
         {
-            if parent.class() != Some(self.object) || !args.is_empty() {
-                self.delegate(parent.clone(), outer, args, span, out);
-            }
+            self.delegate(parent.clone(), outer, args, span, out);
         }
         if to_parent {
             out.extend(self.run_initialisers(class, self.frame.this(span)));
@@ -309,8 +309,7 @@ impl<'a> Checker<'a> {
     ) -> Body {
         stmts.splice(0..0, take(&mut self.frame.hoisted));
         self.check_uncaught(&self.methods[method].throws.clone());
-        let (writes, calls) = (take(&mut self.frame.writes), take(&mut self.frame.calls));
-        self.effects.insert(method, (writes, calls));
+        self.effects.insert(method, take(&mut self.frame.effects));
         let (locals, params) = (take(&mut self.frame.locals), take(&mut self.frame.params));
         let body = Body { locals, params, stmts };
         let mut assigned: Vec<_> = blanks.iter().map(|blank| blank.0).collect();

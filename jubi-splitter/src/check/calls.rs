@@ -206,7 +206,7 @@ impl<'a> Checker<'a> {
     pub(super) fn complete_call(&mut self, call: Invocation<'a>) -> Value {
         let Invocation { callee, selection, args, span, .. } = call;
         let args = self.complete_arguments(args, &selection, span);
-        self.frame.calls.push((selection.method, span));
+        self.frame.effects.calls.push((selection.method, span));
         for thrown in &selection.throws {
             // JLS 18.4: an exception that nothing constrains is an unchecked one.
             if !matches!(*thrown, Ty::Unknown(unknown) if self.unknowns.is_free(unknown)) {

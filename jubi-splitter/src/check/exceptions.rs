@@ -9,7 +9,7 @@ use super::{Checker, emit};
 use crate::syntax::ast;
 use crate::typed::{Catch, ClassId, Expr, ExprKind, Place, Stmt, StmtKind};
 
-const THROWABLE: &str = "java.lang.Throwable";
+pub const THROWABLE: &str = "java.lang.Throwable";
 
 impl<'a> Checker<'a> {
     pub(super) fn is_checked(&self, class: ClassId) -> bool {
@@ -78,6 +78,7 @@ impl<'a> Checker<'a> {
 
     pub(super) fn try_statement(
         &mut self,
+        resources: &'a [ast::Stmt],
         body: &'a ast::Block,
         catches: &'a [ast::Catch],
         finally: Option<&'a ast::Block>,
@@ -86,7 +87,7 @@ impl<'a> Checker<'a> {
         let outer = self.frame.thrown.len();
         let jumps: Vec<_> =
             self.frame.targets.iter().map(|it| (it.is_broken, it.is_continued)).collect();
-        let body = self.block(body);
+        let body = self.scoped(|this| this.with_resources(resources, body));
         let (mut thrown, mut completes) =
             (self.frame.thrown.split_off(outer), self.frame.is_reachable);
         let (raised, mut handled) = (thrown.iter().map(|it| it.0).collect::<Vec<_>>(), Vec::new());

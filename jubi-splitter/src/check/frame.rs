@@ -50,8 +50,13 @@ pub enum Written {
     Field(FieldId),
 }
 
-/// An assignment: its variable, how many indices follow that, and where it is.
-pub type Write = (Written, usize, Span);
+/// What a body assigns and calls, in the order checked.
+#[derive(Default)]
+pub struct Effects {
+    /// Each variable with how many indices follow it.
+    pub writes: Vec<(Written, usize, Span)>,
+    pub calls: Vec<(MethodId, Span)>,
+}
 
 pub struct Frame<'a> {
     /// The class of the method: for a lambda, the one made for it.
@@ -76,8 +81,7 @@ pub struct Frame<'a> {
     pub is_reachable: bool,
     /// Checked exceptions that nothing has caught yet.
     pub thrown: Vec<(ClassId, Span)>,
-    pub writes: Vec<Write>,
-    pub calls: Vec<(MethodId, Span)>,
+    pub effects: Effects,
     /// In a `#jubi` block, what an index of `NPE` stands for.
     pub this_pe: Option<LocalId>,
     /// An error has left the code incomplete, so its data flow means nothing.
@@ -106,8 +110,7 @@ impl<'a> Frame<'a> {
             targets: Vec::new(),
             is_reachable: true,
             thrown: Vec::new(),
-            writes: Vec::new(),
-            calls: Vec::new(),
+            effects: Effects::default(),
             this_pe: None,
             is_flawed: false,
         }

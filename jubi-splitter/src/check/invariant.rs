@@ -5,7 +5,7 @@ use jubi_ir::Span;
 
 use super::Checker;
 use super::assign::root;
-use super::frame::Written;
+use super::frame::{Effects, Written};
 use super::problem::Problem;
 use crate::typed::{Dispatch, Expr, ExprKind, MethodId, Place, Stmt, StmtKind};
 
@@ -41,8 +41,8 @@ impl Checker<'_> {
             part,
             span: expr.span,
             reads,
-            writes: self.frame.writes.len(),
-            calls: self.frame.calls.len(),
+            writes: self.frame.effects.writes.len(),
+            calls: self.frame.effects.calls.len(),
         }
     }
 
@@ -50,11 +50,11 @@ impl Checker<'_> {
         &mut self,
         Invariant { part, span, mut reads, writes, calls }: Invariant,
     ) {
-        let mut writes = self.frame.writes[writes..].iter();
+        let mut writes = self.frame.effects.writes[writes..].iter();
         let direct = writes.find(|it| reads.contains(&(it.0, it.1))).map(|it| it.2);
         reads.retain(|read| matches!(read.0, Written::Field(_)));
         let indirect = || {
-            let calls = self.frame.calls[calls..].to_vec();
+            let calls = self.frame.effects.calls[calls..].to_vec();
             calls.into_iter().find(|call| self.may_assign(call.0, &reads)).map(|call| call.1)
         };
         if let Some(at) = direct.or_else(indirect) {
@@ -73,7 +73,7 @@ impl Checker<'_> {
                 continue;
             }
             self.checked_body(method);
-            let Some((writes, calls)) = self.effects.get(&method) else { continue };
+            let Some(Effects { writes, calls }) = self.effects.get(&method) else { continue };
             if writes.iter().any(|it| fields.contains(&(it.0, it.1))) {
                 return true;
             }

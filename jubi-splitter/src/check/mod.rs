@@ -40,6 +40,7 @@ mod parallel;
 mod poly;
 mod problem;
 mod relations;
+mod resources;
 mod scope;
 mod stmt;
 mod strings;
@@ -58,7 +59,7 @@ use rustc_hash::FxHashMap;
 use crate::syntax::ast;
 use crate::typed::{Body, ClassId, FieldId, MethodId, Program};
 use declare::{ClassInfo, Unit};
-use frame::{Frame, Variable, VariableId};
+use frame::{Effects, Frame, Variable, VariableId};
 use infer::Unknowns;
 pub use library::Library;
 use members::{FieldInfo, MethodInfo};
@@ -87,8 +88,8 @@ pub struct Checker<'a> {
     variables: PrimaryMap<VariableId, Variable<'a>>,
     /// `None` while the body is being checked.
     bodies: FxHashMap<MethodId, Option<Body>>,
-    /// What each checked body assigns and calls.
-    effects: FxHashMap<MethodId, (Vec<frame::Write>, Vec<(MethodId, Span)>)>,
+
+    effects: FxHashMap<MethodId, Effects>,
     /// By the method that is called and the one that it forwards to.
     bridges: FxHashMap<(MethodId, MethodId), MethodId>,
     frame: Frame<'a>,

@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
         header.step = self.frame.keep_as("step", header.step, &mut stmts);
         self.check_progress(&header, &mut stmts);
         let (iteration, writes) =
-            (self.frame.add_local("", emit::INT, span), self.frame.writes.len());
+            (self.frame.add_local("", emit::INT, span), self.frame.effects.writes.len());
         let value = header.counter_at(self.frame.get(iteration, repeat.keyword));
         let declare = emit::stmt(StmtKind::Declare(counter, Some(value)), repeat.keyword);
         let body = vec![declare, self.iteration(span, |this| this.branch(&repeat.body))];
@@ -46,7 +46,9 @@ impl<'a> Checker<'a> {
     fn check_counter(&mut self, counter: VariableId, first_write: usize) {
         let counter = &self.variables[counter];
         let (name, written) = (counter.name.to_owned(), Written::Local(counter.local));
-        if let Some(write) = self.frame.writes[first_write..].iter().find(|it| it.0 == written) {
+        if let Some(write) =
+            self.frame.effects.writes[first_write..].iter().find(|it| it.0 == written)
+        {
             self.report(write.2, Problem::CounterAssigned { name });
         } else if let Some(captured_at) = counter.captured_at {
             self.report(captured_at, Problem::Captured { name });

@@ -77,8 +77,8 @@ impl<'a> Checker<'a> {
             Statement::Return(value) => self.return_statement(value.as_ref(), span, out),
             Statement::Yield(value) => self.yield_value(value, out),
             Statement::Throw(value) => out.push(self.throw(value, span)),
-            Statement::Try { body, catches, finally } => {
-                out.push(self.try_statement(body, catches, finally.as_ref(), span));
+            Statement::Try { resources, body, catches, finally } => {
+                out.push(self.try_statement(resources, body, catches, finally.as_ref(), span));
             }
             // A JVM runs without assertions unless it is told otherwise.
             Statement::Assert { condition, message } => {

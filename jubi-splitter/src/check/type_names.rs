@@ -251,8 +251,8 @@ impl<'a> Checker<'a> {
     fn accessible_class(&mut self, class: ClassId, span: Span, scope: &Scope<'a>) -> Ty {
         let info = &self.classes[class];
         // A class's header is outside its body, yet may name its private members.
-        let is_own = info.enclosing.is_some() && info.scope.unit == scope.unit;
-        if !self.can_name(class, scope) && !(is_own && scope.classes().next().is_none()) {
+        let in_header = info.scope.unit == scope.unit && scope.classes().next().is_none();
+        if !self.can_name(class, scope) && !in_header {
             let access = info.access;
             self.report(span, Problem::Inaccessible { name: self.class_name(class), access });
         }

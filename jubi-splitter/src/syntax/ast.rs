@@ -270,6 +270,8 @@ pub enum StmtKind {
     Yield(Expr),
     Throw(Expr),
     Try {
+        /// Each is a [`StmtKind::Variables`], or a [`StmtKind::Expr`] of any form.
+        resources: Vec<Stmt>,
         body: Block,
         catches: Vec<Catch>,
         finally: Option<Block>,

@@ -381,16 +381,21 @@ impl<'a> Builder<'a> {
     pub fn try_stmt(
         &mut self,
         start: Span,
+        resources: Option<Vec<Stmt>>,
         body: Block,
         catches: Vec<Catch>,
         finally: Option<Block>,
     ) -> Stmt {
         let end =
             finally.as_ref().map(|block| block.span).or(catches.last().map(|catch| catch.span));
-        if end.is_none() {
+        if end.is_none() && resources.is_none() {
             self.refuse(Problem::BareTry, start);
         }
-        stmt(start.to(end.unwrap_or(body.span)), StmtKind::Try { body, catches, finally })
+        let resources = resources.unwrap_or_default();
+        stmt(
+            start.to(end.unwrap_or(body.span)),
+            StmtKind::Try { resources, body, catches, finally },
+        )
     }
 
     pub fn switch(&mut self, selector: Expr, cases: Vec<Case>) -> Box<Switch> {

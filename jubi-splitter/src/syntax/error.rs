@@ -59,7 +59,6 @@ pub enum Form {
     Module,
     AnnotationType,
     TypeAnnotation,
-    TryWithResources,
     CasePattern,
     IntersectionCast,
     EscapeOutsideLiteral,
@@ -135,9 +134,6 @@ impl Form {
             Form::Module => ("modules", "leave `module-info.java` out"),
             Form::AnnotationType => ("annotation declarations", "remove the `@interface`"),
             Form::TypeAnnotation => ("annotations inside `<…>`", "remove the annotation"),
-            Form::TryWithResources => {
-                ("`try`-with-resources statements", "close the resource in a `finally` block")
-            }
             Form::CasePattern => ("patterns in `case` labels", "test with `instanceof` in an `if`"),
             Form::IntersectionCast => ("casts to several types", "cast to one type"),
             Form::EscapeOutsideLiteral => {

@@ -135,7 +135,8 @@ pub fn walk_stmt(visitor: &mut impl Visitor, stmt: &mut Stmt) {
         StmtKind::Switch(switch) => walk_switch(visitor, switch),
         StmtKind::Labeled { body, .. } => visitor.stmt(body),
         StmtKind::Return(value) => visitor.exprs(value),
-        StmtKind::Try { body, catches, finally } => {
+        StmtKind::Try { resources, body, catches, finally } => {
+            visitor.stmts(resources);
             visitor.stmts(&mut body.stmts);
             for catch in catches {
                 visitor.types(&mut catch.types);

@@ -82,7 +82,6 @@ impl Place<'_> {
             (Synchronized, next) if next != OpenParen => Modifier(self::Modifier::Synchronized),
             (At, Interface) => Unsupported(Form::AnnotationType),
             (Operator(BinaryOp::Lt), At) => Unsupported(Form::TypeAnnotation),
-            (Try, OpenParen) => Unsupported(Form::TryWithResources),
             (Case, Name) if self.ahead(2) == Name => Unsupported(Form::CasePattern),
             (kind, _) => kind,
         }
