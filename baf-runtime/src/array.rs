@@ -5,9 +5,7 @@ use std::ops::Deref;
 
 use jubi_ir::{Const, Scalar};
 use jubi_native::table;
-
-/// How many bytes after an array's end may be read, so that a vector load needs no mask.
-pub const OVERREAD: usize = 64;
+pub use jubi_native::vector::OVERREAD;
 
 /// Names an array until the accelerator is told to forget it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
