@@ -2,6 +2,7 @@
 
 mod arrays;
 mod files;
+mod input;
 mod text;
 mod trace;
 
@@ -22,6 +23,7 @@ pub(crate) fn named(name: &str) -> Native {
         "Class.name" | "Runtime.className" => text::class_name,
         "Double.digits" => text::digits,
         "Double.parse" => text::parse,
+        "Input.read" => input::read,
         "Object.duplicate" => arrays::duplicate,
         "Output.enabled" => |vm, _| Ok(vm.options.out.is_some().into()),
         "Output.writePicture" => files::write_picture,
