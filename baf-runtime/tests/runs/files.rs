@@ -1,4 +1,4 @@
-//! Result files.
+//! Files that programs read and write.
 
 use std::fs;
 use std::io::BufReader;
@@ -52,4 +52,30 @@ fn a_name_cannot_leave_the_folder() {
     let outcome = run_in(&out, r#"Output.text("up/x", "");"#).report.outcome;
     assert!(matches!(outcome, Err(Failure::Io(_))));
     assert!(!root.path().join("x").exists());
+}
+
+/// The lines of a file that holds these bytes, or why it has none.
+fn lines_of(bytes: &[u8]) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    let main = format!(
+        "try {{ System.out.print(Input.file({:?}).lines()); }}
+        catch (java.io.IOException e) {{ System.out.print(e.getMessage()); }}",
+        file.path()
+    );
+    run(&program("", &main)).output()
+}
+
+#[test]
+fn lines_are_the_same_however_the_file_was_saved() {
+    for text in ["µ a\n\nb\n", "\u{feff}µ a\r\n\r\nb\r\n", "µ a\r\rb"] {
+        assert_eq!(lines_of(text.as_bytes()), "[µ a, , b]", "{text:?}");
+    }
+    assert_eq!(lines_of(b""), "[]");
+}
+
+#[test]
+fn another_encoding_is_refused_with_its_line() {
+    let message = lines_of(b"a\nb\n\xb5\n");
+    assert!(message.starts_with("cannot read") && message.contains("line 3 is not UTF-8"));
 }

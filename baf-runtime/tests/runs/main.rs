@@ -1,6 +1,7 @@
 //! Runs Jubi programs on the runtime.
 
 mod agents;
+mod drawing;
 mod files;
 mod heap;
 mod language;

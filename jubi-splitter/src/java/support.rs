@@ -210,6 +210,14 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
         },
         ("Random", "readSeed") => "return Long.parseLong(System.getProperty(\"jubi.seed\", \"0\"));".into(),
         ("Progress", "show") => String::new(),
+        ("Input", "read") => "String name = new String(path);
+        try (var stream = besideSource ? ClassLoader.getSystemResourceAsStream(name) : new java.io.FileInputStream(name)) {
+            if (stream == null) throw new IOException(\"it is not on the class path\");
+            var bytes = java.nio.ByteBuffer.wrap(stream.readAllBytes());
+            return (\"+\" + java.nio.charset.StandardCharsets.UTF_8.newDecoder().decode(bytes)).toCharArray();
+        } catch (IOException problem) {
+            return (\"-cannot read `\" + name + \"`: \" + problem.getMessage()).toCharArray();
+        }".into(),
         ("Output", "enabled") => "return System.getProperty(\"jubi.out\") != null;".into(),
         ("Output", "writeText") => output_file(
             "try (var stream = new java.io.FileOutputStream(file.toFile(), append)) {
