@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Scratch, cases, files_in, jubic, read, root};
+use crate::harness::{Scratch, files_in, jubic, read};
 
 const PARAMS: &str = "class Params {
     @Param static int count = 3;
@@ -32,23 +32,6 @@ fn build_writes_the_papers_whole_flow_and_each_stage_runs() {
         let file = &files_in(&scratch.path("out"), extension)[0];
         let variables = jubic(&["sim", file.to_str().unwrap()]).printed();
         assert_eq!(variables, "v01 = 4 3 1 2\nv02 = 1 2 3 4\nv03 = 3 1 2 2\n", "{extension}");
-    }
-}
-
-#[test]
-fn each_ubi_file_compiles_by_itself_to_the_same_code() {
-    let programs =
-        [cases("paper"), cases("kernels"), vec!["examples/pruning.jubi".to_owned()]].concat();
-    for program in programs {
-        let scratch = Scratch::new();
-        let program = root().join(program);
-        let program = program.to_str().unwrap();
-        scratch.jubic(&["split", program, "-o", "."]).expect_status(0);
-        let whole = jubic(&["compile", program]).printed();
-        for kernel in files_in(&scratch.path("."), "ubi") {
-            let alone = jubic(&["compile", kernel.to_str().unwrap()]).printed();
-            assert!(whole.contains(&alone), "{}:\n{alone}\nis not in\n{whole}", kernel.display());
-        }
     }
 }
 

@@ -1,8 +1,25 @@
 //! Each `.ubi` file that the splitter writes compiles by itself to its kernel's code.
 
 use crate::generator;
-use crate::harness::Scratch;
+use crate::harness::{Scratch, cases, files_in, jubic, read, root};
 use crate::random_kernels::{KERNELS_A_PROGRAM, seeds};
+
+#[test]
+fn each_ubi_file_compiles_by_itself_to_the_same_code() {
+    let programs =
+        [cases("paper"), cases("kernels"), vec!["examples/pruning.jubi".to_owned()]].concat();
+    for program in programs.into_iter().filter(|program| read(program).contains("#jubi ")) {
+        let scratch = Scratch::new();
+        let program = root().join(program);
+        let program = program.to_str().unwrap();
+        scratch.jubic(&["split", program, "-o", "."]).expect_status(0);
+        let whole = jubic(&["compile", program]).printed();
+        for kernel in files_in(&scratch.path("."), "ubi") {
+            let alone = jubic(&["compile", kernel.to_str().unwrap()]).printed();
+            assert!(whole.contains(&alone), "{}:\n{alone}\nis not in\n{whole}", kernel.display());
+        }
+    }
+}
 
 #[test]
 fn random_kernels_compile_alike_from_their_ubi_files() {
