@@ -139,3 +139,12 @@ fn the_pruning_network_and_random_kernels_agree_with_the_jvm() {
         assert_eq!(compiled.run(number, program[0], &[]).printed(), expected, "{program:?}");
     }
 }
+
+#[test]
+fn reading_and_drawing_agree_with_the_jvm() {
+    let program = "tests/java/programs/drawing.jubi";
+    let Some(compiled) = Compiled::of(&[vec![program]]) else { return };
+    assert_eq!(compiled.run(0, program, &[]).printed(), jubic(&["run", program]).printed());
+    // Without this, `javac` run in that folder looks in `Picture.java` for a class of no package.
+    assert!(compiled.0.read("0/Drawing.java").contains("import jubi.Picture;"));
+}

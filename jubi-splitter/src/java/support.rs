@@ -73,7 +73,9 @@ impl<'a> Support<'a> {
             let package = match name.as_str() {
                 MATH if self.has(MATH) && !file.survey.declared.contains(MATH) => PACKAGE,
                 _ => {
-                    self.package_of(name, file, program).filter(|(_, is_implicit)| *is_implicit)?.0
+                    self.package_of(name, file, program)
+                        .filter(|(_, needs_import)| *needs_import)?
+                        .0
                 }
             };
             (package != PACKAGE || self.is_packaged).then(|| format!("{package}.{name}"))
@@ -129,7 +131,7 @@ impl<'a> Support<'a> {
         self.text(package, name).map(|text| File::parse(usize::MAX, text))
     }
 
-    /// Which of [`IMPLICIT_PACKAGES`] the name comes from, and whether no import says so.
+    /// Which of [`IMPLICIT_PACKAGES`] the name comes from, and whether Java needs an import of it.
     fn package_of(
         &self,
         name: &str,
@@ -147,12 +149,17 @@ impl<'a> Support<'a> {
             (last.text == name).then(|| joined(package))
         });
         let whole = imports.filter(|import| import.on_demand).map(|import| joined(&import.path));
+        // With only `import jubi.*`, `javac` takes a file beside the program for the unnamed package's.
+        let is_hidden = single.is_none() && self.is_packaged;
         let imported = single.or(whole
             .chain(["java.lang".into()])
             .find(|package| self.text(package, name).is_some()));
         let mut packages = IMPLICIT_PACKAGES.into_iter();
         match imported {
-            Some(imported) => Some((packages.find(|package| *package == imported)?, false)),
+            Some(imported) => {
+                let package = packages.find(|package| *package == imported)?;
+                Some((package, is_hidden && package == PACKAGE))
+            }
             None => Some((packages.find(|package| self.text(package, name).is_some())?, true)),
         }
     }
