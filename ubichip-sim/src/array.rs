@@ -13,7 +13,7 @@ pub(crate) const LANES: usize = 32;
 /// What [`Row::LEVEL`] holds for a PE that is not frozen.
 pub(crate) const ACTIVE: u16 = 0;
 /// The level outside all freezes, which only `use` closes.
-const OUTERMOST: u16 = 1;
+pub(crate) const OUTERMOST: u16 = 1;
 /// The level of a PE that is not in use.
 pub(crate) const OFF: u16 = u16::MAX;
 
@@ -101,6 +101,12 @@ impl Array {
 
     pub fn is_active(&self, pe: u32) -> bool {
         self.get(pe, Row::LEVEL) == ACTIVE
+    }
+
+    pub fn count_active(&self) -> u32 {
+        let blocks = &self.blocks[..(self.in_use as usize).div_ceil(LANES)];
+        let active = |block: &Block| block[Row::LEVEL].iter().filter(|&&at| at == ACTIVE).count();
+        blocks.iter().map(active).sum::<usize>() as u32
     }
 
     /// Starts a launch, with every PE switched on.

@@ -53,6 +53,12 @@ impl Executable {
 }
 
 impl Step {
+    /// The part of the last operand that is the same for all PEs.
+    #[inline(always)]
+    pub fn value(&self, sequencer: &Sequencer) -> u32 {
+        (sequencer[self.index] >> self.shift).wrapping_add(self.constant)
+    }
+
     fn new(instruction: &Instruction, chip: &Chip) -> Step {
         let info = instruction.op.info();
         let mut step = Step {

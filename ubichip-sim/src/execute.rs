@@ -9,10 +9,9 @@ use crate::fault::Stop;
 use crate::lanes::Chain::{First, Next};
 use crate::lanes::Lanes;
 use crate::memory::Transfer;
+use crate::sequencer::HALTED;
 use crate::{FaultKind, Machine};
 
-/// A position past the end of any program.
-const HALTED: u32 = u32::MAX;
 const SIGN: u16 = 0x8000;
 
 /// What changes at every instruction, kept apart from the machine so that it stays in registers.
@@ -35,17 +34,20 @@ impl Progress {
 }
 
 impl Machine {
-    /// Runs from `start` to the end, or to a fault and its position.
+    /// Runs to the end, to a fault and its position, or until the cycles have passed `pause`.
     #[inline(always)]
     pub(crate) fn interpret<S: Simd>(
         &mut self,
         simd: S,
         steps: &[Step],
-        start: usize,
+        pause: u64,
     ) -> Result<(), (usize, Stop)> {
-        let mut progress =
-            Progress { next: start, cycles: self.counters.cycles, row_cycles: self.row_cycles() };
-        let (mut instructions, limit) = (self.counters.instructions, self.cycle_limit);
+        let mut progress = Progress {
+            next: self.sequencer.next,
+            cycles: self.counters.cycles,
+            row_cycles: self.row_cycles(),
+        };
+        let (mut instructions, limit) = (self.counters.instructions, self.cycle_limit.min(pause));
         let outcome = loop {
             let position = progress.next;
             let Some(&step) = steps.get(position) else { break Ok(()) };
@@ -56,10 +58,14 @@ impl Machine {
                 break Err((position, stop));
             }
             if progress.cycles > limit {
+                if progress.cycles <= self.cycle_limit {
+                    break Ok(());
+                }
                 break Err((position, FaultKind::CycleLimit.into()));
             }
         };
         (self.counters.cycles, self.counters.instructions) = (progress.cycles, instructions);
+        self.sequencer.next = progress.next;
         outcome
     }
 
@@ -88,7 +94,7 @@ impl Machine {
         progress: &mut Progress,
     ) -> Result<(), Stop> {
         let (r, s) = (Row::register(step.target), step.target);
-        let value = (self.sequencer[step.index] >> step.shift).wrapping_add(step.constant);
+        let value = step.value(&self.sequencer);
 
         // These are macros because a closure would not inherit the host's vector instructions.
         macro_rules! each {

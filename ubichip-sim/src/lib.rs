@@ -21,6 +21,7 @@ mod fault;
 mod lanes;
 mod machine;
 mod memory;
+mod observe;
 mod sequencer;
 mod spikes;
 
@@ -28,5 +29,6 @@ pub use executable::Executable;
 pub use fault::{Fault, FaultKind};
 pub use fearless_simd::Level;
 pub use machine::{Counters, Machine, host_levels};
+pub use observe::{Executed, Observer, PeState};
 pub use spikes::ListenerTable;
 pub use ubi_asm::Listener;

@@ -6,7 +6,7 @@ use ubi_asm::{Chip, Role, Shape, Variable};
 use crate::array::{Array, Row};
 use crate::fault::Stop;
 use crate::memory::{LocalMemory, Sram};
-use crate::sequencer::Sequencer;
+use crate::sequencer::{HALTED, Sequencer};
 use crate::spikes::SpikeBus;
 use crate::{Executable, Fault, FaultKind, ListenerTable};
 
@@ -140,25 +140,42 @@ impl Machine {
 
     /// Runs a program from its first instruction.
     pub fn launch(&mut self, executable: &Executable) -> Result<(), Fault> {
-        self.sequencer.start();
-        if *executable.image().chip() != self.chip {
-            return Err(self.fault(executable, 0, FaultKind::WrongChip.into()));
-        }
-        self.counters.launches += 1;
-        self.array.switch_on(self.chip.pes);
-        self.array.use_first(executable.image().pes());
-        self.run(executable, 0)
+        self.start(executable)?;
+        self.finish(executable)
     }
 
-    /// Goes on after a [`FaultKind::Raised`], with PE `pe` and all above it off until the next
-    /// launch. Does nothing if the launch has ended in another way, or if no PE would be left.
+    /// Begins a launch, and stops before its first instruction.
+    pub fn start(&mut self, executable: &Executable) -> Result<(), Fault> {
+        self.sequencer.start();
+        if *executable.image().chip() != self.chip {
+            return Err(self.stop(executable, 0, FaultKind::WrongChip.into()));
+        }
+        self.counters.launches += 1;
+        self.counters.link_cycles += u64::from(self.chip.launch_cycles);
+        self.array.switch_on(self.chip.pes);
+        self.array.use_first(executable.image().pes());
+        Ok(())
+    }
+
+    /// Runs the rest of the launch.
+    pub fn finish(&mut self, executable: &Executable) -> Result<(), Fault> {
+        self.run_past(executable, u64::MAX)
+    }
+
+    /// Lets a launch go on after a [`FaultKind::Raised`], with PE `pe` and all above it off until
+    /// the next. Does nothing if the launch has ended in another way, or if no PE would be left.
+    pub fn restart_below(&mut self, pe: u32) {
+        if let Some(position) = self.sequencer.paused_at.take().filter(|_| pe > 0) {
+            (self.sequencer.next, self.sequencer.resumed) = (position, true);
+            self.counters.link_cycles += u64::from(self.chip.launch_cycles);
+            self.array.switch_off_from(pe);
+        }
+    }
+
+    /// [`Machine::restart_below`], then [`Machine::finish`].
     pub fn resume_below(&mut self, executable: &Executable, pe: u32) -> Result<(), Fault> {
-        let Some(position) = self.sequencer.paused_at.take().filter(|_| pe > 0) else {
-            return Ok(());
-        };
-        self.sequencer.resumed = true;
-        self.array.switch_off_from(pe);
-        self.run(executable, position)
+        self.restart_below(pe);
+        self.finish(executable)
     }
 
     /// Launches, and resumes after each raised fault in case a lower PE raises one later. The PE
@@ -173,18 +190,17 @@ impl Machine {
         outcome
     }
 
-    fn run(&mut self, executable: &Executable, start: usize) -> Result<(), Fault> {
-        self.counters.link_cycles += u64::from(self.chip.launch_cycles);
-        let outcome = dispatch!(self.level, simd => self.interpret(simd, &executable.steps, start));
-        outcome.map_err(|(position, stop)| {
-            if let FaultKind::Raised { .. } = stop.kind {
-                self.sequencer.paused_at = Some(position + 1);
-            }
-            self.fault(executable, position, stop)
-        })
+    /// Runs until the launch ends, or an instruction takes the cycle count past `pause`.
+    pub(crate) fn run_past(&mut self, executable: &Executable, pause: u64) -> Result<(), Fault> {
+        dispatch!(self.level, simd => self.interpret(simd, &executable.steps, pause))
+            .map_err(|(position, stop)| self.stop(executable, position, stop))
     }
 
-    fn fault(&self, executable: &Executable, position: usize, Stop { kind, pe }: Stop) -> Fault {
+    fn stop(&mut self, executable: &Executable, position: usize, Stop { kind, pe }: Stop) -> Fault {
+        self.sequencer.next = HALTED as usize;
+        if let FaultKind::Raised { .. } = kind {
+            self.sequencer.paused_at = Some(position + 1);
+        }
         let (file, line) = executable.image().source(position).unwrap_or_default();
         Fault { kind, cycle: self.counters.cycles, pe, position, file: file.to_owned(), line }
     }

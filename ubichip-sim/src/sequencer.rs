@@ -6,9 +6,13 @@ use ubi_asm::{Chip, SEQUENCER_REGISTERS};
 
 use crate::FaultKind;
 
+/// A position past the end of any program.
+pub(crate) const HALTED: u32 = u32::MAX;
+
 pub(crate) struct Sequencer {
     /// Any byte indexes one, which spares the bounds checks.
     registers: [u32; 256],
+    pub next: usize,
     /// Where the launch goes on from, while a fault instruction holds it.
     pub paused_at: Option<usize>,
     pub resumed: bool,
@@ -24,6 +28,7 @@ impl Sequencer {
         let call_depth = chip.call_depth as usize;
         Sequencer {
             registers: [0; _],
+            next: HALTED as usize,
             paused_at: None,
             resumed: false,
             returns: Vec::new(),
@@ -32,7 +37,7 @@ impl Sequencer {
     }
 
     pub fn start(&mut self) {
-        (self.paused_at, self.resumed) = (None, false);
+        (self.next, self.paused_at, self.resumed) = (0, None, false);
         self.returns.clear();
     }
 

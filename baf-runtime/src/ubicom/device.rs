@@ -9,6 +9,7 @@ use jubi_ir::error;
 use ubi_asm::Chip;
 use ubichip_sim::{Counters, Executable, FaultKind, Machine};
 
+use super::watch::{Watched, Watcher};
 use crate::accelerator::LaunchError;
 
 /// A launch with fewer instructions than this ends before a thread would have paid for itself.
@@ -52,13 +53,13 @@ impl Device {
 
     pub fn start(&mut self, job: Job) {
         if job.is_short.load(Ordering::Relaxed) {
-            self.outcome = job.run(self.machine());
+            self.outcome = job.run(self.machine(), None);
             return;
         }
         self.counters_at_start = self.counters();
         let mut machine = self.machine.take().expect("no launch is in flight");
         self.running = Some(thread::spawn(move || {
-            let outcome = job.run(&mut machine);
+            let outcome = job.run(&mut machine, None);
             (machine, outcome)
         }));
     }
@@ -73,9 +74,22 @@ impl Device {
 }
 
 impl Job {
-    fn run(&self, machine: &mut Machine) -> Outcome {
+    pub fn run(
+        &self,
+        machine: &mut Machine,
+        mut watch: Option<(&mut dyn Watcher, Watched)>,
+    ) -> Outcome {
         let before = machine.counters().instructions;
-        let mut outcome = machine.launch(&self.executable);
+        machine.start(&self.executable).map_err(|stop| self.stopped(&stop))?;
+        watch.iter_mut().for_each(|(watcher, run)| watcher.started(run, machine));
+        let mut finish = |machine: &mut Machine| match &mut watch {
+            Some((watcher, run)) => machine
+                .finish_observed(&self.executable, &mut |machine, executed| {
+                    watcher.executed(run, machine, executed)
+                }),
+            None => machine.finish(&self.executable),
+        };
+        let mut outcome = finish(machine);
         let is_short = machine.counters().instructions - before < LONG_LAUNCH;
         self.is_short.store(is_short, Ordering::Relaxed);
 
@@ -87,7 +101,8 @@ impl Job {
             };
             let read = |location| self.read(machine, pe, location);
             lowest = Some(self.compiled.envelope.fault(code, pe, read));
-            outcome = machine.resume_below(&self.executable, pe);
+            machine.restart_below(pe);
+            outcome = finish(machine);
         }
         lowest.map_or(Ok(()), |fault| Err(fault.into()))
     }

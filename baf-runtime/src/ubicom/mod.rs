@@ -9,6 +9,7 @@ mod space;
 #[cfg(test)]
 mod tests;
 mod variants;
+mod watch;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use crate::array::{Array, ArrayId};
 use device::{Device, Job};
 use residency::Residency;
 use variants::Loaded;
+pub use watch::{SharedWatcher, Watched, Watcher};
 
 pub struct Ubicom {
     chip: Chip,
@@ -31,13 +33,19 @@ pub struct Ubicom {
     residency: Residency,
     /// The launch that was sent last, whose totals are still in the SRAM.
     last: Option<(KernelId, Job)>,
+    watcher: Option<SharedWatcher>,
 }
 
 impl Ubicom {
     /// A run that takes the chip more than `max_cycles` in all is stopped.
     pub fn new(chip: Chip, level: OptLevel, max_cycles: Option<u64>) -> Ubicom {
         let (device, residency) = (Device::new(&chip, max_cycles), Residency::new(&chip));
-        Ubicom { chip, level, kernels: Vec::new(), device, residency, last: None }
+        Ubicom { chip, level, kernels: Vec::new(), device, residency, last: None, watcher: None }
+    }
+
+    /// Results and counts stay the same, but the simulator is several times slower.
+    pub fn watched_by(self, watcher: SharedWatcher) -> Ubicom {
+        Ubicom { watcher: Some(watcher), ..self }
     }
 }
 
@@ -78,8 +86,15 @@ impl Accelerator for Ubicom {
 
         let job = variant.job(machine, addresses);
         self.last = Some((launch.kernel, job.clone()));
-        self.device.start(job);
-        Ok(())
+        let Some(watcher) = &self.watcher else {
+            self.device.start(job);
+            return Ok(());
+        };
+        let (id, kernel, compiled, executable) =
+            (launch.kernel, &loaded.kernel, &job.compiled, &*job.executable);
+        let run = Watched { id, kernel, compiled, executable, chip: 0, first_iteration: 0 };
+        let watcher = &mut *watcher.lock().expect("the watcher does not panic");
+        job.run(machine, Some((watcher, run)))
     }
 
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {

@@ -3,6 +3,7 @@
 mod host;
 mod instructions;
 mod model;
+mod observe;
 mod random;
 
 use ubi_asm::{Chip, assemble};
