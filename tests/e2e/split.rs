@@ -5,6 +5,16 @@ use crate::harness::{Scratch, cases, files_in, jubic, read, root};
 use crate::random_kernels::{KERNELS_A_PROGRAM, seeds};
 
 #[test]
+fn the_ubi_file_of_figure_8_compiles_for_any_inputs() {
+    let body = "if (a > b) c = a - b; else c = b - a;\nreturn c;\n";
+    let compiled = ["int a, b, c;", "in int a, b; out int c;"].map(|declarations| {
+        let scratch = Scratch::with("distance.ubi", format!("{declarations}\n{body}"));
+        scratch.jubic(&["compile", "distance.ubi", "--npe", "4"]).printed()
+    });
+    assert_eq!(compiled[0], compiled[1]);
+}
+
+#[test]
 fn each_ubi_file_compiles_by_itself_to_the_same_code() {
     let programs =
         [cases("paper"), cases("kernels"), vec!["examples/pruning.jubi".to_owned()]].concat();

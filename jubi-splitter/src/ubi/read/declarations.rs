@@ -30,6 +30,7 @@ pub struct Declared {
     pub scalar: Scalar,
     pub role: Role,
     pub has_direction: bool,
+    pub is_initialised: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -138,12 +139,19 @@ impl Sorter {
             if name.text == NPE && (scalar, role) != (Scalar::Int, Role::Constant) {
                 self.refuse(Problem::BadCount, name.span);
             }
+            let is_initialised = declarator.init.is_some();
             if role == Role::PerPe(1) && declarator.dims.is_empty() {
                 self.spread(&mut declarator);
             }
             let has_direction = modifiers.has(Modifier::In) || modifiers.has(Modifier::Out);
             self.roles.insert(name.text.clone(), role);
-            self.parts.declared.push(Declared { name, scalar, role, has_direction });
+            self.parts.declared.push(Declared {
+                name,
+                scalar,
+                role,
+                has_direction,
+                is_initialised,
+            });
             let modifiers = field_modifiers(&modifiers, role);
             self.parts.fields.push(Variables {
                 modifiers,

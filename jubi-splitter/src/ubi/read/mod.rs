@@ -133,12 +133,15 @@ fn restore_checks(kernel: &mut Kernel, data: &mut Data) {
         .collect();
 }
 
-/// The host may give other contents to an array that is `in` or `out`, and to no other.
+/// The host may give other contents to an array that is `in` or `out`, and to one that gets no values
+/// in the file, like figure 8's `a` and `b`.
 fn describe_arrays(kernel: &mut Kernel, data: &Data, declared: &[Declared]) {
+    let usage = kernel.usage();
     let arrays = declared.iter().filter(|variable| variable.role.is_array());
     for ((id, buffer), variable) in kernel.buffers.iter_mut().zip(arrays) {
         buffer.span = variable.name.span;
-        if !variable.has_direction && !buffer.element.value_type().is_float() {
+        let gets_values = variable.is_initialised || usage[id].writes();
+        if gets_values && !variable.has_direction && !buffer.element.value_type().is_float() {
             buffer.initial_range =
                 data.buffers[id].iter().copied().map(Range::exactly).reduce(Range::union);
         }
