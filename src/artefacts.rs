@@ -48,15 +48,19 @@ pub fn program(files: &mut Files, args: &ProgramArgs) -> Result<Compilation> {
 pub fn input(files: &mut Files, args: &ProgramArgs, npe: &NpeArg) -> Result<Input> {
     match &args.files[..] {
         [path] if Kind::of(path) == Kind::Ubi => {
-            if !args.set.is_empty() || !args.agent.is_empty() {
-                return Err(Failure::Usage(
-                    "a `.ubi` file has no parameters and no agents".to_owned(),
-                ));
-            }
+            refuse_parameters(args, path)?;
             Ok(Input::Kernel(Box::new(ubi(files, path, npe)?)))
         }
         _ => Ok(Input::Program(Box::new(program(files, args)?))),
     }
+}
+
+pub fn refuse_parameters(args: &ProgramArgs, path: &Path) -> Result<()> {
+    if args.set.is_empty() && args.agent.is_empty() {
+        return Ok(());
+    }
+    let extension = path.extension().unwrap_or_default().display();
+    Err(Failure::Usage(format!("a `.{extension}` file has no parameters and no agents")))
 }
 
 pub fn ubi(files: &mut Files, path: &Path, npe: &NpeArg) -> Result<Standalone> {

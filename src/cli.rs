@@ -34,6 +34,8 @@ pub enum Command {
     Sim(Sim),
     /// Run a program in every mode and name the first result that differs
     Verify(Verify),
+    /// Run a program on a grid of chips, and compare their times
+    Explore(Explore),
 }
 
 #[derive(Args)]
@@ -137,6 +139,33 @@ pub struct Verify {
 }
 
 #[derive(Args)]
+pub struct Explore {
+    #[command(flatten)]
+    pub subject: SubjectArgs,
+    /// The values to try for a key of the chip description; may be repeated
+    #[arg(long, required = true, value_name = "KEY=A,B,…", value_parser = assignment)]
+    pub vary: Vec<(String, String)>,
+    /// The folder for `explore.csv` and `explore.svg`
+    #[arg(long, value_name = "DIR", default_value = "out")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub limit: LimitArg,
+}
+
+/// What the co-design commands study: a program in hybrid mode, or a kernel by itself.
+#[derive(Args)]
+pub struct SubjectArgs {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub execution: ExecutionArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+}
+
+#[derive(Args)]
 pub struct ProgramArgs {
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -179,6 +208,12 @@ pub struct MeasureArgs {
     /// Write times and the chip's counters to this file
     #[arg(long, value_name = "FILE.json")]
     pub stats: Option<PathBuf>,
+    #[command(flatten)]
+    pub limit: LimitArg,
+}
+
+#[derive(Args)]
+pub struct LimitArg {
     /// Stop with an error once the chip has run this many cycles
     #[arg(long, value_name = "N")]
     pub max_cycles: Option<u64>,

@@ -3,10 +3,14 @@
 mod artefacts;
 mod cli;
 mod commands;
+mod explore;
 mod files;
 mod lockstep;
 mod progress;
+mod routine;
 mod statistics;
+mod subject;
+mod table;
 
 use std::process::ExitCode;
 

@@ -17,13 +17,55 @@ pub struct Measurements<'a> {
     pub chip: &'a Chip,
 }
 
+/// Cycles, by what they went on. The ALU's are all that the other three leave.
+#[derive(Clone, Copy, Default)]
+pub struct Cycles {
+    pub alu: u64,
+    pub memory: u64,
+    pub spike_bus: u64,
+    pub link: u64,
+}
+
+impl Cycles {
+    pub fn of(figures: &Statistics) -> Cycles {
+        let [all, memory, spike_bus, link] =
+            ["chip.cycles", "chip.memory_cycles", "chip.spike_cycles", "chip.link_cycles"]
+                .map(|name| count(figures, name).unwrap_or(0));
+        Cycles { alu: all - memory - spike_bus, memory, spike_bus, link }
+    }
+
+    /// What the statistics call `chip.cycles`.
+    pub fn on_chip(self) -> u64 {
+        self.alu + self.memory + self.spike_bus
+    }
+
+    pub fn total(self) -> u64 {
+        self.on_chip() + self.link
+    }
+}
+
+pub fn count(figures: &Statistics, name: &str) -> Option<u64> {
+    match figures.get(name)? {
+        Figure::Count(count) => Some(*count),
+        Figure::Measure(_) => None,
+    }
+}
+
+/// The name and size of the largest unit that a time has one of.
+pub fn time_unit(seconds: f64) -> (&'static str, f64) {
+    let units = [("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)];
+    units.into_iter().find(|&(_, size)| seconds >= size).unwrap_or(("ns", 1e-9))
+}
+
+pub fn duration(seconds: f64) -> String {
+    let (unit, size) = time_unit(seconds);
+    format!("{:.2} {unit}", seconds / size)
+}
+
 impl Measurements<'_> {
     pub fn summary(&self) -> String {
         let times = format!("compiled in {:.3} s, ran in {:.3} s", self.compile_s, self.run_s);
-        let count = |name| match self.figures.get(name) {
-            Some(Figure::Count(count)) => Some(*count),
-            Some(Figure::Measure(_)) | None => None,
-        };
+        let count = |name| count(self.figures, name);
         let Some((cycles, link)) = count("chip.cycles").zip(count("chip.link_cycles")) else {
             return times;
         };

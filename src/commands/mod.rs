@@ -1,7 +1,7 @@
 //! One function for each command.
 
 mod flow;
-mod run;
+pub mod run;
 mod sim;
 mod verify;
 
@@ -20,5 +20,6 @@ pub fn execute(command: Command, files: &mut Files) -> Result<()> {
         Command::Build(args) => flow::build(files, &args),
         Command::Sim(args) => sim::sim(files, &args),
         Command::Verify(args) => verify::verify(files, &args),
+        Command::Explore(args) => crate::explore::explore(files, &args),
     }
 }

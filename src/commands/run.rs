@@ -19,7 +19,9 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
     let mut cores = Software::new(args.execution.threads(), args.target.level);
     let mut ubicom = match args.mode {
         Mode::Software => None,
-        Mode::Hybrid => Some(Ubicom::new(chip.clone(), args.target.level, args.measure.max_cycles)),
+        Mode::Hybrid => {
+            Some(Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles))
+        }
     };
     let accelerator = ubicom.as_mut().map(|ubicom| ubicom as &mut dyn Accelerator);
     let options =
@@ -47,11 +49,7 @@ pub fn execute<'a>(
     cores: &'a mut dyn Accelerator,
     stdout: impl Write + Send,
 ) -> Result<Report> {
-    if program.entry.is_none() {
-        return Err(Failure::plain(
-            "there is nothing to run: add `public static void main(String[] args)`, or a class that extends `Agent`",
-        ));
-    }
+    require_entry(program)?;
     let progress = Progress::default();
     let devices = Devices {
         accelerator: accelerator.map(|accelerator| accelerator as &mut dyn Accelerator),
@@ -61,6 +59,14 @@ pub fn execute<'a>(
         progress: &mut |done, total| progress.report(done, total),
     };
     Ok(progress.during(|| baf_runtime::run(program, &files.sources, options, devices)))
+}
+
+pub fn require_entry(program: &Program) -> Result<()> {
+    program.entry.as_ref().map(drop).ok_or_else(|| {
+        Failure::plain(
+            "there is nothing to run: add `public static void main(String[] args)`, or a class that extends `Agent`",
+        )
+    })
 }
 
 impl From<baf_runtime::Failure> for Failure {

@@ -1,0 +1,68 @@
+//! `jubic explore`: runs one program on a grid of chips, and compares their results and times.
+
+mod grid;
+mod plot;
+mod report;
+mod trial;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use crate::cli::Explore;
+use crate::files::{Files, print};
+use crate::progress::Progress;
+use crate::routine::{Form, Routine};
+use crate::subject::Subject;
+use crate::{Failure, Result, STACK_BYTES, artefacts};
+use grid::Grid;
+use report::Report;
+use trial::Trial;
+
+pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
+    let grid = Grid::new(artefacts::chip(files, &args.subject.target.chip)?, &args.vary)?;
+    let subject = Subject::read(files, &args.subject)?;
+    if let Subject::Routine(Routine { name, form: Form::Binary { .. } }) = &subject {
+        return Err(Failure::Usage(format!(
+            "`{name}` was built for one chip; explore its `.ubi` or `.asm` source"
+        )));
+    }
+    let trials = try_all(files, args, &subject, &grid);
+    let Some(first) = trials.iter().position(|trial| trial.run().is_some()) else {
+        eprintln!("no chip could run it; with {}:", grid.name(&grid.designs[0]));
+        return conclude(trials.into_iter().next());
+    };
+
+    let report = Report::new(&grid, &trials, first);
+    print(&report.table())?;
+    let title = args.subject.program.files[0].file_name().unwrap_or_default().to_string_lossy();
+    for (name, text) in [("explore.csv", report.csv()), ("explore.svg", plot::svg(&title, &report))]
+    {
+        let path = args.out.join(name);
+        files.write(&path, text)?;
+        eprintln!("wrote {}", path.display());
+    }
+    report.check_agreement()?;
+    conclude(trials.into_iter().nth(first))
+}
+
+fn try_all(files: &Files, args: &Explore, subject: &Subject, grid: &Grid) -> Vec<Trial> {
+    let threads = args.subject.execution.threads().min(grid.designs.len());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+    let pool = pool.build().expect("threads can be started");
+    let (progress, finished) = (Progress::default(), AtomicU64::new(0));
+    let trials = grid.designs.par_iter().with_max_len(1).map(|design| {
+        let trial = Trial::of(files, args, subject, design);
+        progress.report(1 + finished.fetch_add(1, Ordering::Relaxed), grid.designs.len() as u64);
+        trial
+    });
+    progress.during(|| pool.install(|| trials.collect()))
+}
+
+/// Ends as a trial that speaks for all of them did.
+fn conclude(trial: Option<Trial>) -> Result<()> {
+    match trial.expect("a grid has a chip") {
+        Trial::Ran(run) => run.ending.inspect_err(|_| eprint!("{}", run.stderr)),
+        Trial::Unfit { reasons, .. } => Err(Failure::Invalid(reasons)),
+    }
+}

@@ -1,0 +1,57 @@
+//! What `profile`, `explore` and `debug` study: a whole program, or a routine by itself.
+
+use std::io::Write;
+
+use baf_runtime::{Accelerator, Devices, Options, Report, Software};
+use jubi_ir::OptLevel;
+use jubi_ir::host::Program;
+
+use crate::cli::SubjectArgs;
+use crate::commands::run::require_entry;
+use crate::files::{Files, Kind};
+use crate::routine::Routine;
+use crate::{Result, artefacts};
+
+pub enum Subject {
+    Program(Box<Program>),
+    Routine(Routine),
+}
+
+impl Subject {
+    pub fn read(files: &mut Files, args: &SubjectArgs) -> Result<Subject> {
+        match &args.program.files[..] {
+            [path] if Kind::of(path) != Kind::Jubi => {
+                artefacts::refuse_parameters(&args.program, path)?;
+                let chip_is_named = args.target.chip.chip.is_some();
+                Routine::read(files, path, &args.npe, chip_is_named).map(Subject::Routine)
+            }
+            _ => {
+                let program = artefacts::program(files, &args.program)?.program;
+                require_entry(&program)?;
+                Ok(Subject::Program(Box::new(program)))
+            }
+        }
+    }
+}
+
+/// A run with no progress bar and no result files.
+pub struct QuietRun<'a> {
+    pub seed: i64,
+    pub threads: usize,
+    pub stdout: &'a mut (dyn Write + Send),
+    pub stderr: &'a mut (dyn Write + Send),
+}
+
+impl QuietRun<'_> {
+    pub fn of(self, files: &Files, program: &Program, accelerator: &mut dyn Accelerator) -> Report {
+        let devices = Devices {
+            accelerator: Some(accelerator),
+            cores: &mut Software::new(self.threads, OptLevel::O2),
+            stdout: self.stdout,
+            stderr: self.stderr,
+            progress: &mut |_, _| {},
+        };
+        let options = Options { seed: self.seed, ..Options::default() };
+        baf_runtime::run(program, &files.sources, &options, devices)
+    }
+}
