@@ -34,6 +34,8 @@ pub enum Command {
     Sim(Sim),
     /// Run a program in every mode and name the first result that differs
     Verify(Verify),
+    /// Show which kernels and source lines the chip's cycles go on
+    Profile(Profile),
     /// Run a program on a grid of chips, and compare their times
     Explore(Explore),
 }
@@ -136,6 +138,17 @@ pub struct Verify {
     pub execution: ExecutionArgs,
     #[command(flatten)]
     pub npe: NpeArg,
+}
+
+#[derive(Args)]
+pub struct Profile {
+    #[command(flatten)]
+    pub subject: SubjectArgs,
+    /// The folder for the program's result files; without it none are written
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub measure: MeasureArgs,
 }
 
 #[derive(Args)]

@@ -131,7 +131,7 @@ impl Accelerator for Lockstep {
     }
 }
 
-fn data_of(launch: Launch<'_>) -> Data {
+pub fn data_of(launch: Launch<'_>) -> Data {
     let buffers = launch.arrays.iter().map(Array::read).collect();
     Data {
         uniforms: launch.uniforms.to_vec(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jubi_ir::OptLevel;
 use ubi_asm::{Chip, Image};
-use ubichip_sim::{Executable, Machine};
+use ubichip_sim::{Executable, Fault, FaultKind, Machine, Observer};
 
 use crate::artefacts::{self, Standalone};
 use crate::cli::{LimitArg, NpeArg};
@@ -89,5 +89,21 @@ impl Built {
         machine.initialise(&self.executable);
         machine.set_cycle_limit(limit.max_cycles.unwrap_or(u64::MAX));
         machine
+    }
+
+    /// As [`Machine::launch_to_lowest_fault`], telling the observer of each instruction.
+    pub fn run_observed(
+        &self,
+        machine: &mut Machine,
+        observer: Observer,
+    ) -> std::result::Result<(), Fault> {
+        machine.start(&self.executable)?;
+        let mut outcome = machine.finish_observed(&self.executable, observer);
+        while let Err(Fault { kind: FaultKind::Raised { .. }, pe: Some(pe), .. }) = outcome {
+            machine.restart_below(pe);
+            let Err(lower) = machine.finish_observed(&self.executable, observer) else { break };
+            outcome = Err(lower);
+        }
+        outcome
     }
 }

@@ -83,13 +83,20 @@ impl Measurements<'_> {
     }
 
     /// A figure named `chip.cycles` is `cycles` in the object `chip`.
-    pub fn save(&self, files: &Files, path: Option<&Path>) -> Result<()> {
-        let Some(path) = path else { return Ok(()) };
+    pub fn to_json(&self) -> Value {
         let mut all = json!({ "compile_s": self.compile_s, "run_s": self.run_s });
         for (name, figure) in self.figures {
             *name.split('.').fold(&mut all, |object: &mut Value, key| &mut object[key]) =
                 json!(figure);
         }
-        files.write(path, format!("{all:#}\n"))
+        all
     }
+
+    pub fn save(&self, files: &Files, path: Option<&Path>) -> Result<()> {
+        save_json(files, path, &self.to_json())
+    }
+}
+
+pub fn save_json(files: &Files, path: Option<&Path>, value: &Value) -> Result<()> {
+    path.map_or(Ok(()), |path| files.write(path, format!("{value:#}\n")))
 }

@@ -34,9 +34,15 @@ impl Subject {
     }
 }
 
-/// A run with no progress bar and no result files.
+impl SubjectArgs {
+    pub fn options(&self) -> Options {
+        Options { seed: self.execution.seed, ..Options::default() }
+    }
+}
+
+/// A run with no progress bar.
 pub struct QuietRun<'a> {
-    pub seed: i64,
+    pub options: Options,
     pub threads: usize,
     pub stdout: &'a mut (dyn Write + Send),
     pub stderr: &'a mut (dyn Write + Send),
@@ -51,7 +57,6 @@ impl QuietRun<'_> {
             stderr: self.stderr,
             progress: &mut |_, _| {},
         };
-        let options = Options { seed: self.seed, ..Options::default() };
-        baf_runtime::run(program, &files.sources, &options, devices)
+        baf_runtime::run(program, &files.sources, &self.options, devices)
     }
 }

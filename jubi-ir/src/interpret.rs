@@ -14,18 +14,36 @@ pub fn interpret(kernel: &Kernel, data: &mut Data) -> Result<(), Fault> {
     interpret_observing(kernel, data, &mut |_, _| {})
 }
 
+/// Tells `touch` of each load, store and update, with its element's position in the buffer.
+pub fn interpret_touching(
+    kernel: &Kernel,
+    data: &mut Data,
+    touch: &mut dyn FnMut(&KernelOp, usize),
+) -> Result<(), Fault> {
+    run(kernel, data, &mut |_, _| {}, touch)
+}
+
 /// Shows the observer each value as it is computed, and lets it change the value.
 pub(crate) fn interpret_observing(
     kernel: &Kernel,
     data: &mut Data,
     observer: &mut dyn FnMut(Value, &mut Const),
 ) -> Result<(), Fault> {
+    run(kernel, data, observer, &mut |_, _| {})
+}
+
+fn run(
+    kernel: &Kernel,
+    data: &mut Data,
+    observer: &mut dyn FnMut(Value, &mut Const),
+    touch: &mut dyn FnMut(&KernelOp, usize),
+) -> Result<(), Fault> {
     let count = kernel.size(kernel.count, &data.uniforms) as u32;
     let mut values = SecondaryMap::with_default(Const::Null);
     for (uniform, &value) in kernel.uniforms.iter().zip(&data.uniforms) {
         values[uniform.value] = value;
     }
-    let mut machine = Machine { kernel, data, values, iteration: 0, observer };
+    let mut machine = Machine { kernel, data, values, iteration: 0, observer, touch };
     for iteration in 0..count {
         machine.iteration = iteration;
         machine.define(&[kernel.iteration], vec![Const::I32(iteration as i32)]);
@@ -40,6 +58,7 @@ struct Machine<'a> {
     values: SecondaryMap<Value, Const>,
     iteration: u32,
     observer: &'a mut dyn FnMut(Value, &mut Const),
+    touch: &'a mut dyn FnMut(&KernelOp, usize),
 }
 
 /// An exit on its way to its construct.
@@ -104,15 +123,15 @@ impl<'a> Machine<'a> {
         let scalar_of = |element: &Element| kernel.buffers[element.buffer].element;
         match op {
             KernelOp::Load(element) => {
-                return Ok(Some(Const::from_element(scalar_of(element), *self.cell(element)?)));
+                return Ok(Some(Const::from_element(scalar_of(element), *self.cell(op, element)?)));
             }
             KernelOp::Store(element, value) => {
-                *self.cell(element)? =
+                *self.cell(op, element)? =
                     Const::from_element(scalar_of(element), self.get(*value).bits()).bits();
             }
             KernelOp::Update(element, reduce, value) => {
                 let (scalar, value) = (scalar_of(element), self.get(*value));
-                let cell = self.cell(element)?;
+                let cell = self.cell(op, element)?;
                 *cell = reduce.combine(scalar, Const::from_element(scalar, *cell), value).bits();
             }
             KernelOp::Accumulate(id, value) => {
@@ -137,7 +156,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn cell(&mut self, element: &Element) -> Result<&mut i64, FaultKind> {
+    fn cell(&mut self, op: &KernelOp, element: &Element) -> Result<&mut i64, FaultKind> {
         let mut position = 0;
         for (&index, &extent) in
             element.indices.iter().zip(&self.kernel.buffers[element.buffer].extents)
@@ -145,6 +164,7 @@ impl<'a> Machine<'a> {
             self.check(Check::InBounds { index, extent })?;
             position = position * self.get(extent).bits() + self.get(index).bits();
         }
+        (self.touch)(op, position as usize);
         Ok(&mut self.data.buffers[element.buffer][position as usize])
     }
 

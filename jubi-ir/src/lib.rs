@@ -24,7 +24,7 @@ pub use analysis::{Facts, Joins, Range, Spread};
 pub use arith::*;
 pub use body::*;
 pub use builder::*;
-pub use interpret::interpret;
+pub use interpret::{interpret, interpret_touching};
 pub use kernel::*;
 pub use link::link;
 pub use prepare::*;

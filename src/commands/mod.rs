@@ -20,6 +20,7 @@ pub fn execute(command: Command, files: &mut Files) -> Result<()> {
         Command::Build(args) => flow::build(files, &args),
         Command::Sim(args) => sim::sim(files, &args),
         Command::Verify(args) => verify::verify(files, &args),
+        Command::Profile(args) => crate::profile::profile(files, &args),
         Command::Explore(args) => crate::explore::explore(files, &args),
     }
 }

@@ -5,9 +5,10 @@ mod plot;
 mod report;
 mod trial;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use crate::cli::Explore;
 use crate::files::{Files, print};
@@ -47,16 +48,27 @@ pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
 }
 
 fn try_all(files: &Files, args: &Explore, subject: &Subject, grid: &Grid) -> Vec<Trial> {
-    let threads = args.subject.execution.threads().min(grid.designs.len());
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
-    let pool = pool.build().expect("threads can be started");
-    let (progress, finished) = (Progress::default(), AtomicU64::new(0));
-    let trials = grid.designs.par_iter().with_max_len(1).map(|design| {
-        let trial = Trial::of(files, args, subject, design);
-        progress.report(1 + finished.fetch_add(1, Ordering::Relaxed), grid.designs.len() as u64);
-        trial
+    let (progress, count) = (Progress::default(), grid.designs.len());
+    let (next, finished) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
+    let work = || {
+        while let at = next.fetch_add(1, Ordering::Relaxed)
+            && let Some(design) = grid.designs.get(at)
+        {
+            let trial = Trial::of(files, args, subject, design);
+            let mut finished = finished.lock().expect("no trial has panicked");
+            finished.insert(at, trial);
+            progress.report(finished.len() as u64, count as u64);
+        }
+    };
+    progress.during(|| {
+        thread::scope(|scope| {
+            for _ in 0..args.subject.execution.threads().min(count) {
+                let builder = thread::Builder::new().stack_size(STACK_BYTES);
+                builder.spawn_scoped(scope, work).expect("a thread can be started");
+            }
+        });
     });
-    progress.during(|| pool.install(|| trials.collect()))
+    finished.into_inner().expect("no trial has panicked").into_values().collect()
 }
 
 /// Ends as a trial that speaks for all of them did.

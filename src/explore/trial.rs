@@ -47,8 +47,8 @@ impl Trial {
         let level = args.subject.target.level;
         let mut ubicom = Ubicom::new(design.chip.clone(), level, args.limit.max_cycles);
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let seed = args.subject.execution.seed;
-        let run = QuietRun { seed, threads: 1, stdout: &mut stdout, stderr: &mut stderr };
+        let options = args.subject.options();
+        let run = QuietRun { options, threads: 1, stdout: &mut stdout, stderr: &mut stderr };
         let report = run.of(files, program, &mut ubicom);
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         let ending = report.outcome.map_err(Failure::from);
