@@ -38,6 +38,8 @@ pub enum Command {
     Profile(Profile),
     /// Run a program on a grid of chips, and compare their times
     Explore(Explore),
+    /// Step through code on the chip, with commands from standard input
+    Debug(Debug),
 }
 
 #[derive(Args)]
@@ -120,6 +122,9 @@ pub struct Build {
 #[derive(Args)]
 pub struct Sim {
     pub file: PathBuf,
+    /// Write a waveform of the first 100,000 cycles to this file
+    #[arg(long, value_name = "FILE.vcd")]
+    pub vcd: Option<PathBuf>,
     #[command(flatten)]
     pub target: TargetArgs,
     #[command(flatten)]
@@ -161,6 +166,14 @@ pub struct Explore {
     /// The folder for `explore.csv` and `explore.svg`
     #[arg(long, value_name = "DIR", default_value = "out")]
     pub out: PathBuf,
+    #[command(flatten)]
+    pub limit: LimitArg,
+}
+
+#[derive(Args)]
+pub struct Debug {
+    #[command(flatten)]
+    pub subject: SubjectArgs,
     #[command(flatten)]
     pub limit: LimitArg,
 }

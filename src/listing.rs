@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::Path;
 
-use jubi_ir::Span;
+use codespan_reporting::files::Files as _;
+use jubi_ir::{Sources, Span};
 use ubi_asm::Image;
 
 use crate::files::{Files, Kind};
@@ -16,11 +17,6 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn of(files: &Files, span: Span) -> Place {
-        let (file, line) = span.locate(&files.sources);
-        Place { file: file.to_owned(), line }
-    }
-
     /// One for each instruction.
     pub fn all_in(image: &Image) -> impl Iterator<Item = Place> {
         let sources = (0..).map_while(|position| image.source(position));
@@ -35,17 +31,32 @@ impl Display for Place {
     }
 }
 
-/// The lines of every file that has been read, by the file's name.
-pub struct Listing<'a>(BTreeMap<&'a str, Vec<&'a str>>);
+/// The text of every file that has been read.
+pub struct Listing {
+    sources: Sources,
+    numbers: BTreeMap<String, usize>,
+}
 
-impl<'a> Listing<'a> {
-    pub fn new(files: &'a Files) -> Listing<'a> {
-        let all = (0..).map_while(|number| files.sources.get(number).ok());
-        Listing(all.map(|file| (file.name().as_str(), file.source().lines().collect())).collect())
+impl Listing {
+    pub fn new(files: &Files) -> Listing {
+        let names = (0..)
+            .map_while(|number| Some((files.sources.get(number).ok()?.name().clone(), number)));
+        Listing { sources: files.sources.clone(), numbers: names.collect() }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.numbers.keys().map(String::as_str)
+    }
+
+    pub fn place(&self, span: Span) -> Place {
+        let (file, line) = span.locate(&self.sources);
+        Place { file: file.to_owned(), line }
     }
 
     pub fn text(&self, place: &Place) -> Option<String> {
-        let line = self.0.get(place.file.as_str())?.get((place.line as usize).checked_sub(1)?)?;
+        let file = self.sources.get(*self.numbers.get(&place.file)?).ok()?;
+        let range = file.line_range((), (place.line as usize).checked_sub(1)?).ok()?;
+        let line = Some(&file.source()[range]).filter(|line| !line.is_empty())?;
         Some(printable(line.trim_start_matches('\u{feff}').trim_end()))
     }
 }
@@ -57,7 +68,7 @@ pub fn read_sources_of(files: &mut Files, image: &Image) {
     names.sort();
     names.dedup();
     let listing = Listing::new(files);
-    names.retain(|name| !listing.0.contains_key(name.as_str()));
+    names.retain(|name| !listing.numbers.contains_key(name));
     for path in names.iter().map(Path::new) {
         let is_source = match Kind::of(path) {
             Kind::Ubi | Kind::Assembly => true,

@@ -3,6 +3,7 @@
 mod artefacts;
 mod cli;
 mod commands;
+mod debug;
 mod explore;
 mod files;
 mod listing;
@@ -13,6 +14,7 @@ mod routine;
 mod statistics;
 mod subject;
 mod table;
+mod waveform;
 
 use std::process::ExitCode;
 

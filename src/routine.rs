@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jubi_ir::OptLevel;
 use ubi_asm::{Chip, Image};
-use ubichip_sim::{Executable, Fault, FaultKind, Machine, Observer};
+use ubichip_sim::{Executable, Executed, Fault, FaultKind, Machine, Observer};
 
 use crate::artefacts::{self, Standalone};
 use crate::cli::{LimitArg, NpeArg};
@@ -91,13 +91,16 @@ impl Built {
         machine
     }
 
-    /// As [`Machine::launch_to_lowest_fault`], telling the observer of each instruction.
+    /// As [`Machine::launch_to_lowest_fault`]. The observer sees the machine at the start, and then
+    /// after each instruction.
     pub fn run_observed(
         &self,
         machine: &mut Machine,
-        observer: Observer,
+        observer: &mut dyn FnMut(&Machine, Option<&Executed>),
     ) -> std::result::Result<(), Fault> {
         machine.start(&self.executable)?;
+        observer(machine, None);
+        let observer: Observer = &mut |machine, executed| observer(machine, Some(executed));
         let mut outcome = machine.finish_observed(&self.executable, observer);
         while let Err(Fault { kind: FaultKind::Raised { .. }, pe: Some(pe), .. }) = outcome {
             machine.restart_below(pe);

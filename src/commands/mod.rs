@@ -21,6 +21,7 @@ pub fn execute(command: Command, files: &mut Files) -> Result<()> {
         Command::Sim(args) => sim::sim(files, &args),
         Command::Verify(args) => verify::verify(files, &args),
         Command::Profile(args) => crate::profile::profile(files, &args),
+        Command::Debug(args) => crate::debug::debug(files, &args),
         Command::Explore(args) => crate::explore::explore(files, &args),
     }
 }

@@ -4,6 +4,7 @@ use crate::cli::Sim;
 use crate::files::{Files, print};
 use crate::routine::{Built, Routine};
 use crate::statistics::Measurements;
+use crate::waveform::Waveform;
 use crate::{Failure, Result, artefacts};
 
 pub fn sim(files: &mut Files, args: &Sim) -> Result<()> {
@@ -19,7 +20,16 @@ pub fn sim(files: &mut Files, args: &Sim) -> Result<()> {
     }
     let mut machine = built.machine(&args.measure.limit);
     let compile_s = start.elapsed().as_secs_f64();
-    let outcome = machine.launch_to_lowest_fault(executable);
+    let outcome = match &args.vcd {
+        None => machine.launch_to_lowest_fault(executable),
+        Some(path) => {
+            let mut waveform = Waveform::new(executable);
+            let outcome =
+                built.run_observed(&mut machine, &mut |machine, _| waveform.sample(machine));
+            waveform.save(files, path)?;
+            outcome
+        }
+    };
     let run_s = start.elapsed().as_secs_f64() - compile_s;
 
     let figures = &baf_runtime::chip_statistics(machine.chip(), machine.counters());

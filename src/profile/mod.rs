@@ -96,9 +96,8 @@ fn of_program(
 
     let listing = Listing::new(files);
     let kernels = meter.into_accounts().into_iter().map(|(site, account)| {
-        let tallies = account
-            .tallies(site)
-            .map(|(span, tally)| (Place::of(files, span), tally, String::new()));
+        let tallies =
+            account.tallies(site).map(|(span, tally)| (listing.place(span), tally, String::new()));
         let lines = by_line(&listing, tallies);
         let meter::Account { name, launches, sram, .. } = account;
         (site, KernelProfile { name, launches, lines, sram, floor: None })
@@ -149,11 +148,12 @@ fn of_routine(
     let (executable, image) = (&built.executable, built.executable.image());
     read_sources_of(files, image);
     let mut machine = built.machine(&args.measure.limit);
-    let code = image.link(executable.addresses());
+    let code = image.named_code();
     let mut tallies = vec![Tally::default(); code.len()];
     let compile_s = start.elapsed().as_secs_f64();
-    let outcome = built
-        .run_observed(&mut machine, &mut |_, executed| tallies[executed.position].count(executed));
+    let outcome = built.run_observed(&mut machine, &mut |_, executed| {
+        executed.inspect(|executed| tallies[executed.position].count(executed));
+    });
     let run_s = start.elapsed().as_secs_f64() - compile_s;
 
     let mut launch = Tally::default();

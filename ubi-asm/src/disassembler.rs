@@ -16,9 +16,21 @@ impl Image {
         format!("{notes}{}", self.program())
     }
 
-    fn program(&self) -> Program {
+    /// The instructions, with names for their variables and labels.
+    pub fn named_code(&self) -> Vec<Instruction<Value>> {
+        let (instructions, labels) = self.unlinked();
+        let named = |(position, instruction)| self.with_names(instruction, position, &labels);
+        instructions.into_iter().enumerate().map(named).collect()
+    }
+
+    fn unlinked(&self) -> (Vec<Instruction>, BTreeMap<usize, String>) {
         let instructions = self.link(&vec![0; self.variables().len()]);
         let labels = self.labels(&instructions);
+        (instructions, labels)
+    }
+
+    fn program(&self) -> Program {
+        let (instructions, labels) = self.unlinked();
         let label = |position| labels.get(&position).cloned().map(Item::Label);
         let mut lines = LineDirectives::default();
         let mut code = Vec::new();

@@ -1,0 +1,115 @@
+//! `jubic debug`: steps through code on the chip, with commands from standard input.
+//!
+//! The session does not drive the chip. It is told of each instruction, and stops the chip by
+//! reading commands before it returns. So a routine and a program's launches are debugged alike.
+
+mod command;
+mod points;
+mod session;
+mod view;
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use baf_runtime::{Ubicom, Watched, Watcher};
+use jubi_compiler::Compiled;
+use jubi_ir::host::Program;
+use ubi_asm::Chip;
+use ubichip_sim::{Executed, Machine};
+
+use crate::cli::Debug;
+use crate::files::Files;
+use crate::listing::{Listing, Place, read_sources_of};
+use crate::routine::Routine;
+use crate::subject::{QuietRun, Subject};
+use crate::{Failure, Result, artefacts};
+use session::{Scope, Session};
+use view::{Code, View};
+
+pub fn debug(files: &mut Files, args: &Debug) -> Result<()> {
+    let chip = artefacts::chip(files, &args.subject.target.chip)?;
+    match Subject::read(files, &args.subject)? {
+        Subject::Program(program) => debug_program(files, args, &program, chip),
+        Subject::Routine(routine) => debug_routine(files, args, &routine, &chip),
+    }
+}
+
+fn debug_routine(files: &mut Files, args: &Debug, routine: &Routine, chip: &Chip) -> Result<()> {
+    let built = routine.build(files, chip, args.subject.target.level)?;
+    let (executable, image) = (&built.executable, built.executable.image());
+    read_sources_of(files, image);
+    let listing = &Listing::new(files);
+    let code = &Code::new(image, Place::all_in(image).collect(), built.source_names.clone());
+    let (mut session, mut machine) = (Session::new(Scope::Routine), built.machine(&args.limit));
+    let outcome = built.run_observed(&mut machine, &mut |machine, executed| {
+        let view = View { machine, executable, code, listing, launch: None };
+        session.observe(&view, executed);
+    });
+    let ending =
+        outcome.as_ref().map_or_else(|fault| format!("fault: {fault}\n"), |()| String::new());
+    session.conclude(&View { machine: &machine, executable, code, listing, launch: None }, &ending);
+    outcome.map_err(Failure::plain)
+}
+
+fn debug_program(files: &Files, args: &Debug, program: &Program, chip: Chip) -> Result<()> {
+    let (session, listing) = (Session::new(Scope::Program), Listing::new(files));
+    let follower = Arc::new(Mutex::new(Follower {
+        session,
+        listing,
+        codes: Vec::new(),
+        launches: 0,
+        launch: String::new(),
+    }));
+    let ubicom = Ubicom::new(chip, args.subject.target.level, args.limit.max_cycles);
+    let (options, threads) = (args.subject.options(), args.subject.execution.threads());
+    let run = QuietRun { options, threads, stdout: &mut io::stderr(), stderr: &mut io::stderr() };
+    let report = run.of(files, program, &mut ubicom.watched_by(follower.clone()));
+    let launches = follower.lock().expect("the session has not panicked").launches;
+    session::say(&format!("the program has ended; launches on the chip: {launches}\n"));
+    Ok(report.outcome?)
+}
+
+/// Follows a program's launches.
+struct Follower {
+    session: Session,
+    listing: Listing,
+    /// Each form that has run, with the running one last.
+    codes: Vec<(Arc<Compiled>, Code)>,
+    launches: u64,
+    launch: String,
+}
+
+impl Follower {
+    fn observe(&mut self, run: &Watched, machine: &Machine, executed: Option<&Executed>) {
+        let (_, code) = self.codes.last().expect("a launch has started");
+        let (executable, listing) = (run.executable, &self.listing);
+        let view = View { machine, executable, code, listing, launch: Some(&self.launch) };
+        self.session.observe(&view, executed);
+    }
+}
+
+impl Watcher for Follower {
+    fn started(&mut self, run: &Watched, machine: &Machine) {
+        match self.codes.iter().position(|(compiled, _)| Arc::ptr_eq(compiled, run.compiled)) {
+            Some(at) => self.codes[at..].rotate_left(1),
+            None => {
+                let places = run.compiled.spans().map(|span| self.listing.place(span)).collect();
+                let names =
+                    run.compiled.source_names().map(|(symbol, name)| (symbol, name.to_owned()));
+                let code = Code::new(run.executable.image(), places, names.collect());
+                self.codes.push((Arc::clone(run.compiled), code));
+            }
+        }
+        self.launches += u64::from(run.chip == 0);
+        self.launch = format!("launch {} ({})", self.launches, run.kernel.name);
+        if run.chip > 0 {
+            self.launch +=
+                &format!(" on chip {}, from iteration {}", run.chip, run.first_iteration);
+        }
+        self.observe(run, machine, None);
+    }
+
+    fn executed(&mut self, run: &Watched, machine: &Machine, executed: &Executed) {
+        self.observe(run, machine, Some(executed));
+    }
+}
