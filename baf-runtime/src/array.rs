@@ -1,7 +1,7 @@
 //! An array of primitives as an accelerator sees it.
 
 use std::cell::Cell;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use jubi_ir::{Const, Scalar};
 use jubi_native::table;
@@ -47,13 +47,21 @@ impl Array {
 
     /// Every element's [`Const::bits`], row by row, as in [`jubi_ir::Data`].
     pub fn read(&self) -> Vec<i64> {
-        // SAFETY: each address is that of an element.
-        self.addresses().map(|at| unsafe { load(self.element, at) }.bits()).collect()
+        self.read_rows(0..usize::MAX)
     }
 
     /// Sets the elements, row by row, to the low bits of the values.
     pub fn write(&self, values: &[i64]) {
-        for (at, &bits) in self.addresses().zip(values) {
+        self.write_rows(0..usize::MAX, values);
+    }
+
+    pub(crate) fn read_rows(&self, rows: Range<usize>) -> Vec<i64> {
+        // SAFETY: each address is that of an element.
+        self.addresses(rows).map(|at| unsafe { load(self.element, at) }.bits()).collect()
+    }
+
+    pub(crate) fn write_rows(&self, rows: Range<usize>, values: &[i64]) {
+        for (at, &bits) in self.addresses(rows).zip(values) {
             // SAFETY: each address is that of an element.
             unsafe { store(self.element, at, bits) };
         }
@@ -80,8 +88,9 @@ impl Array {
         (0..length).map(move |column| start.wrapping_add(column * (second - first)))
     }
 
-    fn addresses(&self) -> impl Iterator<Item = *mut u8> {
-        (0..shape(self.extents()).0).flat_map(|row| self.row(row))
+    /// Those of the rows that it has.
+    fn addresses(&self, rows: Range<usize>) -> impl Iterator<Item = *mut u8> {
+        (rows.start..rows.end.min(shape(self.extents()).0)).flat_map(|row| self.row(row))
     }
 }
 

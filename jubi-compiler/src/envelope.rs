@@ -6,6 +6,7 @@ use jubi_ir::{BufferId, Fault, FaultKind, Span, TotalId, Usage};
 use ubi_asm::Listener;
 
 use crate::code::Seq;
+use crate::share::Sharing;
 use crate::survey::Slice;
 
 /// A position in a program's list of variables.
@@ -13,7 +14,8 @@ pub type VariableId = usize;
 
 #[derive(Clone, Debug, Default)]
 pub struct Envelope {
-    /// The most iterations of a launch.
+    pub sharing: Sharing,
+    /// The most iterations of a launch, on one chip.
     pub iterations: u32,
     /// The most iterations of a pass.
     pub pes: u32,
@@ -106,7 +108,8 @@ impl Envelope {
             listeners.extend((0..).zip(positions).filter_map(|(point, &position)| {
                 let (iteration, column) = (point / columns, point % columns);
                 let row = first_row + iteration / self.pes * columns + column;
-                Some(Listener { source: first_event + position?, pe: iteration % self.pes, row })
+                let source = self.sharing.event(slice.source(), first_event, position?);
+                Some(Listener { source, pe: iteration % self.pes, row })
             }));
         }
         listeners

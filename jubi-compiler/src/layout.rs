@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use ubi_asm::{Chip, Role, Shape, Type, Variable};
 
 use crate::envelope::{Envelope, Gather, Route, VariableId};
+use crate::share::Sharing;
 use crate::survey::{Linear, Slice, Survey};
 
 pub struct Layout {
@@ -32,14 +33,14 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `count` is the kernel's own, and `iterations` the most that it may be.
-    pub fn new(survey: &Survey, chip: &Chip, count: Operand, iterations: u32) -> Layout {
-        let kernel = survey.kernel;
+    /// `count` is the kernel's own, and a chip's share the most that it may be.
+    pub fn new(survey: &Survey, chip: &Chip, count: Operand, sharing: Sharing) -> Layout {
+        let (kernel, iterations) = (survey.kernel, sharing.share);
         let buffers = kernel.buffers.keys().map(|_| Default::default()).collect();
         let pes = iterations.clamp(1, chip.pes);
         let mut layout = Layout {
             variables: Vec::new(),
-            envelope: Envelope { iterations, pes, buffers, ..Envelope::default() },
+            envelope: Envelope { iterations, pes, buffers, sharing, ..Envelope::default() },
             gathered: FxHashMap::default(),
             needed: EntitySet::new(),
             mark_rows: 0,
@@ -138,7 +139,10 @@ impl Layout {
         let columns = u32::try_from(slice.columns()).ok()?;
         let listeners = u64::from(iterations) * u64::from(columns);
         let rows = u64::from(iterations.div_ceil(pes)) * u64::from(columns);
-        let is_fixed_table = slice.tables().next().is_some() && slice.uniforms().next().is_none();
+        let sharing = &self.envelope.sharing;
+        let sender = sharing.sender(slice.source());
+        let is_fixed_table =
+            slice.tables().next().is_some() && !slice.uniforms().any(|at| sharing.may_change(at));
         if (source.element, source.extents.len()) == (Type::Bool, 1)
             && is_fixed_table
             && (1..=room.listeners).contains(&listeners)
@@ -148,11 +152,8 @@ impl Layout {
             room.mark_rows -= rows;
             let first_row = self.mark_rows;
             self.mark_rows += rows as u32;
-            self.envelope.buffers[slice.source()].loads = true;
-            return Some(Route::Spikes {
-                first_event: self.first_event(slice.source()),
-                first_row,
-            });
+            self.envelope.buffers[sender].loads = true;
+            return Some(Route::Spikes { first_event: self.first_event(sender), first_row });
         }
         let extents = [iterations, columns];
         let shape = Shape::new(source.element, &extents[..1 + usize::from(columns != 1)]);
@@ -176,10 +177,11 @@ impl Layout {
     pub fn spike_sources(&self) -> Vec<(BufferId, u32)> {
         let mut sources = Vec::new();
         for gather in &self.envelope.gathers {
+            let sender = self.envelope.sharing.sender(gather.slice.source());
             if let Route::Spikes { first_event, .. } = gather.route
-                && !sources.contains(&(gather.slice.source(), first_event))
+                && !sources.contains(&(sender, first_event))
             {
-                sources.push((gather.slice.source(), first_event));
+                sources.push((sender, first_event));
             }
         }
         sources

@@ -1,12 +1,13 @@
 //! Compiles kernel IR to UbiChip assembly, and says what the host must do around a launch.
 //!
 //! ```text
-//! kernel ─ survey ─ layout ─ lower ─ passes ─ emit ─ assembly
-//!                      └─────────────────────────── envelope
+//! kernel ─ share ─ survey ─ layout ─ lower ─ passes ─ emit ─ assembly
+//!                              └─────────────────────────── envelope
 //! ```
 //!
 //! | Stage | Its job |
 //! | --- | --- |
+//! | `share` | gives each of several chips a range of iterations, and the rows that they own |
 //! | `survey` | finds the values that the sequencer can hold |
 //! | `layout` | gives the data its variables, and each load its way to them |
 //! | `lower`, `words` | turn constructs into freezes, and values into words in virtual registers |
@@ -21,6 +22,7 @@ mod limits;
 mod listing;
 mod lower;
 mod passes;
+mod share;
 mod survey;
 mod words;
 
@@ -31,31 +33,37 @@ pub use envelope::{Envelope, Gather, Location, Route, VariableId};
 use layout::Layout;
 pub use limits::check_integers_only;
 pub use listing::Compiled;
+use share::Part;
+pub use share::{Holding, Sharing, Window};
 pub use survey::Slice;
 use survey::Survey;
 
 /// Compiles a kernel whose count and extents are constants.
 pub fn compile(kernel: &Kernel, chip: &Chip, level: OptLevel) -> Result<Compiled, Vec<Diagnostic>> {
-    compile_bounded(kernel, &[], chip, level)
+    compile_bounded(kernel, &[], chip, 1, level)
 }
 
 /// Compiles a kernel whose count and first extents may be uniforms, for all the launches in which
-/// they are at most their entries in `bounds`, which has one for each uniform.
+/// they are at most their entries in `bounds`, which has one for each uniform. Each of `chips`
+/// runs the code on a share of the iterations.
 pub fn compile_bounded(
     kernel: &Kernel,
     bounds: &[Const],
     chip: &Chip,
+    chips: u32,
     level: OptLevel,
 ) -> Result<Compiled, Vec<Diagnostic>> {
     check_integers_only(kernel)?;
     // What holds for the longest launch holds for a shorter one, which runs only some iterations.
     let iterations = kernel.size(kernel.count, bounds) as u32;
     let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };
-    let prepared = prepare(&longest, level);
+    let Part { prepared, count, bounds, sharing } =
+        share::share(prepare(&longest, level), kernel.count, bounds, chips);
+    let kernel = &prepared.kernel;
 
-    let survey = Survey::new(&prepared, bounds);
-    let mut layout = Layout::new(&survey, chip, kernel.count, iterations);
-    let (mut code, sites) = lower::lower(&survey, &layout, kernel.count, chip, level);
+    let survey = Survey::new(&prepared, &bounds);
+    let mut layout = Layout::new(&survey, chip, count, sharing);
+    let (mut code, sites) = lower::lower(&survey, &layout, count, chip, level);
     layout.envelope.sites = sites;
     let allocation = passes::run(&mut code, chip, layout.envelope.pes, level);
     let items = emit::emit(&code, &allocation, &mut layout);

@@ -382,6 +382,10 @@ isa! {
         TakeMark = 0x93, "takemark", [Address], ONE, SpikeBus;
         /// Clears the first `long` rows of marks in every PE, active or not.
         Unmark = 0x94, "unmark", [Long], Each("rows"), SpikeBus;
+        /// Waits until every other chip has come to a `sync` too, or has ended.
+        Sync = 0x95, "sync", [], ONE, SpikeBus;
+        /// Takes in the events that the other chips sent before the latest `sync`.
+        Listen = 0x96, "listen", [], Each("events + listeners"), SpikeBus;
     }
     "Optional units" {
         /// `r0` = the low word of `r0 * word`.

@@ -26,6 +26,11 @@ pub struct Listener {
 }
 
 impl Listener {
+    /// The source that stands for an event of one of several chips.
+    pub fn source_on(chip: u32, chips: u32, event: u32) -> u32 {
+        event.wrapping_mul(chips).wrapping_add(chip)
+    }
+
     pub fn fits(&self, chip: &Chip) -> bool {
         self.pe < chip.pes && self.row < chip.mark_rows()
     }

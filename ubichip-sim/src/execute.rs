@@ -311,6 +311,12 @@ impl Machine {
                 self.spikes.first_rows(value).ok_or(missing)?.fill(0);
                 progress.cycles += u64::from(value);
             }
+            Op::Sync if self.spikes.port.is_alone() => {}
+            Op::Sync => {
+                self.sequencer.waiting_at = Some(progress.next);
+                progress.next = HALTED as usize;
+            }
+            Op::Listen => progress.cycles += self.spikes.listen(),
 
             Op::Mul => each!(|pe| pe.set(Row::R0, pe.r0() * pe.word)),
             Op::MulH => each!(|pe| pe.combine(|a, b| ((a as u32 * b as u32) >> 16) as u16)),

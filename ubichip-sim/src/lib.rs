@@ -15,6 +15,7 @@
 //! ```
 
 mod array;
+mod board;
 mod executable;
 mod execute;
 mod fault;
@@ -25,6 +26,7 @@ mod observe;
 mod sequencer;
 mod spikes;
 
+pub use board::Board;
 pub use executable::Executable;
 pub use fault::{Fault, FaultKind};
 pub use fearless_simd::Level;

@@ -146,12 +146,17 @@ impl Machine {
 
     /// Begins a launch, and stops before its first instruction.
     pub fn start(&mut self, executable: &Executable) -> Result<(), Fault> {
+        self.begin(executable)?;
+        self.counters.link_cycles += u64::from(self.chip.launch_cycles);
+        Ok(())
+    }
+
+    pub(crate) fn begin(&mut self, executable: &Executable) -> Result<(), Fault> {
         self.sequencer.start();
         if *executable.image().chip() != self.chip {
             return Err(self.stop(executable, 0, FaultKind::WrongChip.into()));
         }
         self.counters.launches += 1;
-        self.counters.link_cycles += u64::from(self.chip.launch_cycles);
         self.array.switch_on(self.chip.pes);
         self.array.use_first(executable.image().pes());
         Ok(())
@@ -191,7 +196,7 @@ impl Machine {
     }
 
     /// Runs until the launch ends, or an instruction takes the cycle count past `pause`.
-    pub(crate) fn run_past(&mut self, executable: &Executable, pause: u64) -> Result<(), Fault> {
+    pub fn run_past(&mut self, executable: &Executable, pause: u64) -> Result<(), Fault> {
         dispatch!(self.level, simd => self.interpret(simd, &executable.steps, pause))
             .map_err(|(position, stop)| self.stop(executable, position, stop))
     }

@@ -66,7 +66,19 @@ impl Machine {
         executable: &Executable,
         observer: Observer,
     ) -> Result<(), Fault> {
-        while let Some((executed, outcome)) = self.step(executable) {
+        self.observe_past(executable, u64::MAX, observer)
+    }
+
+    /// As [`Machine::run_past`], telling the observer of each instruction.
+    pub fn observe_past(
+        &mut self,
+        executable: &Executable,
+        pause: u64,
+        observer: Observer,
+    ) -> Result<(), Fault> {
+        while self.counters.cycles <= pause
+            && let Some((executed, outcome)) = self.step(executable)
+        {
             observer(self, &executed);
             outcome?;
         }

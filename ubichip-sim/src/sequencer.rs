@@ -15,6 +15,8 @@ pub(crate) struct Sequencer {
     pub next: usize,
     /// Where the launch goes on from, while a fault instruction holds it.
     pub paused_at: Option<usize>,
+    /// Where it goes on from, while a `sync` holds it.
+    pub waiting_at: Option<usize>,
     pub resumed: bool,
     returns: Vec<usize>,
     call_depth: usize,
@@ -30,6 +32,7 @@ impl Sequencer {
             registers: [0; _],
             next: HALTED as usize,
             paused_at: None,
+            waiting_at: None,
             resumed: false,
             returns: Vec::new(),
             call_depth,
@@ -37,7 +40,7 @@ impl Sequencer {
     }
 
     pub fn start(&mut self) {
-        (self.next, self.paused_at, self.resumed) = (0, None, false);
+        (self.next, self.paused_at, self.waiting_at, self.resumed) = (0, None, None, false);
         self.returns.clear();
     }
 

@@ -32,7 +32,28 @@ impl ListenerTable {
     }
 }
 
+/// A chip's place on the bus that joins a board's chips.
+pub(crate) struct Port {
+    number: u32,
+    chips: u32,
+    /// Its own events since the chips last met.
+    pub sent: Vec<u32>,
+    /// All the chips' events before that, until it listens.
+    pub arrived: Arc<[u32]>,
+}
+
+impl Port {
+    pub fn new(number: u32, chips: u32) -> Port {
+        Port { number, chips, sent: Vec::new(), arrived: Arc::default() }
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.chips == 1
+    }
+}
+
 pub(crate) struct SpikeBus {
+    pub port: Port,
     pub table: ListenerTable,
     /// Row by row, with a bit for each PE of each block.
     marks: Vec<u32>,
@@ -43,11 +64,27 @@ impl SpikeBus {
     pub fn new(chip: &Chip) -> SpikeBus {
         let width = (chip.pes as usize).div_ceil(LANES);
         let marks = vec![0; width * chip.mark_rows() as usize];
-        SpikeBus { table: ListenerTable::default(), marks, width }
+        SpikeBus { port: Port::new(0, 1), table: ListenerTable::default(), marks, width }
     }
 
     /// Sends an event, and returns the cycles that it takes.
-    pub fn send(&mut self, source: u32) -> u64 {
+    pub fn send(&mut self, event: u32) -> u64 {
+        let source = Listener::source_on(self.port.number, self.port.chips, event);
+        if !self.port.is_alone() {
+            self.port.sent.push(source);
+        }
+        self.deliver(source)
+    }
+
+    /// Takes in the other chips' events, and returns the cycles that they take.
+    pub fn listen(&mut self) -> u64 {
+        let Port { number, chips, .. } = self.port;
+        let events = std::mem::take(&mut self.port.arrived);
+        let others = events.iter().filter(|&&source| source % chips != number);
+        others.map(|&source| self.deliver(source)).sum()
+    }
+
+    fn deliver(&mut self, source: u32) -> u64 {
         let table = &self.table.0;
         let from_source = &table[table.partition_point(|listener| listener.source < source)..];
         let mut cycles = 1;

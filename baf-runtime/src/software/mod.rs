@@ -2,7 +2,6 @@
 
 mod pace;
 mod pins;
-mod pool;
 mod spread;
 #[cfg(test)]
 mod tests;
@@ -14,9 +13,9 @@ use jubi_native::vector::{Frame, LowestFault, Vectorised};
 
 use crate::accelerator::*;
 use crate::array::{Array, ArrayId};
+use crate::pool::Pool;
 use pace::Pace;
 use pins::Pins;
-use pool::Pool;
 use spread::Spread;
 
 pub struct Software {

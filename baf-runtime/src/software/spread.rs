@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use jubi_ir::{Const, Fault, Kernel, Reduce, Scalar};
 use jubi_native::vector::{Frame, LowestFault, Vectorised};
 
-use super::pool::Pool;
 use crate::array::{self, Array, OwnedArrays};
+use crate::pool::Pool;
 
 const PIECES_PER_SHARE: usize = 16;
 /// With this many iterations in a piece, no two threads write one cache line.

@@ -1,8 +1,10 @@
 //! Ubicom, the hybrid mode's accelerator: it compiles kernels for the UbiChip, keeps their arrays
 //! in its SRAM, and does the envelope's work around each launch.
 
+mod copies;
 mod device;
 mod gathers;
+mod job;
 mod premises;
 mod residency;
 mod space;
@@ -14,33 +16,58 @@ mod watch;
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
+use jubi_compiler::Compiled;
 use jubi_ir::{BufferId, Const, Diagnostic, Kernel, OptLevel};
 use ubi_asm::Chip;
-use ubichip_sim::Counters;
+use ubichip_sim::{Board, Counters};
 
 use crate::accelerator::{Accelerator, Figure, KernelId, Launch, LaunchError, Memory, Statistics};
 use crate::array::{Array, ArrayId};
-use device::{Device, Job};
+use copies::merge;
+use device::Device;
+use gathers::Arguments;
+use job::{Driver, Job};
 use residency::Residency;
 use variants::Loaded;
 pub use watch::{SharedWatcher, Watched, Watcher};
 
+/// How many chips share each launch, and how many threads may simulate them.
+#[derive(Clone, Copy, Debug)]
+pub struct Chips {
+    pub count: u32,
+    pub threads: usize,
+}
+
+impl Chips {
+    pub const ONE: Chips = Chips { count: 1, threads: 1 };
+}
+
 pub struct Ubicom {
     chip: Chip,
+    chips: u32,
     level: OptLevel,
+    max_cycles: Option<u64>,
     kernels: Vec<Loaded>,
     device: Device,
     residency: Residency,
-    /// The launch that was sent last, whose totals are still in the SRAM.
-    last: Option<(KernelId, Job)>,
+    /// The launch that was sent last, whose totals are still in the SRAMs, and what those were.
+    last: Option<(KernelId, Job, Vec<Const>)>,
     watcher: Option<SharedWatcher>,
 }
 
 impl Ubicom {
     /// A run that takes the chip more than `max_cycles` in all is stopped.
     pub fn new(chip: Chip, level: OptLevel, max_cycles: Option<u64>) -> Ubicom {
-        let (device, residency) = (Device::new(&chip, max_cycles), Residency::new(&chip));
-        Ubicom { chip, level, kernels: Vec::new(), device, residency, last: None, watcher: None }
+        let (device, residency) =
+            (Device::new(&chip, Chips::ONE, max_cycles), Residency::new(&chip));
+        let (kernels, last, watcher) = Default::default();
+        Ubicom { chip, chips: 1, level, max_cycles, kernels, device, residency, last, watcher }
+    }
+
+    pub fn on_chips(self, chips: Chips) -> Ubicom {
+        assert!(self.kernels.is_empty(), "the chips are chosen before any kernel is loaded");
+        let device = Device::new(&self.chip, chips, self.max_cycles);
+        Ubicom { chips: chips.count, device, ..self }
     }
 
     /// Results and counts stay the same, but the simulator is several times slower.
@@ -56,36 +83,37 @@ impl Accelerator for Ubicom {
 
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
         jubi_compiler::check_integers_only(kernel)?;
-        self.kernels.push(Loaded::new(kernel.clone(), self.level));
+        self.kernels.push(Loaded::new(kernel.clone(), self.level, self.chips));
         Ok(KernelId(self.kernels.len() - 1))
     }
 
     fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {
         self.device.wait()?;
-        let (machine, residency) = (self.device.machine(), &mut self.residency);
+        let (board, residency) = (self.device.board(), &mut self.residency);
         residency.track(launch.arrays);
         let loaded = &mut self.kernels[launch.kernel.0];
+        let count = loaded.kernel.size(loaded.kernel.count, launch.uniforms) as u32;
         let variant =
             loaded.variant(&launch, residency, &self.chip).map_err(LaunchError::Refused)?;
         let compiled = Arc::clone(&variant.compiled);
 
-        let addresses = residency.place(machine, variant.frame, &compiled, launch.arrays);
-        variant.gathers.refresh(machine, residency, variant.frame, &compiled, &launch, &addresses);
-        let envelope = &compiled.envelope;
-        let totals = envelope.totals.values().map(|&id| Some(id)).zip(launch.totals);
-        for (id, value) in totals.chain(envelope.uniforms.iter().copied().zip(launch.uniforms)) {
-            if let Some(id) = id {
-                machine.write(addresses[id], &compiled.variables[id].shape, [value.bits()]);
-            }
-        }
-        for ((_, usage), array) in envelope.buffers.iter().zip(launch.arrays) {
+        let sharing = &compiled.envelope.sharing;
+        let uniforms = |chip| sharing.uniforms(chip, count, launch.uniforms);
+        let arguments = Arguments {
+            arrays: sharing.holdings.values().map(|held| array_of(&launch, held.buffer)).collect(),
+            uniforms: (0..board.chips().len()).map(uniforms).collect(),
+        };
+        let addresses = residency.place(board, variant.frame, &compiled, &arguments.arrays);
+        variant.gathers.refresh(board, residency, variant.frame, &compiled, &arguments, &addresses);
+        send_scalars(board, &compiled, &addresses, &launch, &arguments);
+        for (&usage, array) in compiled.envelope.buffers.values().zip(&arguments.arrays) {
             if usage.writes() {
-                residency.note_written(array.id());
+                residency.note_written(array.id(), usage);
             }
         }
 
-        let job = variant.job(machine, addresses);
-        self.last = Some((launch.kernel, job.clone()));
+        let job = variant.job(board, addresses);
+        self.last = Some((launch.kernel, job.clone(), launch.totals.to_vec()));
         let Some(watcher) = &self.watcher else {
             self.device.start(job);
             return Ok(());
@@ -94,25 +122,29 @@ impl Accelerator for Ubicom {
             (launch.kernel, &loaded.kernel, &job.compiled, &*job.executable);
         let run = Watched { id, kernel, compiled, executable, chip: 0, first_iteration: 0 };
         let watcher = &mut *watcher.lock().expect("the watcher does not panic");
-        job.run(machine, Some((watcher, run)))
+        job.run(board, Driver::Watcher(watcher, run))
     }
 
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {
         self.device.wait()?;
-        let Some((kernel, job)) = &self.last else { return Ok(()) };
-        let declared = self.kernels[kernel.0].kernel.totals.values();
-        for ((total, &id), value) in declared.zip(job.compiled.envelope.totals.values()).zip(totals)
-        {
+        let Some((kernel, job, before)) = &self.last else { return Ok(()) };
+        let declared = self.kernels[kernel.0].kernel.totals.iter();
+        for (((id, total), before), value) in declared.zip(before).zip(totals) {
+            let id = job.compiled.envelope.totals[id];
             let (address, shape) =
                 (job.executable.addresses()[id], &job.compiled.variables[id].shape);
-            *value =
-                Const::from_element(total.scalar, self.device.machine().read(address, shape)[0]);
+            let parts =
+                self.device.board().chips_mut().iter_mut().map(|chip| chip.read(address, shape));
+            *value = Const::from_element(
+                total.scalar,
+                merge(Some(total.reduce), &[before.bits()], parts)[0],
+            );
         }
         Ok(())
     }
 
     fn fetch(&mut self, array: &Array) {
-        self.residency.fetch(self.device.machine(), array.id());
+        self.residency.fetch(self.device.board(), array.id());
     }
 
     fn forget(&mut self, array: ArrayId) {
@@ -121,11 +153,36 @@ impl Accelerator for Ubicom {
 
     fn statistics(&self) -> Statistics {
         let mut figures = chip_statistics(&self.chip, self.device.counters());
+        figures.insert("chip.sram_words", Figure::Count(self.residency.peak_words().into()));
         let compilations = self.kernels.iter().map(|kernel| kernel.compilations).sum();
         figures.insert("chip.compilations", Figure::Count(compilations));
         let compile_s = self.kernels.iter().map(|kernel| kernel.compile_time.as_secs_f64()).sum();
         figures.insert("chip.compile_s", Figure::Measure(compile_s));
         figures
+    }
+}
+
+/// The launch's totals and uniforms go to all chips at once, and then each chip's own uniforms.
+fn send_scalars(
+    board: &mut Board,
+    compiled: &Compiled,
+    addresses: &[u32],
+    launch: &Launch,
+    arguments: &Arguments,
+) {
+    let (envelope, common) = (&compiled.envelope, launch.totals.len() + launch.uniforms.len());
+    for (chip, machine) in board.chips_mut().iter_mut().enumerate() {
+        let variables =
+            envelope.totals.values().map(|&id| Some(id)).chain(envelope.uniforms.iter().copied());
+        let scalars = variables.zip(launch.totals.iter().chain(&arguments.uniforms[chip]));
+        for (position, (id, value)) in scalars.enumerate() {
+            let Some(id) = id else { continue };
+            let shape = &compiled.variables[id].shape;
+            shape.write(&mut machine.memory_mut()[addresses[id] as usize..], [value.bits()]);
+            if chip == 0 || position >= common {
+                machine.count_transfer(shape.element.words().into());
+            }
+        }
     }
 }
 

@@ -2,15 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub start: u32,
+    pub words: u32,
+    /// The launch that used it last.
+    pub used: u64,
+}
+
 /// Each gap is in both collections, and no two gaps touch.
 pub struct Space {
     by_start: BTreeMap<u32, u32>,
     by_size: BTreeSet<(u32, u32)>,
+    taken: u32,
+    /// The most words that have been taken at once.
+    pub peak: u32,
 }
 
 impl Space {
     pub fn new(words: u32) -> Space {
-        Space { by_start: BTreeMap::from([(0, words)]), by_size: BTreeSet::from([(words, 0)]) }
+        let (by_start, by_size) = (BTreeMap::from([(0, words)]), BTreeSet::from([(words, 0)]));
+        Space { by_start, by_size, taken: 0, peak: 0 }
     }
 
     /// Takes the words from the smallest gap that has them.
@@ -20,7 +32,9 @@ impl Space {
         }
         let (size, start) = *self.by_size.range((words, 0)..).next()?;
         self.remove(start);
+        self.taken += size;
         self.give_back(start + words, size - words);
+        self.peak = self.peak.max(self.taken);
         Some(start)
     }
 
@@ -28,6 +42,7 @@ impl Space {
         if words == 0 {
             return;
         }
+        self.taken -= words;
         words += self.remove(start + words);
         if let Some((&before, &size)) = self.by_start.range(..start).next_back()
             && before + size == start

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use jubi_compiler::{Compiled, compile_bounded};
 use jubi_ir::{Diagnostic, Kernel, OptLevel};
 use ubi_asm::{Chip, Image};
-use ubichip_sim::{Executable, Machine};
+use ubichip_sim::{Board, Executable};
 
-use super::device::Job;
 use super::gathers::Gathers;
+use super::job::Job;
 use super::premises::{History, Premises};
 use super::residency::{FrameId, Residency};
 use crate::accelerator::Launch;
@@ -25,6 +25,7 @@ pub struct Loaded {
     pub compilations: u64,
     pub compile_time: Duration,
     level: OptLevel,
+    chips: u32,
     history: History,
     /// The most recently used is last.
     variants: Vec<Variant>,
@@ -41,9 +42,17 @@ pub struct Variant {
 }
 
 impl Loaded {
-    pub fn new(kernel: Kernel, level: OptLevel) -> Loaded {
+    pub fn new(kernel: Kernel, level: OptLevel, chips: u32) -> Loaded {
         let (history, compile_time) = (History::new(&kernel), Duration::ZERO);
-        Loaded { kernel, compilations: 0, compile_time, level, history, variants: Vec::new() }
+        Loaded {
+            kernel,
+            compilations: 0,
+            compile_time,
+            level,
+            chips,
+            history,
+            variants: Vec::new(),
+        }
     }
 
     /// The form in which to run a launch, compiled now if need be.
@@ -70,11 +79,13 @@ impl Loaded {
         let start = Instant::now();
         let compile = |premises: Premises| {
             let (kernel, bounds) = self.history.specialise(&self.kernel, &premises);
-            compile_bounded(&kernel, &bounds, chip, self.level).map(|compiled| (premises, compiled))
+            compile_bounded(&kernel, &bounds, chip, self.chips, self.level)
+                .map(|compiled| (premises, compiled))
         };
         let exact = self.history.open_scalars(observed, self.level);
         // The rounded sizes may not fit the SRAM although the true ones do.
-        let open = self.history.open_sizes(&self.kernel, &exact, chip.pes).map(compile);
+        let open =
+            self.history.open_sizes(&self.kernel, &exact, chip.pes * self.chips).map(compile);
         let (premises, compiled) = open.filter(Result::is_ok).unwrap_or_else(|| compile(exact))?;
 
         if self.variants.len() == MOST_VARIANTS {
@@ -96,11 +107,11 @@ impl Loaded {
 
 impl Variant {
     /// The code, linked for variables at these addresses. A new link is sent to the chip.
-    pub fn job(&mut self, machine: &mut Machine, addresses: Vec<u32>) -> Job {
+    pub fn job(&mut self, board: &mut Board, addresses: Vec<u32>) -> Job {
         if let Some(job) = self.jobs.iter().find(|job| job.executable.addresses() == addresses) {
             return job.clone();
         }
-        machine.count_transfer(INSTRUCTION_WORDS * self.compiled.spans().count() as u64);
+        board.count_broadcast(INSTRUCTION_WORDS * self.compiled.spans().count() as u64);
         let is_short = self.jobs.last().map(|job| Arc::clone(&job.is_short)).unwrap_or_default();
         let executable = Arc::new(Executable::placed(self.image.clone(), addresses));
         if self.jobs.len() == MOST_LINKS {

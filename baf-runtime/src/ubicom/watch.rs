@@ -8,7 +8,7 @@ use ubichip_sim::{Executable, Executed, Machine};
 
 use crate::accelerator::KernelId;
 
-/// Its calls come in order, on the thread that launches, and one chip after another.
+/// Its calls come in order, on the thread that launches. Several chips take turns.
 pub trait Watcher: Send {
     /// A chip has its data, and is at its first instruction.
     fn started(&mut self, run: &Watched, machine: &Machine);

@@ -27,6 +27,10 @@ impl Lowering<'_> {
             for (buffer, first_event) in self.layout.spike_sources() {
                 self.send_spikes(buffer, first_event);
             }
+            if envelope.sharing.chips > 1 {
+                self.out.plain(Op::Sync, []);
+                self.out.plain(Op::Listen, []);
+            }
         }
         match count.as_value().and_then(|count| self.survey.origin(count)) {
             Some(Origin::Uniform(position)) => {

@@ -23,7 +23,8 @@ fn read(text: &str) -> (Kernel, Data) {
 
 /// Checks the kernel on one chip at one level, and returns the cycles that it took.
 fn check(kernel: &Kernel, data: &Data, chip: &Chip, level: OptLevel) -> u64 {
-    let compiled = compile_bounded(kernel, &data.uniforms, chip, level).expect("the kernel fits");
+    let compiled =
+        compile_bounded(kernel, &data.uniforms, chip, 1, level).expect("the kernel fits");
     let mut expected = data.clone();
     let expected = interpret(kernel, &mut expected).map(|()| expected);
     let mut machine = Machine::new(chip);

@@ -55,7 +55,7 @@ fn random_kernels_reach_every_part_of_the_chip() {
     let mut text = String::new();
     for seed in 0..300 {
         let (kernel, data) = kernel(seed);
-        let compiled = compile_bounded(&kernel, &data.uniforms, &chip(seed), OptLevel::O2);
+        let compiled = compile_bounded(&kernel, &data.uniforms, &chip(seed), 1, OptLevel::O2);
         text += &compiled.unwrap().assembly(None, None).to_string();
     }
     let parts = [

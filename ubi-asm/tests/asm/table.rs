@@ -63,7 +63,7 @@ proptest! {
 fn a_chip_without_a_unit_refuses_exactly_its_instructions() {
     let chip = Chip { listeners: 0, ..Chip::default() };
     let refused = Op::ALL.iter().filter(|op| op.fit(&chip).is_err()).map(|op| op.info().name);
-    let expected = "spike sspike mark takemark unmark mul mulh mulhs mulr shln shrn sarn \
+    let expected = "spike sspike mark takemark unmark sync listen mul mulh mulhs mulr shln shrn sarn \
                     addsat subsat loadl storel loadx storex";
     assert_eq!(refused.collect::<Vec<_>>().join(" "), expected);
 }

@@ -86,7 +86,7 @@ const LANES: &[(&str, [i16; 4])] = &[
     (".listen 7,1,0 | .listen 7,3,0 | sspike 7 | mark 0 | takemark 0 | getz r2", [1, 0, 1, 0]),
     (".listen 7,1,0 | sspike 7 | takemark 0 | mark 0 | getc r2", [0; 4]),
     (
-        ".listen 7,1,0 | .listen 7,2,1 | sspike 7 | unmark 1 | mark 0 | getc r0 | mark 1 | addc 0 | movr r2",
+        ".listen 7,1,0 | .listen 7,2,1 | sspike 7 | sync | listen | unmark 1 | mark 0 | getc r0 | mark 1 | addc 0 | movr r2",
         [0, 0, 1, 0],
     ),
 ];

@@ -1,5 +1,6 @@
 //! The simulator against arithmetic done by hand, and against a plain model of the chip.
 
+mod board;
 mod host;
 mod instructions;
 mod model;

@@ -286,6 +286,8 @@ impl Model {
         match op {
             Op::Spike => active.into_iter().for_each(|pe| self.send(value.wrapping_add(pe as u32))),
             Op::SSpike => self.send(value),
+            // A chip by itself has none to wait for or to hear.
+            Op::Sync | Op::Listen => {}
             Op::Unmark if value > rows => {
                 return Err((FaultKind::OutsideMarks { row: value - 1 }, None));
             }

@@ -1,10 +1,12 @@
 //! Ubicom against the interpreter over runs of launches, and what crosses the link in them.
 
+mod chips;
+
 use fastrand::Rng;
 use jubi_ir::{Const, Data, Kernel, OptLevel, Sources, interpret, random};
 use ubi_asm::Chip;
 
-use super::Ubicom;
+use super::{Chips, Ubicom};
 use crate::{Accelerator, Array, Figure, KernelId, Launch, LaunchError, OwnedArrays};
 
 /// A kernel with arrays of its own, and what the interpreter says that they hold.
@@ -47,6 +49,11 @@ impl Client {
             ubicom.fetch(array);
             assert_eq!(&array.read(), expected, "{}", self.kernel);
         }
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        self.arrays.swap(a, b);
+        self.expected.buffers.values_mut().into_slice().swap(a, b);
     }
 
     /// Changes an array on the host, in the steps that the runtime takes.
@@ -146,9 +153,7 @@ fn swapped_arrays_need_no_compilation_and_their_listeners_are_loaded_once() {
     for step in 0..8 {
         let traffic = client.traffic(ubicom);
         assert_eq!(traffic == 0, step >= 2, "step {step} moves {traffic} words");
-        client.arrays.swap(0, 1);
-        let mut buffers = client.expected.buffers.values_mut();
-        std::mem::swap(buffers.next().unwrap(), buffers.next().unwrap());
+        client.swap(0, 1);
     }
     assert_eq!(count(ubicom, "chip.compilations"), 1);
 
@@ -177,8 +182,9 @@ fn a_gather_is_sent_again_only_when_its_source_or_its_index_changes() {
 
 #[test]
 fn sizes_that_change_at_every_launch_are_compiled_for_only_a_few_times() {
-    for resize_arrays in [false, true] {
-        let ubicom = &mut ubicom(Chip { pes: 16, ..Chip::default() });
+    for (resize_arrays, chips) in [(false, 1), (true, 1), (false, 2), (true, 4)] {
+        let ubicom = &mut ubicom(Chip { pes: 16 / chips, ..Chip::default() })
+            .on_chips(Chips { count: chips, threads: 1 });
         let (mut kernel, data) =
             read("final int NPE = 300; uniform int n; int a[NPE]; a += n * pe;");
         kernel.count = kernel.uniforms[0].value.into();
@@ -204,10 +210,11 @@ fn sizes_that_change_at_every_launch_are_compiled_for_only_a_few_times() {
 #[test]
 fn random_kernels_take_turns_in_a_small_sram() {
     let (mut evicting, mut launches) = (0, 0);
-    for seed in 0..30 {
+    for seed in 0..40 {
         let mut rng = Rng::with_seed(seed);
         let chip = Chip { pes: 16, sram_kib: 6, ..Chip::default() };
-        let ubicom = &mut Ubicom::new(chip, [OptLevel::O0, OptLevel::O2][rng.usize(..2)], None);
+        let ubicom = &mut Ubicom::new(chip, [OptLevel::O0, OptLevel::O2][rng.usize(..2)], None)
+            .on_chips(Chips { count: [1, 1, 2, 3, 7][seed as usize % 5], threads: 2 });
         let options = random::Options {
             floats: false,
             uniform_sizes: true,
