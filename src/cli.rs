@@ -3,8 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use baf_runtime::Chips;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jubi_ir::OptLevel;
+use ubichip_sim::Board;
 
 /// Runs Jubi programs in software and on the UbiChip, with the same bits on each.
 #[derive(Parser)]
@@ -224,6 +226,9 @@ pub struct ExecutionArgs {
     /// The most threads that a kernel uses [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// How many chips share each `#jubi` kernel in hybrid mode
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=i64::from(Board::MAX_CHIPS)))]
+    chips: u32,
     /// The seed of `jubi.Random`
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub seed: i64,
@@ -276,6 +281,10 @@ pub enum Emit {
 impl ExecutionArgs {
     pub fn threads(&self) -> usize {
         self.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn chips(&self) -> Chips {
+        Chips { count: self.chips, threads: self.threads() }
     }
 }
 

@@ -19,9 +19,10 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
     let mut cores = Software::new(args.execution.threads(), args.target.level);
     let mut ubicom = match args.mode {
         Mode::Software => None,
-        Mode::Hybrid => {
-            Some(Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles))
-        }
+        Mode::Hybrid => Some(
+            Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles)
+                .on_chips(args.execution.chips()),
+        ),
     };
     let accelerator = ubicom.as_mut().map(|ubicom| ubicom as &mut dyn Accelerator);
     let options =

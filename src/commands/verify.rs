@@ -1,7 +1,6 @@
 use baf_runtime::{Accelerator, Launch, LaunchError, Options, OwnedArrays, Software, Ubicom};
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
-use ubi_asm::Chip;
 
 use super::run::execute;
 use crate::artefacts::{self, Input, Standalone};
@@ -14,7 +13,8 @@ pub fn verify(files: &mut Files, args: &Verify) -> Result<()> {
     let chip = artefacts::chip(files, &args.chip)?;
     let software =
         || Contender::new("software", Software::new(args.execution.threads(), OptLevel::O2));
-    let hybrid = |name, level| Contender::new(name, Ubicom::new(chip.clone(), level, None));
+    let ubicom = |level| Ubicom::new(chip.clone(), level, None).on_chips(args.execution.chips());
+    let hybrid = |name, level| Contender::new(name, ubicom(level));
     let mut all = Lockstep::new(vec![
         software(),
         hybrid("hybrid -O0", OptLevel::O0),
@@ -45,7 +45,13 @@ pub fn verify(files: &mut Files, args: &Verify) -> Result<()> {
             report.outcome?;
             let on_chip = &all.contenders[2];
             if on_chip.agreed > 0 && on_chip.refusals.is_empty() {
-                compare_resident_run(files, &compilation.program, &options, chip, &output)?;
+                compare_resident_run(
+                    files,
+                    &compilation.program,
+                    &options,
+                    ubicom(OptLevel::O2),
+                    &output,
+                )?;
             }
             Ok(())
         }
@@ -99,11 +105,10 @@ fn compare_resident_run(
     files: &Files,
     program: &Program,
     options: &Options,
-    chip: Chip,
+    mut ubicom: Ubicom,
     expected: &[u8],
 ) -> Result<()> {
-    let (mut ubicom, mut cores) =
-        (Ubicom::new(chip, OptLevel::O2, None), Software::new(1, OptLevel::O2));
+    let mut cores = Software::new(1, OptLevel::O2);
     let mut output = Vec::new();
     execute(files, program, options, Some(&mut ubicom), &mut cores, &mut output)?.outcome?;
     match output
