@@ -58,6 +58,12 @@ pub struct Run {
     /// The folder for the program's result files; without it none are written
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Write a line of JSON about each message to this file
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Follow the wall clock, rather than a virtual one that jumps to the next timer
+    #[arg(long)]
+    pub realtime: bool,
     #[command(flatten)]
     pub measure: MeasureArgs,
 }

@@ -69,8 +69,12 @@ impl Measurements<'_> {
         let Some((cycles, link)) = count("chip.cycles").zip(count("chip.link_cycles")) else {
             return times;
         };
+        let chips = match count("chip.ubidules") {
+            Some(count @ 2..) => format!("the chips of {count} Ubidules"),
+            _ => "chip".into(),
+        };
         format!(
-            "{times}\nchip: {} cycles and {} on the link ({:.1}% of all); {} at {} MHz",
+            "{times}\n{chips}: {} cycles and {} on the link ({:.1}% of all); {} at {} MHz",
             HumanCount(cycles),
             HumanCount(link),
             100.0 * link as f64 / (cycles + link).max(1) as f64,

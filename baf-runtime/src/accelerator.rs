@@ -22,6 +22,9 @@ use crate::array::{Array, ArrayId};
 pub trait Accelerator: Send {
     fn memory(&self) -> Memory;
 
+    /// Says which Ubidule the launches that follow come from.
+    fn select(&mut self, _ubidule: usize) {}
+
     /// Compiles a kernel as the specialiser made it, or says why this target cannot run it.
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>>;
 

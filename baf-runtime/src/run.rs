@@ -23,6 +23,10 @@ pub struct Options {
     pub seed: i64,
     /// The folder for result files.
     pub out: Option<PathBuf>,
+    /// The file for a line of JSON about each message.
+    pub trace: Option<PathBuf>,
+    /// Whether the program's clock is the wall clock, rather than a virtual one.
+    pub realtime: bool,
     /// In bytes. The default is half of the machine's memory.
     pub heap_limit: Option<usize>,
     /// Collect after this many allocations, and spoil what is freed, to expose a missing root.
@@ -57,7 +61,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
-    /// An exception ended `main` or an agent. Its stack trace has been printed.
+    /// An exception ended `main` or an agent, or agents are stuck. The report has been printed.
     Uncaught,
     /// `System.exit`, with a status that is not zero.
     Exit(i32),

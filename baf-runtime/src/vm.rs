@@ -1,6 +1,7 @@
 //! The state of one run, and its answers to compiled code.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, BufWriter};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
@@ -10,7 +11,7 @@ use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, data_of
 use crate::console::Print;
 use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
-use crate::natives::{self, Arguments, Native};
+use crate::natives::{self, Arguments, Copier, Native};
 use crate::run::{Failure, Options};
 
 pub(crate) struct Vm<'a> {
@@ -21,7 +22,8 @@ pub(crate) struct Vm<'a> {
     pub launcher: Launcher<'a>,
     pub console: &'a dyn Print,
     pub progress: &'a mut (dyn FnMut(u64, u64) + Send),
-    pub clock_ns: i64,
+    pub copier: Copier,
+    pub trace: Option<BufWriter<File>>,
     /// How the run will end, as far as is known.
     pub outcome: Result<(), Failure>,
     natives: PrimaryMap<NativeId, Native>,
@@ -45,7 +47,8 @@ impl<'a> Vm<'a> {
             launcher,
             console,
             progress,
-            clock_ns: 0,
+            copier: Copier::default(),
+            trace: None,
             outcome: Ok(()),
             natives: machine
                 .program()
@@ -61,6 +64,9 @@ impl<'a> Vm<'a> {
     /// The thread has the stack that [`Machine::call`] needs.
     pub unsafe fn run_entry(&mut self) -> Result<(), Failure> {
         let (machine, program) = (self.machine, self.machine.program());
+        if self.flush_trace().is_err() {
+            return self.outcome.clone();
+        }
         // SAFETY: both functions have the right signature, and this is the machine's runtime.
         unsafe {
             let ending = program.entry.map(|entry| machine.call(entry, None, self));
@@ -71,6 +77,7 @@ impl<'a> Vm<'a> {
         }
         // Each of these records its failure as the outcome.
         _ = self.wait();
+        _ = self.flush_trace();
         _ = self.console.flush().map_err(|error| self.output_failed(error));
         self.outcome.clone()
     }

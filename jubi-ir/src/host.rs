@@ -3,7 +3,7 @@
 //! Java's surface is gone by now. Inner classes are classes with a field for the outer object,
 //! `this` is parameter 0, and a `parallelfor` is a function of its own that [`HostOp::Launch`] runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -49,6 +49,15 @@ pub struct Program {
     pub exports: BTreeMap<String, FuncId>,
     /// Takes and returns nothing. `None` if there is neither a `main` nor an agent to start.
     pub entry: Option<FuncId>,
+    pub per_ubidule: PerUbidule,
+}
+
+/// What each Ubidule has its own of. Nothing, in a program that can have only one.
+#[derive(Clone, Debug, Default)]
+pub struct PerUbidule {
+    pub statics: BTreeSet<StaticId>,
+    /// Those whose initialiser runs on each Ubidule that uses them.
+    pub classes: BTreeSet<ClassId>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,6 +91,8 @@ pub struct Field {
     pub name: String,
     pub storage: Storage,
     pub direction: Option<Direction>,
+    /// A copy for another agent leaves it out.
+    pub is_transient: bool,
     pub span: Span,
 }
 

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
-use baf_runtime::{Accelerator, Devices, Options, Report, Software, Ubicom};
+use baf_runtime::{Accelerator, Devices, Fleet, Options, Report, Software, Ubicom};
 use jubi_ir::host::Program;
 
 use crate::cli::{Mode, Run};
@@ -17,16 +17,22 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
     let front_end_s = start.elapsed().as_secs_f64();
 
     let mut cores = Software::new(args.execution.threads(), args.target.level);
-    let mut ubicom = match args.mode {
-        Mode::Software => None,
-        Mode::Hybrid => Some(
-            Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles)
-                .on_chips(args.execution.chips()),
-        ),
+    let ubicom = || {
+        Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles)
+            .on_chips(args.execution.chips())
     };
-    let accelerator = ubicom.as_mut().map(|ubicom| ubicom as &mut dyn Accelerator);
-    let options =
-        Options { seed: args.execution.seed, out: args.out.clone(), ..Options::default() };
+    let mut fleet = match args.mode {
+        Mode::Software => None,
+        Mode::Hybrid => Some(Fleet::new(ubicom)),
+    };
+    let accelerator = fleet.as_mut().map(|fleet| fleet as &mut dyn Accelerator);
+    let options = Options {
+        seed: args.execution.seed,
+        out: args.out.clone(),
+        trace: args.trace.clone(),
+        realtime: args.realtime,
+        ..Options::default()
+    };
     let report = execute(files, &program, &options, accelerator, &mut cores, io::stdout())?;
 
     let measured = Measurements {

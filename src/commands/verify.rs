@@ -1,4 +1,6 @@
-use baf_runtime::{Accelerator, Launch, LaunchError, Options, OwnedArrays, Software, Ubicom};
+use baf_runtime::{
+    Accelerator, Fleet, Launch, LaunchError, Options, OwnedArrays, Software, Ubicom,
+};
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
 
@@ -49,7 +51,7 @@ pub fn verify(files: &mut Files, args: &Verify) -> Result<()> {
                     files,
                     &compilation.program,
                     &options,
-                    ubicom(OptLevel::O2),
+                    Fleet::new(|| ubicom(OptLevel::O2)),
                     &output,
                 )?;
             }
@@ -105,12 +107,12 @@ fn compare_resident_run(
     files: &Files,
     program: &Program,
     options: &Options,
-    mut ubicom: Ubicom,
+    mut fleet: Fleet,
     expected: &[u8],
 ) -> Result<()> {
     let mut cores = Software::new(1, OptLevel::O2);
     let mut output = Vec::new();
-    execute(files, program, options, Some(&mut ubicom), &mut cores, &mut output)?.outcome?;
+    execute(files, program, options, Some(&mut fleet), &mut cores, &mut output)?.outcome?;
     match output
         .iter()
         .zip(expected)

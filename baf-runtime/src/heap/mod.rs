@@ -125,6 +125,12 @@ impl<'a> Heap<'a> {
         object.heap_word() >> IDENTITY_SHIFT
     }
 
+    /// A table that is keyed by identity still works when it is copied along with its keys.
+    pub fn share_identity(&self, original: Object, copy: Object) {
+        let identity = original.heap_word() >> IDENTITY_SHIFT;
+        copy.set_heap_word(copy.heap_word() | identity << IDENTITY_SHIFT);
+    }
+
     /// Must come before a reference is stored in an object.
     pub fn remember(&mut self, object: Object) {
         if object.heap_word() & WATCHED != 0 {

@@ -80,6 +80,10 @@ impl<'a> Launcher<'a> {
         self.accelerators.wait()
     }
 
+    pub fn select_chip(&mut self, ubidule: usize) {
+        self.accelerators.select(ubidule);
+    }
+
     pub fn claim(&mut self, array: Object, access: Access) -> Checked<()> {
         self.accelerators.claim(array, access)
     }

@@ -45,6 +45,10 @@ impl<'a> Accelerators<'a> {
         accelerator.map_or(Side::Cores, |accelerator| Side::Accelerator(accelerator.memory()))
     }
 
+    pub fn select(&mut self, ubidule: usize) {
+        self.accelerator.iter_mut().for_each(|accelerator| accelerator.select(ubidule));
+    }
+
     pub fn on(&mut self, side: Side) -> &mut dyn Accelerator {
         match (side, &mut self.accelerator) {
             (Side::Accelerator(_), Some(accelerator)) => *accelerator,

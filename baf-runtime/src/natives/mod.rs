@@ -1,11 +1,14 @@
 //! The library's `native` methods.
 
 mod arrays;
+mod copies;
 mod files;
 mod input;
+mod platform;
 mod text;
 mod trace;
 
+pub(crate) use copies::Copier;
 use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
 
 use crate::run::Failure;
@@ -14,15 +17,19 @@ use crate::vm::Vm;
 /// The result is in the low bytes of the word.
 pub(crate) type Native = fn(&mut Vm, Arguments) -> Result<u64, Stop>;
 
-/// Reading the virtual clock takes this long, so that a loop that watches it comes to an end.
-const CLOCK_READ_NS: i64 = 1000;
-
 pub(crate) fn named(name: &str) -> Native {
     match name {
         "Class.idOf" => |_, arguments| Ok(arguments.object(0).class().as_u32().into()),
         "Class.name" | "Runtime.className" => text::class_name,
+        "Clock.isReal" => |vm, _| Ok(vm.options.realtime.into()),
+        "Clock.pause" => platform::pause,
+        "Clock.wallTime" => platform::wall_time,
+        "Copies.copy" => copies::copy,
+        "Copies.findUnserialisable" => copies::find_unserialisable,
         "Double.digits" => text::digits,
         "Double.parse" => text::parse,
+        "Fiber.describe" => trace::describe_blocked,
+        "Fiber.looping" => trace::looping,
         "Input.read" => input::read,
         "Object.duplicate" => arrays::duplicate,
         "Output.enabled" => |vm, _| Ok(vm.options.out.is_some().into()),
@@ -30,12 +37,14 @@ pub(crate) fn named(name: &str) -> Native {
         "Output.writeText" => files::write_text,
         "PrintStream.write" => print,
         "Progress.show" => progress,
+        "Radio.switchState" => platform::switch_ubidule,
         "Random.readSeed" => |vm, _| Ok(vm.options.seed as u64),
         "Runtime.fail" => fail,
+        "Spy.isWatching" => |vm, _| Ok(vm.options.trace.is_some().into()),
+        "Spy.write" => platform::trace,
         "System.copy" => arrays::copy,
         "System.exit" => exit,
         "System.identity" => |vm, arguments| Ok(vm.heap.identity(arguments.object(0)).into()),
-        "System.nanoTime" => clock,
         "Throwable.capture" => trace::capture,
         "Throwable.describe" => trace::describe,
         // The compiler replaces the library's other natives with code.
@@ -100,11 +109,6 @@ fn print(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
 fn progress(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     (vm.progress)(arguments.long(0) as u64, arguments.long(1) as u64);
     Ok(0)
-}
-
-fn clock(vm: &mut Vm, _: Arguments) -> Result<u64, Stop> {
-    vm.clock_ns += CLOCK_READ_NS;
-    Ok(vm.clock_ns as u64)
 }
 
 fn fail(vm: &mut Vm, _: Arguments) -> Result<u64, Stop> {

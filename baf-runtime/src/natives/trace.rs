@@ -1,7 +1,8 @@
 //! Stack traces: captured as numbers when an exception is made, and put into words if it is printed.
 
+use jubi_ir::Span;
 use jubi_ir::host::Function;
-use jubi_native::host::{Origin, Runtime, Stop, data_offset};
+use jubi_native::host::{Blocked, Origin, Runtime, Stop, data_offset};
 
 use super::Arguments;
 use crate::vm::Vm;
@@ -33,14 +34,40 @@ pub(super) fn describe(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
             function.signature.name.ends_with(".<init>") && function.in_library
         })
         .take(MAX_FRAMES)
-        .map(|(function, span)| {
-            let (file, line) = span.locate(vm.sources);
-            format!("\tat {}({file}:{line})\n", function.signature.name)
-        });
+        .map(|(function, span)| line(vm, function, span));
     Ok(arguments.fill(1, &lines.collect::<String>()))
 }
 
+/// `(frames, into)`: a line for each of the user's calls that is blocked.
+pub(super) fn describe_blocked(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let functions = &vm.machine.program().functions;
+    let calls = blocked_by_user(vm, arguments).rev().take(MAX_FRAMES);
+    let lines = calls.map(|call| line(vm, &functions[call.function], call.span));
+    Ok(arguments.fill(1, &lines.collect::<String>()))
+}
+
+/// `(frames)`
+pub(super) fn looping(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    Ok(blocked_by_user(vm, arguments).map(|call| call.looping as u64).max().unwrap_or_default())
+}
+
+fn blocked_by_user(vm: &Vm, arguments: Arguments) -> impl DoubleEndedIterator<Item = Blocked> {
+    let calls = vm.machine.blocked_calls(arguments.object(0)).into_iter();
+    calls.filter(|call| !vm.machine.program().functions[call.function].in_library)
+}
+
+fn line(vm: &Vm, function: &Function, span: Span) -> String {
+    let (file, line) = span.locate(vm.sources);
+    format!("\tat {}({file}:{line})\n", function.signature.name)
+}
+
 fn is_machinery(function: &Function) -> bool {
-    let classes = ["jubi.Runtime.", "jade.core.Scheduler.", "jade.core.Fiber."];
+    let classes = [
+        "jubi.Runtime.",
+        "jade.core.Scheduler.",
+        "jade.core.Fiber.",
+        "jade.core.Life.",
+        "jade.core.Agenda.",
+    ];
     function.in_library && classes.iter().any(|class| function.signature.name.starts_with(class))
 }

@@ -3,6 +3,7 @@
 
 mod copies;
 mod device;
+mod fleet;
 mod gathers;
 mod job;
 mod premises;
@@ -25,6 +26,7 @@ use crate::accelerator::{Accelerator, Figure, KernelId, Launch, LaunchError, Mem
 use crate::array::{Array, ArrayId};
 use copies::merge;
 use device::Device;
+pub use fleet::Fleet;
 use gathers::Arguments;
 use job::{Driver, Job};
 use residency::Residency;
@@ -74,6 +76,11 @@ impl Ubicom {
     pub fn watched_by(self, watcher: SharedWatcher) -> Ubicom {
         Ubicom { watcher: Some(watcher), ..self }
     }
+
+    fn add(&mut self, kernel: Kernel) -> KernelId {
+        self.kernels.push(Loaded::new(kernel, self.level, self.chips));
+        KernelId(self.kernels.len() - 1)
+    }
 }
 
 impl Accelerator for Ubicom {
@@ -83,8 +90,7 @@ impl Accelerator for Ubicom {
 
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
         jubi_compiler::check_integers_only(kernel)?;
-        self.kernels.push(Loaded::new(kernel.clone(), self.level, self.chips));
-        Ok(KernelId(self.kernels.len() - 1))
+        Ok(self.add(kernel.clone()))
     }
 
     fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {

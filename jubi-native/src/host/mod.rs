@@ -4,6 +4,8 @@
 //! [request](requests), which the [`Machine`] answers or hands to the [`Runtime`]. The runtime never
 //! calls back, so compiled frames form one unbroken [stack](stack).
 
+mod banks;
+mod blocked;
 mod compiler;
 mod emit;
 mod layout;
@@ -19,6 +21,8 @@ mod tables;
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use banks::Banks;
+pub use blocked::{Blocked, Looping};
 use compiler::Compiler;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{ClassId, FuncId, NativeId, Program, SiteId, StaticId, TextId};
@@ -97,6 +101,7 @@ pub struct Machine {
     /// Each value is in the low bytes of its word.
     statics: PrimaryMap<StaticId, Cell<u64>>,
     begun: PrimaryMap<ClassId, Cell<bool>>,
+    banks: RefCell<Banks>,
     exchange: Box<Exchange>,
     compiler: RefCell<Compiler>,
 }
@@ -117,6 +122,7 @@ impl Machine {
             layout: Layout::of(&program),
             statics: program.statics.values().map(|s| Cell::new(s.initial.bits() as u64)).collect(),
             begun: program.classes.keys().map(|_| Cell::new(false)).collect(),
+            banks: RefCell::default(),
             compiler: RefCell::new(Compiler::new(&program, &summary, &exchange)),
             program,
             suspensions,
@@ -177,6 +183,7 @@ impl Machine {
                 visit_word(self.statics[id].get());
             }
         }
+        self.visit_banked_references(&mut visit_word);
         let code = &self.compiler.borrow().map;
         code.frames(&self.exchange).flat_map(|frame| frame.roots()).for_each(visit_word);
     }
@@ -196,7 +203,8 @@ impl Machine {
     }
 
     fn needs_no_initialising(&self, class: ClassId) -> bool {
-        self.program.classes[class].initialiser.is_none() || self.begun[class].get()
+        self.program.classes[class].initialiser.is_none()
+            || self.begun[class].get() && !self.program.per_ubidule.classes.contains(&class)
     }
 
     fn settled(&self, id: StaticId) -> Option<Settled> {
@@ -211,6 +219,7 @@ impl Machine {
         };
         let is_settled = match self.summary.stores[id] {
             Stores::Never => true,
+            Stores::Once if self.program.per_ubidule.statics.contains(&id) => false,
             Stores::Once => word != declaration.initial.bits() as u64,
             Stores::Often => false,
         };

@@ -153,6 +153,7 @@ impl<'a> Checker<'a> {
         let field = self.add_hidden_field(class, &declarator.name.text, ty, declarator.name.span);
         let (erased, info) = (&mut self.program.fields[field], &mut self.fields[field]);
         (erased.is_static, erased.direction) = (is_static, direction(modifiers));
+        erased.is_transient = modifiers.has(Modifier::Transient);
         (info.access, info.is_final) = (Access::of(modifiers, in_interface), is_final);
         info.syntax = Some(declarator);
         // Known by name before its value is, so that constants defined by each other are none.
@@ -192,6 +193,7 @@ impl<'a> Checker<'a> {
             owner,
             ty: self.erase(&ty),
             is_static: false,
+            is_transient: false,
             direction: None,
             param: None,
         });

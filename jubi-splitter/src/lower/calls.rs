@@ -34,7 +34,9 @@ impl Code<'_, '_> {
         let (method, result) = (&typed.methods[id], typed.methods[id].result.storage());
         let op = match dispatch {
             Dispatch::Virtual => HostOp::CallVirtual(self.lowering.selector(id), args),
-            Dispatch::Direct if method.kind == MethodKind::Native => {
+            Dispatch::Direct
+                if method.kind == MethodKind::Native && !self.lowering.constructs_by_name(id) =>
+            {
                 if let Some(arith) =
                     intrinsic(&typed.classes[method.owner].name, &method.name, &args)
                 {

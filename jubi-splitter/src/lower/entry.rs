@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use jubi_ir::host::{self, HostOp, Place, Signature};
 use jubi_ir::{Body, Operand};
+use rustc_hash::FxHashSet;
 
 use super::code::Code;
 use super::params::TextParam;
@@ -42,7 +43,14 @@ impl Lowering<'_> {
     pub(super) fn choose_start(&mut self, requests: &[String]) -> Result<Option<Start>, Failure> {
         if !requests.is_empty() {
             let agents = requests.iter().map(|request| self.requested_agent(request));
-            return Ok(Some(Start::Agents(agents.collect::<Result<_, _>>()?)));
+            let agents: Vec<Agent> = agents.collect::<Result<_, _>>()?;
+            let mut names: FxHashSet<_> = ["ams", "df"].map(String::from).into_iter().collect();
+            return match agents.iter().find(|agent| !names.insert(agent.name.to_lowercase())) {
+                Some(Agent { name, .. }) => {
+                    Err(Failure::Usage(format!("there is already an agent named `{name}`")))
+                }
+                None => Ok(Some(Start::Agents(agents))),
+            };
         }
         if let Some(main) =
             self.checker.user_classes().into_iter().find_map(|class| self.main_of(class))
@@ -68,7 +76,7 @@ impl Lowering<'_> {
     }
 
     /// The user's agent classes that can be made with no arguments: their names and constructors.
-    fn agent_classes(&mut self) -> Vec<(String, MethodId)> {
+    pub(super) fn agent_classes(&mut self) -> Vec<(String, MethodId)> {
         let mut found = Vec::new();
         for class in self.checker.user_classes() {
             if self.is_agent(class) && !self.typed().classes[class].is_abstract {
@@ -140,8 +148,7 @@ impl Lowering<'_> {
 
 impl Code<'_, '_> {
     fn start_agent(&mut self, agent: &Agent) {
-        let object = self.allocate(self.lowering.typed().methods[agent.constructor].owner);
-        self.call(Dispatch::Direct, agent.constructor, vec![object]);
+        let object = self.construct(agent.constructor);
         let name = self.text(&agent.name.encode_utf16().collect());
         let element = Type::Class(self.lowering.object_class());
         let args = self.strings(element, &agent.args);

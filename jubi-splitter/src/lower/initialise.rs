@@ -13,7 +13,9 @@ impl Code<'_, '_> {
         let (owner, class) = (method.owner, &typed.classes[method.owner]);
         let is_exported = self.lowering.program.exports.get(&method.name) == Some(&function);
         // An object's interfaces are not initialised with it.
-        let (parent, is_initialised) = (class.parent, method.is_static || !class.is_interface);
+        let may_travel = self.lowering.may_have_ubidules && !class.in_library;
+        let is_initialised = method.is_static || !(class.is_interface || may_travel);
+        let parent = class.parent;
         if self.lowering.checker.initialiser(owner) == Some(id) {
             parent.into_iter().for_each(|parent| self.initialise_always(parent));
         } else if is_exported {

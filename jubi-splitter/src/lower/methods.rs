@@ -82,6 +82,7 @@ impl Lowering<'_> {
         code.enter(method);
         match &body {
             Some(body) => code.run(method, body, params),
+            None if code.lowering.constructs_by_name(method) => code.construct_by_name(params[0]),
             None => code.forward(method, params),
         }
         self.program.functions[id] = code.finish();

@@ -14,6 +14,7 @@ mod initialise;
 mod methods;
 mod parallel;
 mod params;
+mod platform;
 mod stmt;
 mod switch;
 mod uses;
@@ -35,13 +36,16 @@ pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failu
     lowering.declare_strings();
     let text_params = lowering.set_params(&options.params)?;
     let start = lowering.choose_start(&options.agents)?;
-    lowering.first_class = start.as_ref().map(|start| start.first_class(lowering.typed()));
     lowering.queue_roots()?;
+    lowering.may_have_ubidules = lowering.names_baf();
+    let first_class = start.as_ref().map(|start| start.first_class(lowering.typed()));
+    lowering.first_class = first_class.filter(|_| !lowering.may_have_ubidules);
     if let Some(start) = start {
         lowering.program.entry = Some(lowering.entry(&start, &text_params)?);
     }
     lowering.lower_queued()?;
     lowering.relate_arrays();
+    lowering.program.per_ubidule = lowering.per_ubidule();
     Ok(lowering.program)
 }
 
@@ -61,6 +65,8 @@ struct Lowering<'a> {
     queue: VecDeque<MethodId>,
     /// Its initialisation begins before any other code runs.
     first_class: Option<ClassId>,
+    /// If so, an object may come to a Ubidule that has not initialised its class.
+    may_have_ubidules: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -78,6 +84,7 @@ impl<'a> Lowering<'a> {
             strings: host::StringClass { class, chars, chars_class: class },
             exports: BTreeMap::new(),
             entry: None,
+            per_ubidule: host::PerUbidule::default(),
         };
         Lowering {
             checker,
@@ -92,6 +99,7 @@ impl<'a> Lowering<'a> {
             instantiated: BTreeMap::new(),
             queue: VecDeque::new(),
             first_class: None,
+            may_have_ubidules: false,
         }
     }
 

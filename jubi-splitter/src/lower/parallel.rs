@@ -54,7 +54,8 @@ impl Code<'_, '_> {
         let name =
             if local.name.is_empty() { format!("t{}", id.index()) } else { local.name.clone() };
         let (storage, direction, span) = (storage(&local.ty), local.direction, local.span);
-        self.lowering.add_field(envelope, host::Field { name, storage, direction, span })
+        let field = host::Field { name, storage, direction, is_transient: false, span };
+        self.lowering.add_field(envelope, field)
     }
 
     fn iteration(&mut self, parallel: &Parallel, captures: &Captures) -> host::FuncId {

@@ -70,6 +70,7 @@ pub struct Field {
     pub owner: ClassId,
     pub ty: Type,
     pub is_static: bool,
+    pub is_transient: bool,
     pub direction: Option<Direction>,
     /// The default of an `@Param`. No initialiser stores it: the field has it from the start.
     pub param: Option<Constant>,

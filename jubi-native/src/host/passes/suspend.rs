@@ -292,5 +292,11 @@ impl Pass<'_> {
 
 fn field(name: &str, ty: Type) -> Field {
     let storage = ty.scalar().map_or(Storage::Ref, Storage::Scalar);
-    Field { name: name.into(), storage, direction: None, span: Span::default() }
+    Field {
+        name: name.into(),
+        storage,
+        direction: None,
+        is_transient: false,
+        span: Span::default(),
+    }
 }
