@@ -1,5 +1,6 @@
 //! Tests that run the `jubic` binary as a user does.
 
+mod agents;
 mod broken_input;
 mod cases;
 mod commands;

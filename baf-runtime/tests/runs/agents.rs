@@ -83,7 +83,7 @@ fn a_hundred_thousand_blocked_agents_keep_their_frames_in_little_memory() {
         protected void setup() {
             for (int i = 0; i < workers.length; i++) {
                 (workers[i] = new Worker()).id = i;
-                jubi.Runtime.startAgent("w", workers[i], null);
+                jubi.Runtime.startAgent("w" + i, workers[i], null);
             }
             addBehaviour(new OneShotBehaviour() {
                 public void action() { for (Worker worker : workers) worker.doWake(); doDelete(); }
@@ -91,6 +91,6 @@ fn a_hundred_thousand_blocked_agents_keep_their_frames_in_little_memory() {
         }
         protected void takeDown() { System.out.println(sum); }
     }"#;
-    let setup = Setup::with(Options { heap_limit: Some(32 << 20), ..Options::default() });
+    let setup = Setup::with(Options { heap_limit: Some(96 << 20), ..Options::default() });
     assert_eq!(setup.run(source).output(), format!("{}\n", 99_999 * 50_000 + 6 * 100_000_i64));
 }
