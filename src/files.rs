@@ -1,9 +1,11 @@
 //! Reads the user's files, writes results, and prints diagnostics against their text.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
+use codespan_reporting::files::Files as _;
 use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
 use codespan_reporting::term::{self, Config};
 use jubi_ir::{Diagnostic, Sources};
@@ -93,6 +95,17 @@ impl Files {
         }
         let made = path.parent().map_or(Ok(()), fs::create_dir_all);
         made.and_then(|()| fs::write(path, contents)).map_err(|error| cannot("write", path, error))
+    }
+
+    /// Reports the first warning of each line.
+    pub fn warn<'w>(&self, warnings: impl IntoIterator<Item = &'w Diagnostic>) {
+        let mut by_line = BTreeMap::new();
+        for warning in warnings {
+            let label = &warning.labels[0];
+            let line = self.sources.line_index(label.file_id, label.range.start).ok();
+            by_line.entry((label.file_id, line)).or_insert_with(|| warning.clone());
+        }
+        self.report(&Vec::from_iter(by_line.into_values()));
     }
 
     pub fn report(&self, diagnostics: &[Diagnostic]) {

@@ -7,7 +7,7 @@ use std::ops::Not;
 
 use cranelift_entity::{EntityRef, entity_impl};
 use jubi_ir::Span;
-use ubi_asm::{Instruction, Op, Operand, Value};
+use ubi_asm::{Chip, Cost, Instruction, Op, Operand, Value};
 
 /// A virtual register. It may be assigned more than once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -112,6 +112,13 @@ pub enum Inst {
         a: Word,
         b: Word,
     },
+    /// `reg = reg op b` where the condition holds, on a level of its own. Elsewhere the flags stay.
+    Where {
+        flag: Flag,
+        op: Op,
+        reg: Reg,
+        b: Word,
+    },
     /// A shift by one bit, in place.
     Shift {
         op: Op,
@@ -132,6 +139,10 @@ pub enum Inst {
         address: Address,
     },
     Store {
+        from: Word,
+        address: Address,
+    },
+    StoreLocal {
         from: Word,
         address: Address,
     },
@@ -175,10 +186,12 @@ impl Inst {
         match *self {
             Inst::Move { to, .. }
             | Inst::Shift { reg: to, .. }
+            | Inst::Where { reg: to, .. }
             | Inst::Get { to, .. }
             | Inst::PeNumber { to }
             | Inst::Load { to, .. } => Some(to),
             Inst::Alu { to, .. } => to,
+            Inst::StoreLocal { .. } => None,
             Inst::Test(_) | Inst::Store { .. } | Inst::Mark(_) | Inst::Reduce { .. } => None,
             Inst::Plain(_) | Inst::Fault { .. } | Inst::Jump { .. } | Inst::Label(_) => None,
             Inst::Open { .. } | Inst::Else(_) | Inst::Close(_) | Inst::Leave { .. } => None,
@@ -186,12 +199,19 @@ impl Inst {
     }
 
     pub fn read(&self) -> impl Iterator<Item = Reg> {
+        self.words().filter_map(Word::reg)
+    }
+
+    /// The words that it reads, and maybe some zeros.
+    pub fn words(&self) -> impl Iterator<Item = Word> {
         let (pair, rest): ([Word; 2], &[Word]) = match *self {
             Inst::Move { from, .. }
             | Inst::Test(from)
             | Inst::Store { from, .. }
+            | Inst::StoreLocal { from, .. }
             | Inst::Reduce { from, .. } => ([from, Word::ZERO], &[]),
             Inst::Alu { a, b, .. } => ([a, b], &[]),
+            Inst::Where { reg, b, .. } => ([Word::Reg(reg), b], &[]),
             Inst::Shift { reg, .. } => ([Word::Reg(reg), Word::ZERO], &[]),
             Inst::Fault { ref evidence, .. } => ([Word::ZERO; 2], evidence),
             Inst::Get { .. } | Inst::PeNumber { .. } | Inst::Load { .. } | Inst::Mark(_) => {
@@ -202,11 +222,11 @@ impl Inst {
                 ([Word::ZERO; 2], &[])
             }
         };
-        pair.into_iter().chain(rest.iter().copied()).filter_map(Word::reg)
+        pair.into_iter().chain(rest.iter().copied())
     }
 
     pub fn sets_flags(&self) -> bool {
-        matches!(self, Inst::Alu { .. } | Inst::Shift { .. } | Inst::Test(_) | Inst::Mark(_))
+        matches!(self, Inst::Alu { .. } | Inst::Where { .. } | Inst::Shift { .. } | Inst::Test(_) | Inst::Mark(_))
     }
 
     pub fn uses_flags(&self) -> bool {
@@ -215,11 +235,26 @@ impl Inst {
             self,
             Inst::Alu { op: AddC | SubC | CmpC | CmpSC, .. }
                 | Inst::Shift { op: ShlC | ShrC, .. }
+                | Inst::Where { .. }
                 | Inst::Get { .. }
                 | Inst::Fault { .. }
                 | Inst::Open { keep: Some(_), .. }
                 | Inst::Leave { when: Some(_), .. }
         )
+    }
+
+    /// A rough count of its cycles, with those of the moves that it is likely to need.
+    pub fn cycles(&self, chip: &Chip, pes: u32) -> u32 {
+        match self {
+            Inst::Load { .. } | Inst::Store { .. } => Cost::Row.cycles(chip, pes),
+            Inst::Reduce { op, .. } | Inst::Plain(Instruction { op, .. }) => {
+                op.info().cost.cycles(chip, pes)
+            }
+            Inst::Where { .. } => 3,
+            Inst::Alu { .. } => 2,
+            Inst::Label(_) => 0,
+            _ => 1,
+        }
     }
 
     /// Whether it does nothing but write a register and the flags.
@@ -230,7 +265,8 @@ impl Inst {
 
 /// Whether an operation of the accumulator may take its operands in either order.
 pub fn commutes(op: Op) -> bool {
-    matches!(op, Op::Add | Op::AddC | Op::And | Op::Or | Op::Xor | Op::Mul | Op::MulH | Op::MulHS)
+    use Op::{Add, AddC, AddSat, And, Mul, MulH, MulHS, MulR, Or, Xor};
+    matches!(op, Add | AddC | AddSat | And | Or | Xor | Mul | MulH | MulHS | MulR)
 }
 
 /// An instruction, and the source that it comes from.

@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use jubi_ir::Span;
 use ubi_asm::{Instruction, Item, Op, Operand, Value};
 
-use crate::code::{Branch, Code, Inst, Level, Reg, Target, Word, commutes};
+use crate::code::{Branch, Code, Flag, Inst, Level, Reg, Target, Word, commutes};
 use crate::envelope::{Evidence, Location, VariableId};
 use crate::layout::Layout;
 use crate::passes::{Allocation, Place};
@@ -60,7 +60,23 @@ impl Emitter<'_> {
                 self.push(Op::SubC, [Operand::Reg(0)]);
                 self.written(to, 0);
             }
+            Inst::Alu { op: Op::LoadX, to: Some(to), a, b: Word::Const(start) } => {
+                self.fetch(0, a);
+                self.push(Op::LoadX, [Operand::Reg(0), constant(start.into())]);
+                self.written(to, 0);
+            }
             Inst::Alu { op, to, a, b } => self.alu(op, to, a, b),
+            Inst::Where { flag, op, reg, b } => {
+                let b = self.operands(Word::Reg(reg), b);
+                self.push(freeze_unless(flag), []);
+                self.push(op, [b]);
+                self.push(Op::Unfreeze, []);
+                self.written(reg, 0);
+            }
+            Inst::StoreLocal { from, ref address } => {
+                let register = self.in_register(from);
+                self.push(Op::StoreL, [Operand::Reg(register), address.clone()]);
+            }
             Inst::Shift { op, reg } => {
                 let register = self.in_register(Word::Reg(reg));
                 self.push(op, [Operand::Reg(register)]);
@@ -92,9 +108,8 @@ impl Emitter<'_> {
                 self.push(op, [constant(site)]);
             }
             Inst::Open { level, keep } => {
-                let freezes = [Op::FreezeC, Op::FreezeNc, Op::FreezeZ, Op::FreezeNz];
                 self.levels.push(level);
-                self.push(keep.map_or(Op::Enter, |keep| (!keep).pick(freezes)), []);
+                self.push(keep.map_or(Op::Enter, freeze_unless), []);
             }
             Inst::Else(_) => self.join(instruction(Op::Else, [])),
             Inst::Close(_) => {
@@ -146,15 +161,21 @@ impl Emitter<'_> {
         let is_better = self.holds(b) || !self.holds(a) && is_far(b) && !is_far(a);
         let swap = commutes(op) && is_better && self.place(a) != Some(Place::ACCUMULATOR);
         let (a, b) = if swap { (b, a) } else { (a, b) };
+        let b = self.operands(a, b);
+        self.push(op, [b]);
+        if let Some(to) = to {
+            self.written(to, 0);
+        }
+    }
+
+    /// Puts `a` in the accumulator, and `b` where an instruction can name it.
+    fn operands(&mut self, a: Word, b: Word) -> Argument {
         let b = self.direct(b).unwrap_or_else(|| {
             self.fetch(self.allocation.scratch, b);
             Operand::Reg(self.allocation.scratch)
         });
         self.fetch(0, a);
-        self.push(op, [b]);
-        if let Some(to) = to {
-            self.written(to, 0);
-        }
+        b
     }
 
     fn copy(&mut self, to: Reg, from: Word) {
@@ -163,16 +184,22 @@ impl Emitter<'_> {
                 self.fetch(register, from);
                 register
             }
-            Place::Shadow(_) | Place::Spill(_) => self.in_register(from),
+            _ => self.in_register(from),
         };
+        let held = self.held;
         self.written(to, register);
+        if self.allocation.places[to] == Place::ACCUMULATOR {
+            self.held = held;
+        } else if self.place(from) == Some(Place::ACCUMULATOR) {
+            self.held = Some(self.allocation.places[to]);
+        }
     }
 
     /// An instruction whose first operand is the register that it writes.
     fn produce(&mut self, op: Op, to: Reg, operand: Option<Argument>) {
         let register = match self.allocation.places[to] {
             Place::Register(register) => register,
-            Place::Shadow(_) | Place::Spill(_) => 0,
+            _ => self.allocation.staging,
         };
         self.push(op, Vec::from_iter([Operand::Reg(register)].into_iter().chain(operand)));
         self.written(to, register);
@@ -185,6 +212,7 @@ impl Emitter<'_> {
             Place::Register(own) if own == register => {}
             Place::Register(own) => self.push(Op::Movr, [Operand::Reg(own)]),
             Place::Shadow(shadow) => self.push(Op::Save, [from, Operand::Shadow(shadow)]),
+            Place::Local(at) => self.push(Op::StoreL, [from, constant(at)]),
             Place::Spill(row) => self.push(Op::Store, [from, self.spill(row)]),
         }
         self.held =
@@ -202,6 +230,7 @@ impl Emitter<'_> {
             (Some(Place::Shadow(shadow)), _) => {
                 self.push(Op::Restore, [to, Operand::Shadow(shadow)])
             }
+            (Some(Place::Local(at)), _) => self.push(Op::LoadL, [to, constant(at)]),
             (Some(Place::Spill(row)), _) => self.push(Op::Load, [to, self.spill(row)]),
             (Some(Place::Register(_)) | None, None) => unreachable!("these are direct"),
         }
@@ -214,8 +243,9 @@ impl Emitter<'_> {
         if let Some(Place::Register(register)) = self.place(word) {
             return register;
         }
-        self.fetch(0, word);
-        0
+        let register = if self.holds(word) { 0 } else { self.allocation.staging };
+        self.fetch(register, word);
+        register
     }
 
     fn word(&mut self, word: Word) -> Argument {
@@ -230,7 +260,7 @@ impl Emitter<'_> {
             Word::High(register) => Some(Operand::High(register.0)),
             Word::Reg(reg) => match self.allocation.places[reg] {
                 Place::Register(register) => Some(Operand::Reg(register)),
-                Place::Shadow(_) | Place::Spill(_) => None,
+                Place::Shadow(_) | Place::Local(_) | Place::Spill(_) => None,
             },
         }
     }
@@ -262,6 +292,7 @@ impl Emitter<'_> {
             Word::Reg(reg) => match self.allocation.places[reg] {
                 Place::Register(register) => Location::Register(register),
                 Place::Shadow(shadow) => Location::Shadow(shadow),
+                Place::Local(_) => unreachable!("evidence is kept where the host can read it"),
                 Place::Spill(row) => {
                     let (variable, offset) = self.spill_row(row);
                     Location::Row(variable, offset)
@@ -273,6 +304,10 @@ impl Emitter<'_> {
 
 fn instruction(op: Op, operands: impl Into<Vec<Argument>>) -> Item {
     Item::Instruction(Instruction::new(op, operands))
+}
+
+fn freeze_unless(flag: Flag) -> Op {
+    (!flag).pick([Op::FreezeC, Op::FreezeNc, Op::FreezeZ, Op::FreezeNz])
 }
 
 fn constant(value: u32) -> Argument {

@@ -2,15 +2,17 @@
 //!
 //! | The element | Is reached by |
 //! | --- | --- |
-//! | the iteration's own | one `load` or `store` for all PEs |
+//! | the iteration's own, or at `-O2` a fixed way from it | one `load` or `store` for all PEs |
+//! | such a neighbour, but wrapped or clamped at the ends | a `load` for each run of iterations |
 //! | the same for all iterations | the sequencer |
 //! | a boolean, found through a table | the spike bus, while its listeners fit |
 //! | any other that is known before the launch | a table that the envelope gathers, while it fits |
+//! | any other of a short array | a copy in local memory, or else a scan |
 //! | any other | the sequencer, for one distinct index at a time |
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use jubi_ir::{
-    Block, BufferId, Element, KernelOp, Operand, Range, Scalar, Spread, StmtKind, Value,
+    Block, BufferId, Element, KernelOp, Operand, OptLevel, Range, Scalar, Spread, StmtKind, Value,
 };
 use rustc_hash::FxHashMap;
 use ubi_asm::{Chip, Role, Shape, Type, Variable};
@@ -19,11 +21,26 @@ use crate::envelope::{Envelope, Gather, Route, VariableId};
 use crate::share::Sharing;
 use crate::survey::{Linear, Slice, Survey};
 
+/// The most loads that may stand in for a gather.
+const MOST_RUNS: usize = 3;
+
+/// The iterations from `start` on read the elements that are `offset` after their own.
+pub struct Run {
+    pub start: u32,
+    pub offset: i32,
+}
+
 pub struct Layout {
     pub variables: Vec<Variable>,
     pub envelope: Envelope,
     /// The gather, by its position in the envelope's list, that each such load comes from.
     pub gathered: FxHashMap<Value, usize>,
+    pub runs: FxHashMap<Value, Vec<Run>>,
+    /// The arrays that each PE has a copy of, each with its place in local memory.
+    pub local: Vec<(BufferId, u32)>,
+    /// What those take in all.
+    pub local_words: u32,
+    optimising: bool,
     /// The values that the chip must work out. Those that only feed a gathered index are not.
     pub needed: EntitySet<Value>,
     /// The rows of marks that the kernel reads.
@@ -34,7 +51,7 @@ pub struct Layout {
 
 impl Layout {
     /// `count` is the kernel's own, and a chip's share the most that it may be.
-    pub fn new(survey: &Survey, chip: &Chip, count: Operand, sharing: Sharing) -> Layout {
+    pub fn new(survey: &Survey, chip: &Chip, count: Operand, sharing: Sharing, level: OptLevel) -> Layout {
         let (kernel, iterations) = (survey.kernel, sharing.share);
         let buffers = kernel.buffers.keys().map(|_| Default::default()).collect();
         let pes = iterations.clamp(1, chip.pes);
@@ -42,6 +59,10 @@ impl Layout {
             variables: Vec::new(),
             envelope: Envelope { iterations, pes, buffers, sharing, ..Envelope::default() },
             gathered: FxHashMap::default(),
+            runs: FxHashMap::default(),
+local: Vec::new(),
+local_words: 0,
+optimising: level == OptLevel::O2,
             needed: EntitySet::new(),
             mark_rows: 0,
             homes: homes(survey),
@@ -86,7 +107,8 @@ impl Layout {
         let row = survey.linear(element.indices[0]).filter(|row| row.iteration == 1)?;
         let usage = survey.usage[element.buffer];
         let at_home = row.terms.is_empty() && self.homes[element.buffer] == Some(row.constant);
-        (usage.stores || usage.loads && at_home).then_some(row)
+        let is_near = at_home || self.optimising && has_one_column(survey, element);
+        (usage.stores || usage.loads && is_near).then_some(row)
     }
 
     /// The words of SRAM that a launch needs.
@@ -107,22 +129,74 @@ impl Layout {
                     continue;
                 }
                 StmtKind::Op(Some(value), KernelOp::Load(element))
+                    if let Some(runs) = self.find_runs(survey, element) =>
+                {
+                    self.runs.insert(*value, runs);
+                    self.envelope.buffers[element.buffer].loads = true;
+                    self.need(element.indices[1..].iter().copied());
+                    continue;
+                }
+                StmtKind::Op(Some(value), KernelOp::Load(element))
                     if let Some(gather) = self.gather(survey, element, room) =>
                 {
                     self.gathered.insert(*value, gather);
                     continue;
                 }
-                StmtKind::Op(_, op) => self.note_use(op),
+                StmtKind::Op(_, op) => {
+                    self.note_use(op);
+                    self.copy_to_local(survey, op, room);
+                }
                 StmtKind::Arith(..) | StmtKind::Nest { .. } => {}
             }
             self.need(stmt.operands());
         }
     }
 
+    /// Works out a first index that depends only on the iteration, to see if it mostly follows it.
+    fn find_runs(&self, survey: &Survey, element: &Element) -> Option<Vec<Run>> {
+        if !self.optimising || !has_one_column(survey, element) || !self.is_foreign(survey, element) {
+            return None;
+        }
+        let row = Element { buffer: element.buffer, indices: element.indices[..1].to_vec() };
+        let slice = Slice::cut(survey, &row).filter(|slice| slice.axes.is_empty())?;
+        if slice.tables().next().is_some() || slice.uniforms().next().is_some() {
+            return None;
+        }
+        let mut runs: Vec<Run> = Vec::new();
+        for (start, position) in (0..).zip(slice.positions(self.envelope.iterations, &[], |_| &[])) {
+            let offset = position.map(|position| position.wrapping_sub(start) as i32);
+            let new = offset.filter(|&offset| runs.last().is_none_or(|run| run.offset != offset));
+            runs.extend(new.map(|offset| Run { start, offset }));
+        }
+        (1..=MOST_RUNS).contains(&runs.len()).then_some(runs)
+    }
+
+    /// Copying an element costs about a quarter of serving one, but is done for all at each launch.
+    fn copy_to_local(&mut self, survey: &Survey, op: &KernelOp, room: &Room) {
+        let KernelOp::Load(element) = op else { return };
+        let shape = &self.variables[element.buffer.index()].shape;
+        let &[length @ (1..)] = &shape.extents[..] else { return };
+        let end = u64::from(self.local_words) + u64::from(length) * u64::from(shape.element.words());
+        if self.optimising
+            && self.is_foreign(survey, element)
+            && !survey.usage[element.buffer].writes()
+            && end <= room.local_words
+            && length / 4 <= self.envelope.iterations
+            && self.local.iter().all(|&(known, _)| known != element.buffer)
+        {
+            self.local.push((element.buffer, self.local_words));
+            self.local_words = end as u32;
+        }
+    }
+
+    /// Whether the element is neither in a row nor the same for all.
+    fn is_foreign(&self, survey: &Survey, element: &Element) -> bool {
+        self.own_row(survey, element).is_none() && !are_uniform(survey, &element.indices)
+    }
+
     /// The gather that serves a load, if it needs one and can have one.
     fn gather(&mut self, survey: &Survey, element: &Element, room: &mut Room) -> Option<usize> {
-        let is_uniform = |&index: &Operand| survey.facts.spread(index) == Spread::Uniform;
-        if self.own_row(survey, element).is_some() || element.indices.iter().all(is_uniform) {
+        if !self.is_foreign(survey, element) {
             return None;
         }
         let slice = Slice::cut(survey, element)?;
@@ -204,11 +278,20 @@ impl Layout {
     }
 }
 
+fn are_uniform(survey: &Survey, indices: &[Operand]) -> bool {
+    indices.iter().all(|&index| survey.facts.spread(index) == Spread::Uniform)
+}
+
+fn has_one_column(survey: &Survey, element: &Element) -> bool {
+    are_uniform(survey, &element.indices[1..])
+}
+
 /// What is left of the chip for gathers.
 struct Room {
     listeners: u64,
     mark_rows: u64,
     words: u64,
+    local_words: u64,
 }
 
 impl Room {
@@ -219,7 +302,7 @@ impl Room {
         let reserve = Room::RESERVE_ROWS * u64::from(layout.envelope.pes);
         let sizes = layout.variables.iter().map(|variable| variable.shape.words());
         let words = sizes.chain([reserve]).fold(chip.sram_words().into(), u64::saturating_sub);
-        Room { listeners: chip.listeners.into(), mark_rows: chip.mark_rows().into(), words }
+        Room { listeners: chip.listeners.into(), mark_rows: chip.mark_rows().into(), words, local_words: chip.local_words.into() }
     }
 }
 

@@ -24,9 +24,10 @@ mod lower;
 mod passes;
 mod share;
 mod survey;
+mod warnings;
 mod words;
 
-use jubi_ir::{Const, Diagnostic, Kernel, Operand, OptLevel, prepare};
+use jubi_ir::{Const, Diagnostic, Kernel, Operand, OptLevel, prepare_for_slow_memory};
 use ubi_asm::Chip;
 
 pub use envelope::{Envelope, Gather, Location, Route, VariableId};
@@ -58,15 +59,19 @@ pub fn compile_bounded(
     let iterations = kernel.size(kernel.count, bounds) as u32;
     let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };
     let Part { prepared, count, bounds, sharing } =
-        share::share(prepare(&longest, level), kernel.count, bounds, chips);
+        share::share(prepare_for_slow_memory(&longest, level), kernel.count, bounds, chips);
     let kernel = &prepared.kernel;
 
     let survey = Survey::new(&prepared, &bounds);
-    let mut layout = Layout::new(&survey, chip, count, sharing);
-    let (mut code, sites) = lower::lower(&survey, &layout, count, chip, level);
+    let mut layout = Layout::new(&survey, chip, count, sharing, level);
+    let (mut code, sites, costly) = lower::lower(&survey, &layout, count, chip, level);
     layout.envelope.sites = sites;
-    let allocation = passes::run(&mut code, chip, layout.envelope.pes, level);
+    let allocation = passes::run(&mut code, chip, &layout, level);
     let items = emit::emit(&code, &allocation, &mut layout);
     limits::check_fit(kernel, &layout, chip)?;
-    Ok(Compiled::new(kernel, layout, items))
+    let warnings = match level {
+        OptLevel::O0 => Vec::new(),
+        OptLevel::O2 => warnings::warnings(&costly, &code, chip),
+    };
+    Ok(Compiled::new(kernel, layout, items, warnings))
 }

@@ -1,7 +1,7 @@
 //! A compiled kernel, and the assembly program that it prints as.
 
 use cranelift_entity::EntityRef;
-use jubi_ir::{Data, Kernel, Sources, Span};
+use jubi_ir::{Data, Diagnostic, Kernel, Sources, Span};
 use ubi_asm::{Item, Program, Role, Variable};
 
 use crate::envelope::{Envelope, Gather, Route, VariableId};
@@ -15,12 +15,14 @@ pub struct Compiled {
     pub envelope: Envelope,
     /// With no initial data.
     pub variables: Vec<Variable>,
+    /// About what costs the chip a great deal.
+    pub warnings: Vec<Diagnostic>,
     source_names: Vec<(VariableId, String)>,
     code: Vec<(Item, Span)>,
 }
 
 impl Compiled {
-    pub(crate) fn new(kernel: &Kernel, layout: Layout, code: Vec<(Item, Span)>) -> Compiled {
+    pub(crate) fn new(kernel: &Kernel, layout: Layout, code: Vec<(Item, Span)>, warnings: Vec<Diagnostic>) -> Compiled {
         let Layout { variables, envelope, .. } = layout;
         let buffers = kernel.buffers.iter().map(|(id, buffer)| (Some(id.index()), &buffer.name));
         let totals =
@@ -28,7 +30,7 @@ impl Compiled {
         let uniforms = envelope.uniforms.iter().zip(&kernel.uniforms);
         let named = buffers.chain(totals).chain(uniforms.map(|(&id, uniform)| (id, &uniform.name)));
         let source_names = named.filter_map(|(id, name)| Some((id?, name.clone()))).collect();
-        Compiled { envelope, variables, source_names, code }
+        Compiled { envelope, variables, warnings, source_names, code }
     }
 
     /// Each variable that is not hidden, in order, with its name in the source.

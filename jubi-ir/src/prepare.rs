@@ -35,22 +35,64 @@ const fn optimising(name: &'static str, run: fn(&mut Kernel)) -> Pass {
 const SIMPLIFY: Pass =
     always("simplify", |kernel| passes::simplify_kernel(&mut kernel.body, Checks::Explicit));
 
-const PIPELINE: &[Pass] = &[
+const NUMBER: Pass = optimising("number values", passes::number_values);
+const DROP_CHECKS: Pass = always("drop proved checks", passes::drop_proved_checks);
+const HOIST: Pass = optimising("hoist invariants", passes::hoist_invariants);
+const PROMOTE: Pass = optimising("promote own elements", passes::promote_own_elements);
+
+const OPENING: &[Pass] = &[
     always("insert checks", passes::insert_checks),
     SIMPLIFY,
     // Before the range analysis, so that a test of `i + 1` speaks for a later `a[i + 1]`.
-    optimising("number values", passes::number_values),
-    always("drop proved checks", passes::drop_proved_checks),
+    NUMBER,
+    DROP_CHECKS,
     SIMPLIFY,
-    optimising("promote own elements", passes::promote_own_elements),
+];
+
+const FOR_ANY_TARGET: &[Pass] = &[PROMOTE, SIMPLIFY];
+
+/// These spend code and registers to save loads and stores.
+const FOR_SLOW_MEMORY: &[Pass] = &[
+    optimising("make tables", passes::make_tables),
+    SIMPLIFY,
+    // A loop's bound must be outside it before the loop is seen to be counted.
+    HOIST,
+    optimising("unroll short loops", passes::unroll_short_loops),
+    NUMBER,
+    DROP_CHECKS,
+    SIMPLIFY,
+    // Again, for the loads whose indices have moved.
+    HOIST,
+    optimising("share between arms", passes::share_between_arms),
+    NUMBER,
+    PROMOTE,
+    SIMPLIFY,
+    optimising("slide windows", passes::slide_windows),
+    optimising("guard silent stores", passes::guard_silent_stores),
     SIMPLIFY,
 ];
 
 pub fn prepare(kernel: &Kernel, level: OptLevel) -> Prepared {
+    let kernel = run(kernel, FOR_ANY_TARGET, level);
+    Prepared { facts: Facts::of(&kernel), kernel }
+}
+
+/// For a target of 16-bit words, on which a load costs as much as many additions. A flat buffer
+/// may become a table with the same elements.
+pub fn prepare_for_slow_memory(kernel: &Kernel, level: OptLevel) -> Prepared {
+    if level == OptLevel::O0 {
+        return prepare(kernel, level);
+    }
+    let kernel = run(kernel, FOR_SLOW_MEMORY, level);
+    Prepared { facts: Facts::for_words(&kernel), kernel }
+}
+
+fn run(kernel: &Kernel, rest: &[Pass], level: OptLevel) -> Kernel {
     let mut kernel = kernel.clone();
-    for pass in PIPELINE.iter().filter(|pass| level == OptLevel::O2 || !pass.only_when_optimising) {
+    let passes = OPENING.iter().chain(rest);
+    for pass in passes.filter(|pass| level == OptLevel::O2 || !pass.only_when_optimising) {
         (pass.run)(&mut kernel);
         debug_assert_eq!(kernel.verify(), Ok(()), "after `{}`:\n{kernel}", pass.name);
     }
-    Prepared { facts: Facts::of(&kernel), kernel }
+    kernel
 }

@@ -70,6 +70,7 @@ fn unlinked(
 
 fn linked(mut program: Program) -> Result<Program, Failure> {
     jubi_ir::link(&mut program);
+    refuse(jubi_ir::check_constant_calls(&program))?;
     refuse(jubi_ir::check_kernels(&program))?;
     Ok(program)
 }

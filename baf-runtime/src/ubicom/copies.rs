@@ -1,5 +1,7 @@
 //! One array's copies in the SRAMs, and how they are made and read back.
 
+use std::ops;
+
 use jubi_compiler::Window;
 use jubi_ir::{Range, Reduce, Usage};
 use ubi_asm::Shape;
@@ -91,7 +93,7 @@ impl Resident {
 
     fn send(&mut self, board: &mut Board, host: &Array) {
         self.diverged = None;
-        let (start, length) = (self.block.start as usize, host.extents()[0] as usize);
+        let (start, length) = (self.block.start as usize, self.length(host));
         let Some(window) = self.window else {
             let elements = host.read();
             for machine in board.chips_mut() {
@@ -102,12 +104,12 @@ impl Resident {
         for (chip, machine) in board.chips_mut().iter_mut().enumerate() {
             let (rows, offset) = window.on(chip, length);
             machine.count_transfer(self.payload(rows.len()));
-            self.shape.write(&mut machine.memory_mut()[start + offset..], host.read_rows(rows));
+            self.shape.write(&mut machine.memory_mut()[start + offset..], host.read_rows(self.in_host(host, rows)));
         }
     }
 
     fn fetch(&self, board: &mut Board, host: &Array) {
-        let length = host.extents()[0] as usize;
+        let length = self.length(host);
         let parts = board.chips_mut().iter_mut().enumerate().map(|(chip, machine)| {
             let (rows, offset) =
                 self.window.map_or((0..length, 0), |window| window.on(chip, length));
@@ -120,8 +122,21 @@ impl Resident {
             Some(usage) => {
                 host.write(&merge(usage.updates, &host.read(), parts.map(|(_, all)| all)))
             }
-            None => parts.for_each(|(rows, elements)| host.write_rows(rows, &elements)),
+            None => parts.for_each(|(rows, elements)| host.write_rows(self.in_host(host, rows), &elements)),
         }
+    }
+
+    /// How many of the host's rows make one here, where a flat array may be a table.
+    fn fold(&self, host: &Array) -> usize {
+        if host.extents().len() == 1 { self.shape.columns() as usize } else { 1 }
+    }
+
+    fn length(&self, host: &Array) -> usize {
+        host.extents()[0] as usize / self.fold(host)
+    }
+
+    fn in_host(&self, host: &Array, rows: ops::Range<usize>) -> ops::Range<usize> {
+        rows.start * self.fold(host)..rows.end * self.fold(host)
     }
 
     /// The words that cross the link.

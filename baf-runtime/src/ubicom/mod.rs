@@ -72,6 +72,11 @@ impl Ubicom {
         Ubicom { chips: chips.count, device, ..self }
     }
 
+    /// About what costs the chip a great deal, in the kernels that have been launched.
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.kernels.iter().flat_map(Loaded::warnings)
+    }
+
     /// Results and counts stay the same, but the simulator is several times slower.
     pub fn watched_by(self, watcher: SharedWatcher) -> Ubicom {
         Ubicom { watcher: Some(watcher), ..self }

@@ -55,6 +55,11 @@ impl Loaded {
         }
     }
 
+    /// Those of the form that ran last.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.variants.last().map_or(&[], |variant| &variant.compiled.warnings)
+    }
+
     /// The form in which to run a launch, compiled now if need be.
     pub fn variant(
         &mut self,

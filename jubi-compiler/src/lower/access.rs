@@ -8,10 +8,10 @@ use super::Lowering;
 use crate::code::{Address, Branch, Flag, Inst, Level, Reg, Seq, Word};
 use crate::envelope::{Gather, Route, VariableId};
 use crate::survey::Linear;
+use crate::warnings::Slow;
 use crate::words::{as_words, words_for};
 
 /// Where the lowest word of an element is, or of a row of them.
-#[derive(PartialEq)]
 pub(super) struct Spot {
     pub variable: VariableId,
     pub offset: i32,
@@ -23,6 +23,8 @@ struct Key {
     words: Vec<Word>,
     stride: i32,
     is_uniform: bool,
+    /// The most values that it may have among the PEs.
+    choices: u32,
 }
 
 impl Lowering<'_> {
@@ -44,15 +46,14 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, result: Value, element: &Element) -> Vec<Word> {
         let stored = self.shape(element.buffer.index()).element.words() as usize;
         let size = self.size(result).min(stored);
-        if let Some(registers) = self.preloaded(element) {
-            return as_words(&registers[..size]);
-        }
         let registers = self.out.registers(size);
         if let Some(&gather) = self.layout.gathered.get(&result) {
             self.read_gathered(&self.layout.envelope.gathers[gather], &registers);
         } else if let Some(row) = self.layout.own_row(self.survey, element) {
             self.reach(element, Some(row), |this, spot| this.read_row(spot, &registers));
-        } else {
+        } else if let Some(runs) = self.layout.runs.get(&result) {
+            self.read_runs(element, runs, &registers);
+        } else if self.look_up(element, &registers).is_none() {
             self.reach(element, None, |this, spot| this.read_cell(spot, &registers));
         }
         as_words(&registers)
@@ -61,7 +62,8 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, element: &Element, value: Operand) {
         let size = self.shape(element.buffer.index()).element.words() as usize;
         let mut words = self.words(value, size);
-        if self.survey.kernel.buffers[element.buffer].element == Scalar::Byte {
+        // When optimising, a store demands the whole word, which so has its sign already.
+        if !self.out.optimising && self.survey.kernel.buffers[element.buffer].element == Scalar::Byte {
             words[0] = self.out.extend_byte(words[0]);
         }
         match self.layout.own_row(self.survey, element) {
@@ -78,6 +80,9 @@ impl Lowering<'_> {
 
     fn write_row(&mut self, spot: &Spot, words: &[Word]) {
         for (word, &from) in words.iter().enumerate() {
+            // Anything else would pass through the accumulator, where something may live.
+            let is_ready = from.reg().is_some() || !self.out.optimising;
+            let from = if is_ready { from } else { Word::Reg(self.out.copy(from)) };
             self.out.push(Inst::Store { from, address: self.address(spot, word) });
         }
     }
@@ -98,7 +103,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn read_gathered(&mut self, gather: &Gather, registers: &[Reg]) {
+    pub(super) fn read_gathered(&mut self, gather: &Gather, registers: &[Reg]) {
         let column = gather.slice.axes.iter().fold(Linear::default(), |column, axis| {
             let start = Linear::constant(axis.range.min as i32);
             column
@@ -154,13 +159,15 @@ impl Lowering<'_> {
                 return access(this, &spot(pointer));
             }
             let served = this.out.open(None);
-            let top = this.out.label();
+            let (start, top) = (this.out.code.lines.len(), this.out.label());
             let waiting = this.out.open(None);
             let pointer = this.point_at_first(&offset, &keys, Some(waiting));
             access(this, &spot(pointer));
             this.out.leave(served, None);
             this.out.push(Inst::Close(waiting));
             this.out.jump(Branch::AnyActive, top);
+            let distinct = keys.iter().fold(1, |all, key| key.choices.saturating_mul(all));
+            this.out.note_costly(Slow::Access, start, distinct.min(this.layout.envelope.pes));
             this.out.push(Inst::Close(served));
         });
     }
@@ -194,7 +201,10 @@ impl Lowering<'_> {
                 let mut words = self.number(index).words;
                 words.truncate(size);
                 let is_uniform = self.survey.facts.spread(index) == Spread::Uniform;
-                keys.push(Key { words, stride, is_uniform });
+                let range = self.survey.facts.range(index);
+                let spread = if is_uniform { 0 } else { range.max - range.min };
+                let choices = (spread + 1).min(shape.extents[position].into()) as u32;
+                keys.push(Key { words, stride, is_uniform, choices });
             }
         }
         (offset, keys)

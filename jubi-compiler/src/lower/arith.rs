@@ -1,6 +1,6 @@
 //! Picks the word operations for each kind of arithmetic.
 
-use jubi_ir::{Arith, Binary, Compare, Operand, Scalar, Type, Unary, Value};
+use jubi_ir::{Arith, Binary, Compare, Operand, Range, Scalar, Type, Unary, Value};
 use ubi_asm::Op;
 
 use super::Lowering;
@@ -10,14 +10,18 @@ use crate::words::Number;
 impl Lowering<'_> {
     pub(super) fn arith(&mut self, result: Value, arith: Arith) -> Vec<Word> {
         let size = self.size(result);
+        if let Some(words) = self.out.optimising.then(|| self.idiom(result)).flatten() {
+            return words;
+        }
         match arith {
+            Arith::Binary(op @ (Binary::Div | Binary::Rem), a, b) => self.divide(result, op, [a, b]),
             Arith::Unary(op, a) => self.unary(result, op, a),
             Arith::Binary(op, a, b) => {
-                let (a, b) = (self.number(a), self.number(b));
+                let (a, b) = (self.number_in(result, a), self.number_in(result, b));
                 self.binary(op, &a, &b, self.survey.kernel.body.types[result], size)
             }
             Arith::Compare(op, a, b) => {
-                let (a, b) = (self.number(a), self.number(b));
+                let (a, b) = (self.number_in(result, a), self.number_in(result, b));
                 let flag = self.out.compare(op, &a, &b);
                 vec![self.out.boolean(flag)]
             }
@@ -35,7 +39,7 @@ impl Lowering<'_> {
             let flag = self.truth(operand);
             return vec![self.out.boolean(!flag)];
         }
-        let a = self.number(operand);
+        let a = self.number_in(result, operand);
         let words = self.out.words(&a, self.size(result));
         match op {
             Unary::Neg => self.out.negate(&words),
@@ -44,12 +48,31 @@ impl Lowering<'_> {
                 let sign = self.out.sign(&a);
                 self.out.negate_where(sign, &words)
             }
+            Unary::Convert(to) if self.out.optimising && self.survey.facts.range(operand).is_within(Range::of_scalar(to)) => words,
             Unary::Convert(Scalar::Byte) if self.survey.facts.demanded(result) > 8 => {
                 vec![self.out.extend_byte(words[0])]
             }
             Unary::Convert(_) => words,
             Unary::Sqrt | Unary::Floor | Unary::Ceil | Unary::Rint => unreachable!("no floats"),
             Unary::ToBits | Unary::FromBits => unreachable!("floats have been refused"),
+        }
+    }
+
+    fn divide(&mut self, result: Value, op: Binary, operands: [Operand; 2]) -> Vec<Word> {
+        let [a, b] = operands.map(|operand| self.number_in(result, operand));
+        let (size, optimising) = (self.size(result), self.out.optimising);
+        let power = b.range.as_single().filter(|&b| b > 0 && b.count_ones() == 1).map(i64::ilog2);
+        if let Some(bit) = power.filter(|&bit| bit < 16 * a.words.len() as u32)
+            && (optimising, op, a.is_signed()) == (true, Binary::Div, true)
+        {
+            return self.out.halve(&a, bit, size);
+        }
+        let known = self.divisions.iter().rfind(|known| optimising && known.0 == operands);
+        let division = known.map(|known| known.1.clone()).unwrap_or_else(|| self.out.divide(&a, &b));
+        self.divisions.push((operands, division.clone()));
+        match op {
+            Binary::Div => self.out.quotient(division, size),
+            _ => self.out.remainder(division, size),
         }
     }
 
@@ -64,8 +87,7 @@ impl Lowering<'_> {
     ) -> Vec<Word> {
         match op {
             Binary::Mul => self.out.multiply(a, b, size),
-            Binary::Div => self.out.quotient(a, b, size),
-            Binary::Rem => self.out.remainder(a, b, size),
+            Binary::Div | Binary::Rem => unreachable!("a division is made from its operands"),
             Binary::Shl | Binary::Shr | Binary::Ushr => self.shift(op, a, b, ty, size),
             Binary::Min | Binary::Max => {
                 let (a_words, b_words) = (self.out.words(a, size), self.out.words(b, size));

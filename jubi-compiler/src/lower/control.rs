@@ -3,49 +3,43 @@
 //! Every construct gets a level for each place that its exits lead to, and every exit is a `leave`.
 //! Most of that is idle, and [`crate::passes`] removes it or turns it into jumps.
 
-use jubi_ir::{Arith, Block, Compare, Exit, KernelOp, Label, Nest, Operand, Value};
-use ubi_asm::{Op, SEQUENCER_REGISTERS};
+use jubi_ir::{Arith, Block, Compare, Counted, Exit, KernelOp, Label, Nest, Operand, Stmt, Value};
+use ubi_asm::Op;
 
 use super::Lowering;
-use crate::code::{Branch, Inst, Level, Reg, Seq};
-use crate::survey::{Linear, Origin};
+use crate::code::{Branch, Inst, Level, Reg, Seq, Word};
+use crate::survey::Origin;
 use crate::words::as_words;
 
 /// Where the exits to one place put their operands, and the level at whose end they meet.
 #[derive(Clone)]
 pub(super) struct Join {
-    level: Level,
-    registers: Vec<Vec<Reg>>,
-}
-
-/// Sequencer registers that go up by a constant in each round.
-#[derive(Default)]
-pub(super) struct OpenLoop {
-    counters: Vec<(Seq, i32)>,
-    pointers: Vec<Pointer>,
-}
-
-struct Pointer {
-    register: Seq,
-    terms: Vec<(Seq, i32)>,
-    step: i32,
+    pub level: Level,
+    pub registers: Vec<Vec<Reg>>,
 }
 
 impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &Block<KernelOp>) {
-        let preloaded = self.preloaded.len();
-        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
-        self.preloaded.truncate(preloaded);
-        let join = match &block.exit {
+        self.statements(&block.stmts, &block.exit);
+    }
+
+    pub(super) fn statements(&mut self, stmts: &[Stmt<KernelOp>], exit: &Exit) {
+        let divisions = self.divisions.len();
+        stmts.iter().for_each(|stmt| self.stmt(stmt));
+        self.divisions.truncate(divisions);
+        let join = match exit {
             Exit::Break(label, _) => self.breaks[label].clone(),
             Exit::Continue(label, _) => self.continues[label].clone(),
             Exit::Return(_) | Exit::Unreachable => return,
         };
-        self.pass(&join.registers, block.exit.operands());
+        self.pass(&join.registers, exit.operands());
         self.out.leave(join.level, None);
     }
 
     pub(super) fn nest(&mut self, label: Label, results: &[Value], nest: &Nest<KernelOp>) {
+        if self.out.optimising && let [result] = *results && let Some(word) = self.as_digit(result, nest) {
+            return self.numbers[result] = vec![word];
+        }
         let (span, level) = (self.out.span, self.out.code.level());
         let registers = self.declare(results);
         self.breaks.insert(label, Join { level, registers });
@@ -57,9 +51,9 @@ impl Lowering<'_> {
                 self.block(body);
             }
             Nest::Loop { params, initial, body } => {
-                self.preload(body);
                 self.out.push(open);
-                self.repeat(label, params, initial, body);
+                let countdown = Counted::of(label, nest).and_then(|counted| self.countdown(counted));
+                self.repeat(label, params, initial, body, countdown);
             }
             Nest::Try { .. } => unreachable!("a kernel has no `try`"),
         }
@@ -67,8 +61,17 @@ impl Lowering<'_> {
         self.out.push(Inst::Close(level));
     }
 
+    /// `test ? 1 : 0` is the test's own word.
+    fn as_digit(&mut self, result: Value, nest: &Nest<KernelOp>) -> Option<Word> {
+        let Origin::Arith(Arith::Select(test, a, b)) = self.survey.origin(result)? else {
+            return None;
+        };
+        let is_digit = [a.as_const()?.bits(), b.as_const()?.bits()] == [1, 0];
+        (is_digit && nest.blocks().all(|arm| arm.stmts.is_empty())).then(|| self.number(test).top())
+    }
+
     /// Registers for values that exits assign. One that is not in the PEs gets none.
-    fn declare(&mut self, values: &[Value]) -> Vec<Vec<Reg>> {
+    pub(super) fn declare(&mut self, values: &[Value]) -> Vec<Vec<Reg>> {
         let declare = |&value: &Value| {
             let in_pes = self.is_computed(value) && self.counter(value).is_none();
             let registers = self.out.registers(if in_pes { self.size(value) } else { 0 });
@@ -78,7 +81,7 @@ impl Lowering<'_> {
         values.iter().map(declare).collect()
     }
 
-    fn pass(&mut self, registers: &[Vec<Reg>], operands: &[Operand]) {
+    pub(super) fn pass(&mut self, registers: &[Vec<Reg>], operands: &[Operand]) {
         let wanted = registers.iter().zip(operands).filter(|(registers, _)| !registers.is_empty());
         let words: Vec<_> = wanted.flat_map(|(to, &from)| self.words(from, to.len())).collect();
         self.out.assign(&registers.concat(), &words);
@@ -109,6 +112,21 @@ impl Lowering<'_> {
             self.block(first);
             self.out.push(Inst::Label(skip));
             return self.block(second);
+        }
+        // An arm that only gives results does so in all PEs beforehand, which saves an `else`.
+        let only_gives = |arm: &Block<KernelOp>| {
+            let stays = matches!(&arm.exit, Exit::Break(to, _) if self.breaks[to].level == own);
+            self.out.optimising && !is_guard && arm.stmts.is_empty() && stays
+        };
+        let giver = [(other, then, true), (then, other, false)].into_iter().find(|it| only_gives(it.0));
+        if let Some((giver, worker, holds)) = giver {
+            let label = giver.exit.label().expect("it breaks");
+            self.pass(&self.breaks[&label].registers.clone(), giver.exit.operands());
+            let flag = self.truth(test);
+            self.out.push(open);
+            let level = self.out.open(Some(if holds { flag } else { !flag }));
+            self.block(worker);
+            return self.out.push(Inst::Close(level));
         }
         let flag = self.truth(test);
         self.out.push(open);
@@ -148,89 +166,8 @@ impl Lowering<'_> {
         Some((Seq::TEMP, holds))
     }
 
-    fn counter(&self, value: Value) -> Option<(Seq, i32)> {
+    pub(super) fn counter(&self, value: Value) -> Option<(Seq, i32)> {
         let Origin::Counter { register, step } = self.survey.origin(value)? else { return None };
         Some((register, step))
-    }
-
-    fn repeat(
-        &mut self,
-        label: Label,
-        params: &[Value],
-        initial: &[Operand],
-        body: &Block<KernelOp>,
-    ) {
-        let span = self.out.span;
-        let registers = self.declare(params);
-        self.pass(&registers, initial);
-        let mut counters = Vec::new();
-        for (&param, &start) in params.iter().zip(initial) {
-            if let Some((register, step)) = self.counter(param) {
-                let start = self.survey.on_sequencer(start).expect("a counter starts there");
-                self.out.sum_terms(register, &start.terms, start.constant);
-                counters.push((register, step));
-            }
-        }
-        self.loops.push(OpenLoop { counters, pointers: Vec::new() });
-
-        let entry = self.out.code.lines.len();
-        let top = self.out.label();
-        let level = self.out.open(None);
-        self.continues.insert(label, Join { level, registers });
-        self.block(body);
-        self.out.span = span;
-        self.out.push(Inst::Close(level));
-
-        let OpenLoop { counters, pointers } = self.loops.pop().expect("this loop is open");
-        let steps = pointers.iter().map(|pointer| (pointer.register, pointer.step));
-        for (register, step) in counters.into_iter().chain(steps) {
-            self.out.sequencer_constant(Op::SAdd, register, step);
-        }
-        self.out.jump(Branch::AnyActive, top);
-        self.start_pointers(entry, &pointers);
-    }
-
-    /// Puts their first values at a loop's entry, now that its body has shown which it needs.
-    fn start_pointers(&mut self, entry: usize, pointers: &[Pointer]) {
-        let rest = self.out.code.lines.split_off(entry);
-        pointers.iter().for_each(|pointer| self.out.sum_terms(pointer.register, &pointer.terms, 0));
-        self.out.code.lines.extend(rest);
-        if self.loops.is_empty() {
-            self.next_pointer = self.survey.first_unused;
-        }
-    }
-
-    /// A sequencer register that holds the sum of the terms, if there are any.
-    pub(super) fn pointer(&mut self, terms: &[(Seq, i32)]) -> Option<Seq> {
-        if let [] | [(_, 1)] = terms {
-            return terms.first().map(|&(register, _)| register);
-        }
-        self.running_pointer(terms).or_else(|| {
-            self.out.sum_terms(Seq::POINTER, terms, 0);
-            Some(Seq::POINTER)
-        })
-    }
-
-    /// A register that keeps up with the innermost counter among the terms by one addition a round.
-    fn running_pointer(&mut self, terms: &[(Seq, i32)]) -> Option<Seq> {
-        let sum = Linear { terms: terms.to_vec(), ..Linear::default() };
-        let step_in = |open: &OpenLoop| {
-            let steps =
-                open.counters.iter().map(|&(counter, by)| sum.factor(counter).wrapping_mul(by));
-            steps.fold(0, i32::wrapping_add)
-        };
-        let counts = |open: &OpenLoop| open.counters.iter().any(|&(seq, _)| sum.factor(seq) != 0);
-        let open = self.loops.iter_mut().rfind(|open| counts(open))?;
-        if let Some(known) = open.pointers.iter().find(|pointer| pointer.terms == terms) {
-            return Some(known.register);
-        }
-        if u32::from(self.next_pointer) == SEQUENCER_REGISTERS {
-            return None;
-        }
-        let register = Seq(self.next_pointer);
-        self.next_pointer += 1;
-        let step = step_in(open);
-        open.pointers.push(Pointer { register, terms: sum.terms, step });
-        Some(register)
     }
 }

@@ -2,8 +2,11 @@
 
 mod access;
 mod arith;
+mod conditions;
 mod control;
-mod preload;
+mod idioms;
+mod lookups;
+mod loops;
 mod reductions;
 mod trips;
 
@@ -17,40 +20,41 @@ use crate::code::{Code, Flag, Inst, Reg, Seq, Word};
 use crate::envelope::{Failure, Site};
 use crate::layout::Layout;
 use crate::survey::{Origin, Survey};
-use crate::words::{Number, Writer, as_words, words_for};
-use access::Spot;
-use control::{Join, OpenLoop};
+use crate::warnings::Costly;
+use crate::words::{Division, Number, Writer, as_words, words_for};
+use control::Join;
+use loops::OpenLoop;
 
-/// The code, and a site for each of its faults that still lacks its evidence.
+/// The code, a site for each of its faults that still lacks its evidence, and what is slow in it.
 pub fn lower(
     survey: &Survey,
     layout: &Layout,
     count: Operand,
     chip: &Chip,
     level: OptLevel,
-) -> (Code, Vec<Site>) {
+) -> (Code, Vec<Site>, Vec<Costly>) {
+    let (span, optimising) = (survey.kernel.span, level == OptLevel::O2);
     let mut lowering = Lowering {
         survey,
         layout,
-        level,
-        out: Writer { chip, code: Code::default(), span: survey.kernel.span },
+        out: Writer { chip, code: Code::default(), span, optimising, costly: Vec::new() },
         numbers: SecondaryMap::new(),
         breaks: FxHashMap::default(),
         continues: FxHashMap::default(),
         loops: Vec::new(),
         next_pointer: survey.first_unused,
-        preloaded: Vec::new(),
+        divisions: Vec::new(),
+ depths: SecondaryMap::new(),
         subtotals: SecondaryMap::new(),
         sites: Vec::new(),
     };
     lowering.launch(count);
-    (lowering.out.code, lowering.sites)
+    (lowering.out.code, lowering.sites, lowering.out.costly)
 }
 
 struct Lowering<'a> {
     survey: &'a Survey<'a>,
     layout: &'a Layout,
-    level: OptLevel,
     out: Writer<'a>,
     /// The words of each value that lives in the PEs.
     numbers: SecondaryMap<Value, Vec<Word>>,
@@ -58,8 +62,10 @@ struct Lowering<'a> {
     continues: FxHashMap<Label, Join>,
     loops: Vec<OpenLoop>,
     next_pointer: u8,
-    /// The rows that are in registers for the rest of some open block.
-    preloaded: Vec<(Spot, Vec<Reg>)>,
+    /// The divisions that have been made in the open blocks, by their operands.
+    divisions: Vec<([Operand; 2], Division)>,
+    /// How many loops are around each result.
+    depths: SecondaryMap<Value, usize>,
     /// What each PE has combined so far in this pass, for the totals that have registers.
     subtotals: SecondaryMap<TotalId, Vec<Reg>>,
     sites: Vec<Site>,
@@ -68,6 +74,7 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn stmt(&mut self, stmt: &Stmt<KernelOp>) {
         self.out.span = stmt.span;
+        stmt.results().iter().for_each(|&result| self.depths[result] = self.loops.len());
         match &stmt.kind {
             StmtKind::Arith(value, _) | StmtKind::Op(Some(value), _)
                 if !self.is_computed(*value) => {}
@@ -157,12 +164,6 @@ impl Lowering<'_> {
     fn is_zero(&mut self, operand: Operand) -> Flag {
         let number = self.number(operand);
         self.out.compare(Compare::Eq, &number, &Number::constant(0))
-    }
-
-    /// The condition under which a boolean is true.
-    fn truth(&mut self, test: Operand) -> Flag {
-        let boolean = self.number(test).top();
-        self.out.truth(boolean)
     }
 }
 

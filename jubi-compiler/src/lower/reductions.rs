@@ -1,7 +1,7 @@
 //! Totals and updates: the active PEs' values are combined on their way to the sequencer.
 
 use jubi_ir::{
-    Element, KernelOp, Nest, Operand, OptLevel, Range, Reduce, Scalar, StmtKind, TotalId,
+    Element, KernelOp, Nest, Operand, Range, Reduce, Scalar, StmtKind, TotalId,
 };
 use ubi_asm::Op;
 
@@ -44,7 +44,7 @@ impl Lowering<'_> {
             }
         });
         for (id, total) in &kernel.totals {
-            if self.level == OptLevel::O2 && in_loops.contains(&id) {
+            if self.out.optimising && in_loops.contains(&id) {
                 let identity = Number::constant(total.reduce.identity(total.scalar).bits());
                 let words = self.out.words(&identity, words_for(Range::of_scalar(total.scalar)));
                 self.subtotals[id] = self.out.copies(&words);

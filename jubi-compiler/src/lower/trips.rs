@@ -21,6 +21,7 @@ impl Lowering<'_> {
                 self.read_int(register, variable);
             }
         }
+        self.fill_local_memory();
         let sends_spikes = self.layout.mark_rows > 0;
         if sends_spikes {
             self.out.plain(Op::Unmark, [constant(self.layout.mark_rows)]);

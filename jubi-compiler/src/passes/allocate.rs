@@ -1,19 +1,22 @@
 //! Gives each virtual register one place for its whole life.
 //!
-//! Those that go straight from one instruction to the next stay in the accumulator. The others
-//! choose in the order of how densely they are used: a register, else a shadow, else the SRAM.
+//! Those that can stay in the accumulator do. The others choose in the order of how densely they
+//! are used: a register, else a shadow, else local memory, else the SRAM.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use jubi_ir::OptLevel;
+use rustc_hash::FxHashSet;
 use ubi_asm::Chip;
 
+use super::accumulator;
 use super::interference::Graph;
-use crate::code::{Code, Inst, Reg, Word, commutes};
+use crate::code::{Code, Inst, Reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Register(u8),
     Shadow(u8),
+    Local(u32),
     /// A row of the SRAM, by its number among the spills.
     Spill(u32),
 }
@@ -26,16 +29,29 @@ pub struct Allocation {
     pub places: SecondaryMap<Reg, Place>,
     /// The register through which an operand comes when it is not in one.
     pub scratch: u8,
+    /// The one through which other words pass: the accumulator, unless something may live there.
+    pub staging: u8,
     pub spills: u32,
 }
 
-/// `reserved` is not in the code yet, and gets a place that nothing else has.
-pub fn allocate(code: &Code, chip: &Chip, level: OptLevel, reserved: Option<Reg>) -> Allocation {
-    let fleeting = if level == OptLevel::O2 { fleeting(code) } else { SecondaryMap::new() };
-    let mut graph = Graph::new(code, level, |reg| !fleeting[reg]);
-    graph.coalesce();
+/// `reserved` is not in the code yet, and gets a place that nothing else has. The first
+/// `local_taken` words of local memory are in use.
+pub fn allocate(
+    code: &Code,
+    chip: &Chip,
+    level: OptLevel,
+    reserved: Option<Reg>,
+    local_taken: u32,
+) -> Allocation {
+    let mut graph = Graph::new(code, level);
+    let residents = match level {
+        OptLevel::O0 => SecondaryMap::new(),
+        OptLevel::O2 => accumulator::residents(code, &graph, reserved.is_some()),
+    };
+    graph.coalesce(|reg| !residents[reg]);
     let all = || (0..code.regs).map(Reg::new);
-    let mut order: Vec<Reg> = all().filter(|&reg| graph.nodes[reg].weight > 0.0).collect();
+    let mut order: Vec<Reg> =
+        all().filter(|&reg| graph.nodes[reg].weight > 0.0 && !residents[reg]).collect();
     if level == OptLevel::O2 {
         let density = |reg: Reg| graph.nodes[reg].weight / (graph.nodes[reg].length + 1) as f32;
         order.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
@@ -45,18 +61,26 @@ pub fn allocate(code: &Code, chip: &Chip, level: OptLevel, reserved: Option<Reg>
 
     let needed = used + u32::from(reserved.is_some());
     let registers = if needed < chip.registers { chip.registers - 1 } else { chip.registers - 2 };
-    let place = |colour: u32| match colour.checked_sub(registers) {
+    // The host reads a fault's evidence, but cannot reach local memory.
+    let faults = code.insts().filter(|inst| matches!(inst, Inst::Fault { .. }));
+    let evidence: FxHashSet<u32> =
+        faults.flat_map(Inst::read).filter_map(|reg| colours[graph.leader(reg)]).collect();
+    let (mut local, mut rows) = (local_taken..chip.local_words, 0..);
+    let homes = (0..needed).map(|colour| match colour.checked_sub(registers) {
         None => Place::Register(colour as u8 + 1),
         Some(far) if far < chip.shadow_registers => Place::Shadow(far as u8),
-        Some(far) => Place::Spill(far - chip.shadow_registers),
-    };
+        Some(_) if !evidence.contains(&colour) && let Some(at) = local.next() => Place::Local(at),
+        Some(_) => Place::Spill(rows.next().expect("there is always another")),
+    });
+    let homes: Vec<Place> = homes.collect();
     let mut places = SecondaryMap::with_default(Place::ACCUMULATOR);
     for reg in all() {
         let colour = if Some(reg) == reserved { Some(used) } else { colours[graph.leader(reg)] };
-        places[reg] = colour.map_or(Place::ACCUMULATOR, place);
+        places[reg] = colour.map_or(Place::ACCUMULATOR, |colour| homes[colour as usize]);
     }
-    let spills = needed.saturating_sub(registers + chip.shadow_registers);
-    Allocation { places, scratch: chip.registers as u8 - 1, spills }
+    let scratch = chip.registers as u8 - 1;
+    let staging = if level == OptLevel::O0 { 0 } else { scratch };
+    Allocation { places, scratch, staging, spills: rows.start }
 }
 
 /// Gives each register in turn the lowest number that none of its neighbours has.
@@ -75,32 +99,3 @@ fn colour(graph: &Graph, order: &[Reg]) -> SecondaryMap<Reg, Option<u32>> {
     colours
 }
 
-/// The registers whose whole life is a run of instructions that each find them in the accumulator.
-fn fleeting(code: &Code) -> SecondaryMap<Reg, bool> {
-    let mut fleeting = SecondaryMap::new();
-    let mut seen: SecondaryMap<Reg, bool> = SecondaryMap::new();
-    let mut held = None;
-    for inst in code.insts().filter(|inst| !matches!(inst, Inst::Plain(_))) {
-        for reg in inst.read() {
-            let once = inst.read().filter(|&other| other == reg).count() == 1;
-            fleeting[reg] &= held == Some(reg) && once && takes_from_accumulator(inst, reg);
-            seen[reg] = true;
-        }
-        let first = inst.read().next();
-        let keeps = matches!(inst, Inst::Alu { .. } | Inst::Test(_) | Inst::Fault { .. });
-        held = inst.written().or(held.filter(|_| keeps && first == held));
-        if let Some(reg) = inst.written() {
-            let goes_on = fleeting[reg] && inst.read().any(|read| read == reg);
-            fleeting[reg] = !seen[reg] || goes_on;
-            seen[reg] = true;
-        }
-    }
-    fleeting
-}
-
-fn takes_from_accumulator(inst: &Inst, reg: Reg) -> bool {
-    match *inst {
-        Inst::Alu { op, a, .. } => a == Word::Reg(reg) || commutes(op),
-        _ => true,
-    }
-}

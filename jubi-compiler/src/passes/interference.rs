@@ -26,19 +26,18 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Takes in only the registers that `wanted` holds for.
-    pub fn new(code: &Code, level: OptLevel, wanted: impl Fn(Reg) -> bool) -> Graph {
+    pub fn new(code: &Code, level: OptLevel) -> Graph {
         let mut graph = Graph { nodes: SecondaryMap::new(), moves: Vec::new() };
         let frequencies = frequencies(code);
         liveness::visit(code, |position, inst, live| {
-            let live = || live.regs.iter().copied().filter(|&reg| wanted(reg));
+            let live = || live.regs.iter().copied();
             live().for_each(|reg| graph.nodes[reg].length += 1);
-            for reg in inst.read().chain(inst.written()).filter(|&reg| wanted(reg)) {
+            for reg in inst.read().chain(inst.written()) {
                 graph.nodes[reg].weight += frequencies[position];
             }
-            let Some(written) = inst.written().filter(|&reg| wanted(reg)) else { return };
+            let Some(written) = inst.written() else { return };
             let copied = match *inst {
-                Inst::Move { from: Word::Reg(from), .. } if wanted(from) => Some(from),
+                Inst::Move { from: Word::Reg(from), .. } => Some(from),
                 _ => None,
             };
             graph.moves.extend(copied.map(|from| (frequencies[position], written, from)));
@@ -63,8 +62,9 @@ impl Graph {
     }
 
     /// Merges the two ends of each move that can share a place, the busiest first.
-    pub fn coalesce(&mut self) {
+    pub fn coalesce(&mut self, wanted: impl Fn(Reg) -> bool) {
         let mut moves = std::mem::take(&mut self.moves);
+        moves.retain(|&(_, to, from)| wanted(to) && wanted(from));
         moves.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, to, from) in moves {
             let mut pair = [to, from].map(|reg| self.leader(reg));
@@ -86,7 +86,7 @@ impl Graph {
 }
 
 /// How often each instruction runs, going by the loops around it.
-fn frequencies(code: &Code) -> Vec<f32> {
+pub fn frequencies(code: &Code) -> Vec<f32> {
     let mut labels: SecondaryMap<Target, Option<usize>> = SecondaryMap::new();
     let mut changes = vec![0; code.lines.len() + 1];
     for (position, inst) in code.insts().enumerate() {

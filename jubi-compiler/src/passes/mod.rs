@@ -1,6 +1,8 @@
 //! Everything between lowering and emission, one pass to a file.
 
+mod accumulator;
 mod allocate;
+mod counters;
 mod dead;
 mod deep;
 mod interference;
@@ -13,15 +15,18 @@ use jubi_ir::OptLevel;
 use ubi_asm::Chip;
 
 use crate::code::{Code, Inst, Word};
+use crate::layout::Layout;
 pub use allocate::{Allocation, Place};
 
 /// Leaves code that the chip can run once its registers are put where the result says.
-pub fn run(code: &mut Code, chip: &Chip, pes: u32, level: OptLevel) -> Allocation {
+pub fn run(code: &mut Code, chip: &Chip, layout: &Layout, level: OptLevel) -> Allocation {
     dead::remove_dead_code(code);
     tidy(code);
     // Later passes never deepen the freezes, so this is soon enough to set a register aside.
-    let sleeper = (deep::depth(code) > chip.freeze_depth as usize).then(|| code.reg());
-    let mut allocation = allocate::allocate(code, chip, level, sleeper);
+    let has_where = code.insts().any(|inst| matches!(inst, Inst::Where { .. }));
+    let stack = chip.freeze_depth as usize - usize::from(has_where);
+    let sleeper = (deep::depth(code) > stack).then(|| code.reg());
+    let mut allocation = allocate::allocate(code, chip, level, sleeper, layout.local_words);
     // The moves that have vanished may have been all that a level was for.
     code.lines.retain(|line| match line.inst {
         Inst::Move { to, from: Word::Reg(from) } => {
@@ -31,12 +36,13 @@ pub fn run(code: &mut Code, chip: &Chip, pes: u32, level: OptLevel) -> Allocatio
     });
     tidy(code);
     if level == OptLevel::O2 {
-        skip::skip_idle_regions(code, chip, pes);
+        counters::remove_idle_counters(code);
+        skip::skip_idle_regions(code, chip, layout.envelope.pes);
     }
     if let Some(sleeper) = sleeper {
         let temp = code.reg();
         allocation.places[temp] = Place::ACCUMULATOR;
-        deep::flatten(code, chip.freeze_depth as usize, sleeper, temp);
+        deep::flatten(code, stack, sleeper, temp);
     }
     allocation
 }

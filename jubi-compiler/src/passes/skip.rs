@@ -1,7 +1,7 @@
 //! Jumps over costly code when every PE is frozen. None can wake before the innermost level's
 //! `else` or `unfreeze`, so that is where the jump goes.
 
-use ubi_asm::{Chip, Cost};
+use ubi_asm::Chip;
 
 use crate::code::{Branch, Code, Inst, Target};
 
@@ -47,14 +47,10 @@ pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
     });
 }
 
-/// A rough count of cycles. A counted loop is always worth skipping.
+/// A counted loop is always worth skipping.
 fn cost(inst: &Inst, chip: &Chip, pes: u32) -> u32 {
     match inst {
-        Inst::Load { .. } | Inst::Store { .. } => Cost::Row.cycles(chip, pes),
-        Inst::Reduce { .. } => Cost::Tree.cycles(chip, pes),
         Inst::Jump { when: Branch::Countdown(_), .. } => WORTH_SKIPPING,
-        Inst::Alu { .. } => 2,
-        Inst::Label(_) => 0,
-        _ => 1,
+        _ => inst.cycles(chip, pes),
     }
 }

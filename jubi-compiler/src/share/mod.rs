@@ -14,7 +14,7 @@ mod rows;
 use std::ops;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use jubi_ir::{Arith, Binary, Buffer, BufferId, Check, Const, Facts, Kernel, KernelOp, Operand};
+use jubi_ir::{Arith, Binary, Buffer, BufferId, Check, Const, Kernel, KernelOp, Operand};
 use jubi_ir::{Prepared, Scalar, Stmt, StmtKind, Type, Uniform, Value};
 
 use rows::Rows;
@@ -140,7 +140,7 @@ pub fn share(whole: Prepared, count: Operand, bounds: &[Const], chips: u32) -> P
     let mut bounds = bounds.to_vec();
     bounds.resize(given_uniforms, Const::I32(i32::MAX));
     bounds.extend([iterations, share].map(|most| Const::I32(most as i32)));
-    let prepared = Prepared { facts: Facts::of(&kernel), kernel };
+    let prepared = Prepared { facts: whole.facts.again(&kernel), kernel };
     Part { prepared, count: own_count.into(), bounds, sharing }
 }
 

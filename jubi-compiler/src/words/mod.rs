@@ -3,6 +3,8 @@
 mod divide;
 mod multiply;
 mod number;
+mod reciprocal;
+mod scale;
 mod sequencer;
 mod shift;
 
@@ -10,6 +12,8 @@ use jubi_ir::{Compare, Span};
 use ubi_asm::{Chip, Op};
 
 use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word};
+use crate::warnings::{Costly, Slow};
+pub use divide::Division;
 pub use number::{Number, words_for};
 
 /// Appends instructions to the code.
@@ -18,9 +22,15 @@ pub struct Writer<'c> {
     pub code: Code,
     /// Given to each instruction that is added.
     pub span: Span,
+    /// Whether to look for the quickest code, rather than follow the paper's scheme.
+    pub optimising: bool,
+    pub costly: Vec<Costly>,
 }
 
-impl Writer<'_> {
+/// One way to write some code, which may turn out not to apply.
+type Way<'a, 'c, T> = &'a dyn Fn(&mut Writer<'c>) -> Option<T>;
+
+impl<'c> Writer<'c> {
     pub fn push(&mut self, inst: Inst) {
         self.code.lines.push(Line { inst, span: self.span });
     }
@@ -51,6 +61,40 @@ impl Writer<'_> {
         let level = self.open(Some(flag));
         body(self);
         self.push(Inst::Close(level));
+    }
+
+    /// Whether [`Writer::apply_where`] may be used. It keeps a level of the stack to itself.
+    fn has_where(&self) -> bool {
+        self.optimising && self.chip.freeze_depth > 1
+    }
+
+    fn apply_where(&mut self, flag: Flag, op: Op, reg: Reg, b: Word) {
+        self.push(Inst::Where { flag, op, reg, b });
+    }
+
+    /// Tries each way, none of which has a loop, and keeps the quickest. One must apply.
+    fn cheapest<T>(&mut self, ways: &[Way<'_, 'c, T>]) -> T {
+        let start = self.code.lines.len();
+        let tried = ways.iter().filter_map(|way| {
+            let (outcome, cycles) = (way(self), self.cycles_since(start));
+            let lines = self.code.lines.split_off(start);
+            Some((cycles, outcome?, lines))
+        });
+        let (_, outcome, lines) = tried.min_by_key(|tried| tried.0).expect("a way applies");
+        self.code.lines.extend(lines);
+        outcome
+    }
+
+    /// Moves are left out, since most vanish.
+    fn cycles_since(&self, start: usize) -> u32 {
+        let insts = self.code.lines[start..].iter().map(|line| &line.inst);
+        let lasting = insts.filter(|inst| !matches!(inst, Inst::Move { .. }));
+        lasting.map(|inst| inst.cycles(self.chip, self.chip.pes)).sum()
+    }
+
+    /// Notes that the lines from `start` on run up to `rounds` times.
+    pub fn note_costly(&mut self, slow: Slow, start: usize, rounds: u32) {
+        self.costly.push(Costly { slow, span: self.span, cycles: self.cycles_since(start), rounds });
     }
 
     pub fn registers(&mut self, count: usize) -> Vec<Reg> {
@@ -155,7 +199,13 @@ impl Writer<'_> {
     }
 
     pub fn compare(&mut self, op: Compare, a: &Number, b: &Number) -> Flag {
+        // A constant goes second, so that the other operand can stay in the accumulator.
+        let next = b.range.as_single().and_then(|b| b.checked_add(1)).filter(|_| self.optimising);
         let flag = match op {
+            Compare::Gt | Compare::Le if let Some(next) = next => {
+                let op = if op == Compare::Gt { Compare::Ge } else { Compare::Lt };
+                return self.compare(op, a, &Number::constant(next));
+            }
             Compare::Gt | Compare::Le => return self.compare(op.swapped(), b, a),
             Compare::Eq => Flag::Zero,
             Compare::Ne => Flag::NonZero,
@@ -195,17 +245,38 @@ impl Writer<'_> {
         Word::Reg(to)
     }
 
-    /// The condition under which a boolean is true: the one that it came from, if the flags last.
+    /// The condition under which a boolean is true.
     pub fn truth(&mut self, boolean: Word) -> Flag {
+        self.lasting_flag(boolean).unwrap_or_else(|| {
+            self.test_zero(&[boolean]);
+            Flag::NonZero
+        })
+    }
+
+    /// The condition that a boolean came from, if the flags still say it.
+    pub fn lasting_flag(&self, boolean: Word) -> Option<Flag> {
         let recent = self.code.insts().rev().take(16);
         let origin = recent
             .take_while(|inst| matches!(inst, Inst::Move { .. } | Inst::Get { .. }))
             .find(|inst| inst.written().map(Word::Reg) == Some(boolean));
-        if let Some(&Inst::Get { flag, .. }) = origin {
-            return flag;
+        if let Some(&Inst::Get { flag, .. }) = origin { Some(flag) } else { None }
+    }
+
+    /// Gets a word's bit into the carry, if it is the sign or a copy has just shifted it out.
+    pub fn bit_in_carry(&mut self, word: Word, bit: u32) -> Option<Flag> {
+        let recent = self.code.insts().rev().take(16);
+        let mut recent = recent.skip_while(|inst| matches!(inst, Inst::Move { .. }));
+        let is_there = recent.next().is_some_and(|last| {
+            let &Inst::Shift { op, reg } = last else { return false };
+            let leaving = if matches!(op, Op::Shl | Op::ShlC) { 15 } else { 0 };
+            let mut run = recent.take_while(|it| matches!(it, Inst::Move { .. } | Inst::Shift { .. }));
+            let source = run.find(|inst| inst.written() == Some(reg));
+            bit == leaving && source == Some(&Inst::Move { to: reg, from: word })
+        });
+        if !is_there && bit == 15 {
+            self.push(Inst::Test(word));
         }
-        self.test_zero(&[boolean]);
-        Flag::NonZero
+        (is_there || bit == 15).then_some(Flag::Carry)
     }
 
     /// `a` where the condition holds, and `b` elsewhere.

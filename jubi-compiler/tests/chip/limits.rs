@@ -56,8 +56,8 @@ fn flags_are_gathered_once_their_listeners_do_not_fit() {
     }
     for (listeners, on_bus) in [(390, true), (389, false)] {
         let chip = Chip { listeners, ..Chip::default() };
-        let route = compile(&kernel, &chip, OptLevel::O2).unwrap().envelope.gathers[0].route;
-        assert_eq!(matches!(route, Route::Spikes { .. }), on_bus);
+        let gathers = compile(&kernel, &chip, OptLevel::O2).unwrap().envelope.gathers;
+        assert_eq!(gathers.iter().all(|it| matches!(it.route, Route::Spikes { .. })), on_bus);
         check(&kernel, &data, &chip, OptLevel::O2);
     }
 }

@@ -75,7 +75,7 @@ short charge[NPE];
 for (int s = 0; s < 2; s++)
     if (fired[source[s]]) charge += 40;";
 
-    a_neighbour_is_gathered = "
+    a_neighbour_is_loaded_from_further_along = "
 final int NPE = 4;
 shared short a[NPE] = {5,7,11,13};
 out short slope[NPE];

@@ -17,6 +17,8 @@ pub fn chip(seed: u64) -> Chip {
         shadow_registers: pick(&[0, 1, 8]),
         multiplier: pick(&[0, 1]) == 1,
         barrel_shifter: pick(&[0, 1]) == 1,
+        saturating_add: pick(&[0, 1]) == 1,
+        local_words: pick(&[0, 0, 3, 200]),
         freeze_depth: pick(&[1, 2, 3, 8]),
         listeners: pick(&[0, 40, 65_536]),
         sram_kib: 256,

@@ -12,10 +12,15 @@ const DECLARATIONS: &str = "final int NPE = 21;
     in char from[NPE][4], at[NPE];
     uniform int n;
     int c[NPE], grid[NPE][3][5];
-    shared long flat[99];";
+    shared long flat[105];";
 
 /// The gathers over the link and over the spike bus, and whether the sequencer serves anything.
+/// Loops are not unrolled at `-O0`, so there each access counts once.
 fn routes(statements: &str) -> (usize, usize, bool) {
+    routes_at(OptLevel::O0, statements)
+}
+
+fn routes_at(level: OptLevel, statements: &str) -> (usize, usize, bool) {
     let (kernel, mut data) = read(&format!("{DECLARATIONS} {{ {statements} }}"));
     let mut rng = fastrand::Rng::with_seed(1);
     for (buffer, values) in kernel.buffers.values().zip(data.buffers.values_mut()) {
@@ -31,7 +36,7 @@ fn routes(statements: &str) -> (usize, usize, bool) {
     }
     assert_eq!(jubi_ir::interpret(&kernel, &mut data), Ok(()));
 
-    let compiled = compile(&kernel, &Chip::default(), OptLevel::O2).unwrap();
+    let compiled = compile(&kernel, &Chip::default(), level).unwrap();
     let gathers = &compiled.envelope.gathers;
     let linked = gathers.iter().filter(|gather| matches!(gather.route, Route::Link(_))).count();
     let serves = compiled.assembly(None, None).to_string().contains("rfirst");
@@ -77,4 +82,18 @@ fn the_sequencer_serves_the_rest() {
     assert_eq!(routes("grid[at % 3][at % 5] = t[pe];"), (0, 0, true));
     assert_eq!(routes("flat[3 * pe + 1] -= t[pe];"), (0, 0, true));
     assert_eq!(routes("flat[at] = Math.max(flat[at], (long) t[pe] << 20);"), (0, 0, true));
+}
+
+#[test]
+fn optimising_finds_rows_and_scans_short_arrays() {
+    for statements in [
+        "c = t[pe] + t[pe + 1] - (pe > 0 ? t[pe - 1] : 0);",
+        "for (int k = -20; k < 20; k++) if (pe + k >= 0) c += t[pe + k];",
+        "c = t[(pe + 1) % NPE] - t[Math.max(pe - 2, 0)] + t[pe == 0 ? NPE - 1 : pe - 1];",
+        "for (int s = 0; s < 5; s++) flat[5 * pe + s] += t[s];",
+        "flat[3 * pe + 1] -= flat[3 * pe];",
+        "c = t[c & 15];",
+    ] {
+        assert_eq!(routes_at(OptLevel::O2, statements), (0, 0, false), "{statements}");
+    }
 }

@@ -6,16 +6,17 @@ use cranelift_entity::SecondaryMap;
 
 use super::Ranges;
 use crate::{
-    Arith, Binary, Block, Joins, Kernel, KernelOp, Nest, Op, Operand, Reduce, Scalar, StmtKind,
+    Arith, Binary, Block, Joins, Kernel, KernelOp, Nest, Op, Operand, Range, Reduce, Scalar, StmtKind,
     Type, Unary, Value,
 };
 
 const ALL: u32 = 64;
 
-pub(super) fn demanded_bits(kernel: &Kernel, ranges: &Ranges) -> SecondaryMap<Value, u32> {
+/// A store demands at least `stored` bits.
+pub(super) fn demanded_bits(kernel: &Kernel, ranges: &Ranges, stored: u32) -> SecondaryMap<Value, u32> {
     let joins = Joins::of(&kernel.body.root);
     let mut demand =
-        Demand { kernel, ranges, joins: &joins, bits: SecondaryMap::new(), grew: true };
+        Demand { kernel, ranges, stored, joins: &joins, bits: SecondaryMap::new(), grew: true };
     while std::mem::take(&mut demand.grew) {
         demand.block(&kernel.body.root);
     }
@@ -25,6 +26,7 @@ pub(super) fn demanded_bits(kernel: &Kernel, ranges: &Ranges) -> SecondaryMap<Va
 struct Demand<'a> {
     kernel: &'a Kernel,
     ranges: &'a Ranges,
+    stored: u32,
     joins: &'a Joins,
     bits: SecondaryMap<Value, u32>,
     grew: bool,
@@ -50,7 +52,7 @@ impl Demand<'_> {
         let element_type = |buffer| self.kernel.buffers[buffer].element;
         let (value, bits) = match op {
             KernelOp::Load(_) | KernelOp::Check(_) => return self.demand_all(op.operands()),
-            KernelOp::Store(element, value) => (value, bits_of(element_type(element.buffer))),
+            KernelOp::Store(element, value) => (value, bits_of(element_type(element.buffer)).max(self.stored)),
             KernelOp::Update(element, reduce, value) => {
                 (value, reduced_bits(*reduce, element_type(element.buffer)))
             }
@@ -76,6 +78,12 @@ impl Demand<'_> {
         let demands = match arith {
             _ if !ty.is_integer() => return self.demand_all(arith.operands()),
             Arith::Unary(Unary::Neg | Unary::Not, a) => vec![(a, bits)],
+            // On whole words, a cast that changes nothing is then free.
+            Arith::Unary(Unary::Convert(to), a)
+                if self.stored > 1 && self.ranges.of(a).is_within(Range::of_scalar(to)) =>
+            {
+                vec![(a, bits)]
+            }
             Arith::Unary(Unary::Convert(to), a) => vec![(a, bits.min(bits_of(to)))],
             Arith::Binary(Add | Sub | Mul | Or | Xor, a, b) => vec![(a, bits), (b, bits)],
             Arith::Binary(And, a, b) => {

@@ -1,5 +1,6 @@
 //! What can be known of a kernel's values before it runs.
 
+mod counted;
 mod demand;
 mod interval;
 mod joins;
@@ -7,14 +8,16 @@ mod ranges;
 mod spread;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
+pub use counted::Counted;
 pub use interval::Range;
 pub use joins::Joins;
 pub(crate) use ranges::{Known, Ranges};
 pub use spread::Spread;
 pub(crate) use spread::Spreads;
 
-use crate::{BufferId, Kernel, Label, Operand, Value};
+use crate::{BufferId, Kernel, Label, Op, Operand, StmtKind, Value};
 
 /// What the targets need to know to pick a width and a place for each value.
 ///
@@ -24,13 +27,40 @@ pub struct Facts {
     ranges: Ranges,
     demanded: SecondaryMap<Value, u32>,
     spreads: Spreads,
+    /// By the result of an operation and one of its operands. Only a target of words has these.
+    narrowed: Option<FxHashMap<(Value, Operand), Range>>,
 }
 
 impl Facts {
     pub fn of(kernel: &Kernel) -> Facts {
         let ranges = Ranges::of_kernel(kernel);
-        let demanded = demand::demanded_bits(kernel, &ranges);
-        Facts { ranges, demanded, spreads: Spreads::of(kernel) }
+        let demanded = demand::demanded_bits(kernel, &ranges, 1);
+        Facts { ranges, demanded, spreads: Spreads::of(kernel), narrowed: None }
+    }
+
+    /// For a target that stores whole 16-bit words. This also finds [`Facts::range_in`].
+    pub(crate) fn for_words(kernel: &Kernel) -> Facts {
+        let mut narrowed = FxHashMap::default();
+        let ranges = Ranges::observing(kernel, &mut |stmt, known| {
+            if let StmtKind::Arith(result, arith) = &stmt.kind {
+                let operands = arith.operands().into_iter();
+                narrowed.extend(operands.map(|operand| ((*result, operand), known.range(operand))));
+            }
+        });
+        let demanded = demand::demanded_bits(kernel, &ranges, 16);
+        Facts { ranges, demanded, spreads: Spreads::of(kernel), narrowed: Some(narrowed) }
+    }
+
+    /// Facts of the same kind about another kernel.
+    pub fn again(&self, kernel: &Kernel) -> Facts {
+        if self.narrowed.is_some() { Facts::for_words(kernel) } else { Facts::of(kernel) }
+    }
+
+    /// Bounds on an operand where `result` is computed from it, given the tests on the way there.
+    pub fn range_in(&self, result: Value, operand: Operand) -> Range {
+        let narrowed = self.narrowed.as_ref().and_then(|all| all.get(&(result, operand)));
+        let whole = self.range(operand);
+        narrowed.and_then(|range| range.intersection(whole)).unwrap_or(whole)
     }
 
     /// Bounds on the value as Java defines it, however few of its bits are demanded.

@@ -1,21 +1,37 @@
 //! Transformations that keep a body's meaning, one to a file.
 
+mod arms;
 mod checks;
 mod dead_code;
 mod early_exits;
 mod fold;
+mod invariants;
 mod loop_params;
 mod numbering;
 mod own_elements;
 mod propagate;
+mod silent_stores;
+mod tables;
+mod unroll;
+mod windows;
 
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
+
+pub(crate) use arms::share_between_arms;
+pub(crate) use invariants::hoist_invariants;
+pub(crate) use silent_stores::guard_silent_stores;
+pub(crate) use tables::make_tables;
+pub(crate) use unroll::unroll_short_loops;
+pub(crate) use windows::slide_windows;
 pub(crate) use checks::{drop_proved_checks, insert_checks};
 pub(crate) use fold::fold;
 pub(crate) use loop_params::drop_unchanging_params;
 pub(crate) use numbering::{number_pure_values, number_values};
 pub(crate) use own_elements::promote_own_elements;
 
-use crate::{Body, KernelOp, Op};
+use crate::analysis::Ranges;
+use crate::{Body, BufferId, Element, Kernel, KernelOp, Op, Operand, Range, Stmt, StmtKind};
 
 /// Whether loads and divisions can still fault by themselves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,4 +57,33 @@ pub(crate) fn simplify_kernel(body: &mut Body<KernelOp>, checks: Checks) {
 pub(crate) fn retain_marked<T>(items: &mut Vec<T>, kept: &[bool]) {
     let mut marks = kept.iter();
     items.retain(|_| marks.next() == Some(&true));
+}
+
+/// The values that a statement defines, at any depth.
+fn defined_by(stmt: &Stmt<KernelOp>) -> FxHashSet<Operand> {
+    let mut defined = FxHashSet::default();
+    stmt.walk(&mut |stmt| {
+        let params = if let StmtKind::Nest { nest, .. } = &stmt.kind { nest.params() } else { &[] };
+        defined.extend(stmt.results().iter().chain(params).map(|&value| Operand::Value(value)));
+    });
+    defined
+}
+
+fn stored_by(stmt: &Stmt<KernelOp>) -> EntitySet<BufferId> {
+    let mut stored = EntitySet::new();
+    stmt.walk(&mut |stmt| {
+        if let StmtKind::Op(_, KernelOp::Store(element, _)) = &stmt.kind {
+            stored.insert(element.buffer);
+        }
+    });
+    stored
+}
+
+/// Whether the element exists wherever its indices are defined.
+fn is_in_bounds(kernel: &Kernel, ranges: &Ranges, element: &Element) -> bool {
+    let extents = &kernel.buffers[element.buffer].extents;
+    element.indices.iter().zip(extents).all(|(&index, &extent)| {
+        (index == kernel.iteration.into() && extent == kernel.count)
+            || ranges.of(index).is_within(Range { min: 0, max: ranges.of(extent).min - 1 })
+    })
 }

@@ -27,6 +27,7 @@ fn number(kernel: &mut Kernel, untouched: EntitySet<BufferId>) {
     let mut pass = Numbering {
         untouched,
         versions: kernel.buffers.keys().map(|_| 0).collect(),
+        stores: 0,
         available: FxHashMap::default(),
         replacements: FxHashMap::default(),
     };
@@ -42,8 +43,9 @@ enum Key {
 
 struct Numbering {
     untouched: EntitySet<BufferId>,
-    /// Counts the stores to each buffer, so that a store hides what was loaded before it.
+    /// The number of the last store to each buffer, which hides what was loaded before it.
     versions: PrimaryMap<BufferId, u32>,
+    stores: u32,
     available: FxHashMap<Key, Operand>,
     replacements: FxHashMap<Value, Operand>,
 }
@@ -69,7 +71,7 @@ impl Numbering {
                     Some((Key::Check(*check), Operand::TRUE))
                 }
                 StmtKind::Op(_, KernelOp::Store(element, value)) => {
-                    self.versions[element.buffer] += 1;
+                    self.outdate(element.buffer);
                     Some((self.key(element), *value))
                 }
                 StmtKind::Op(..) => None,
@@ -100,11 +102,28 @@ impl Numbering {
             // A later round sees the stores of an earlier one.
             body.walk_ops(&mut |op| {
                 if let KernelOp::Store(element, _) = op {
-                    self.versions[element.buffer] += 1;
+                    self.outdate(element.buffer);
                 }
             });
         }
-        nest.blocks_mut().for_each(|block| self.block(block));
+        let Nest::If { then, otherwise, .. } = nest else {
+            return nest.blocks_mut().for_each(|block| self.block(block));
+        };
+        // One arm does not see the other's stores.
+        let before = self.versions.clone();
+        self.block(then);
+        let after_then = std::mem::replace(&mut self.versions, before);
+        self.block(otherwise);
+        for (buffer, &version) in &after_then {
+            if self.versions[buffer] != version {
+                self.outdate(buffer);
+            }
+        }
+    }
+
+    fn outdate(&mut self, buffer: BufferId) {
+        self.stores += 1;
+        self.versions[buffer] = self.stores;
     }
 
     fn key(&self, element: &Element) -> Key {

@@ -9,27 +9,26 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{defined_by, is_in_bounds};
 use crate::analysis::Ranges;
 use crate::{
-    Arith, Binary, Block, BufferId, Element, Exit, Kernel, KernelOp, Nest, Operand, Range, Stmt,
+    Arith, Binary, Block, BufferId, Element, Exit, Kernel, KernelOp, Nest, Operand, Stmt,
     StmtKind, Type, Value,
 };
+
+/// More elements than this would not stay in registers.
+const MOST_OF_A_BUFFER: usize = 16;
 
 pub(crate) fn promote_own_elements(kernel: &mut Kernel) {
     let ranges = Ranges::of_kernel(kernel);
     let distinct = distinct_values(kernel);
     for element in sole_elements(kernel) {
-        let buffer = &kernel.buffers[element.buffer];
         // The load and the store may now happen where the source has none. That is harmless if
         // they are in bounds, and if no other iteration would choose the same element.
-        let in_bounds = element.indices.iter().zip(&buffer.extents).all(|(&index, &extent)| {
-            (index == kernel.iteration.into() && extent == kernel.count)
-                || ranges.of(index).is_within(Range { min: 0, max: ranges.of(extent).min - 1 })
-        });
-        let private = element.indices.iter().any(|index| distinct.contains(index));
-        if in_bounds && private {
-            let ty = buffer.element.value_type();
-            let mut promote = Promote { element, ty, types: &mut kernel.body.types };
+        if element.indices.iter().any(|index| distinct.contains(index)) {
+            let in_bounds = is_in_bounds(kernel, &ranges, &element);
+            let ty = kernel.buffers[element.buffer].element.value_type();
+            let mut promote = Promote { element, in_bounds, ty, types: &mut kernel.body.types };
             promote.find_region(&mut kernel.body.root);
         }
     }
@@ -48,22 +47,35 @@ fn distinct_values(kernel: &Kernel) -> FxHashSet<Operand> {
     distinct
 }
 
-/// The elements that are stored, and that are all that the kernel touches of their buffer.
+/// The elements that are stored, and that no other access of the kernel can mean.
 fn sole_elements(kernel: &Kernel) -> Vec<Element> {
-    let mut touched: SecondaryMap<BufferId, FxHashSet<&Element>> = SecondaryMap::new();
+    let mut touched: SecondaryMap<BufferId, Vec<&Element>> = SecondaryMap::new();
+    let mut stored = FxHashSet::default();
     kernel.body.root.walk_ops(&mut |op| {
-        if let Some(element) = op.element() {
-            touched[element.buffer].insert(element);
+        let Some(element) = op.element() else { return };
+        let known = &mut touched[element.buffer];
+        if known.len() <= MOST_OF_A_BUFFER && !known.contains(&element) {
+            known.push(element);
+        }
+        if let KernelOp::Store(..) = op {
+            stored.insert(element);
         }
     });
-    let usage = kernel.usage();
-    let sole =
-        touched.iter().filter(|(buffer, elements)| elements.len() == 1 && usage[*buffer].stores);
-    sole.flat_map(|(_, elements)| elements.iter().copied().cloned()).collect()
+    let are_apart = |a: &Element, b: &Element| {
+        let mut pairs = a.indices.iter().zip(&b.indices);
+        pairs.any(|(a, b)| a != b && a.as_const().and(b.as_const()).is_some())
+    };
+    let mut sole = Vec::new();
+    for elements in touched.values().filter(|elements| elements.len() <= MOST_OF_A_BUFFER) {
+        let is_sole = |a: &&Element| elements.iter().all(|b| a == b || are_apart(a, b));
+        sole.extend(elements.iter().copied().filter(|a| stored.contains(a) && is_sole(a)).cloned());
+    }
+    sole
 }
 
 struct Promote<'a> {
     element: Element,
+    in_bounds: bool,
     ty: Type,
     types: &'a mut PrimaryMap<Value, Type>,
 }
@@ -85,7 +97,8 @@ impl Promote<'_> {
         let nested = first == last
             && region[0].blocks().filter(touches).count() < 2
             && !matches!(region[0].kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
-        if worthwhile && !nested && self.is_closed(region) {
+        let is_safe = self.in_bounds || matches!(region[0].kind, StmtKind::Op(..));
+        if worthwhile && is_safe && !nested && self.is_closed(region) {
             let span = region[0].span;
             let loaded = self.types.push(self.ty);
             let mut stmts: Vec<_> = block.stmts.drain(first..=last).collect();
@@ -108,12 +121,11 @@ impl Promote<'_> {
 
     /// Whether the statements leave only by their end, and the indices come from before them.
     fn is_closed(&self, region: &[Stmt<KernelOp>]) -> bool {
-        let (mut labels, mut defined) = (FxHashSet::default(), FxHashSet::default());
+        let defined: FxHashSet<Operand> = region.iter().flat_map(defined_by).collect();
+        let mut labels = FxHashSet::default();
         let mut note = |stmt: &Stmt<KernelOp>| {
-            defined.extend(stmt.results().iter().map(|&result| Operand::Value(result)));
-            if let StmtKind::Nest { label, nest, .. } = &stmt.kind {
+            if let StmtKind::Nest { label, .. } = &stmt.kind {
                 labels.insert(*label);
-                defined.extend(nest.params().iter().map(|&param| Operand::Value(param)));
             }
         };
         region.iter().for_each(|stmt| stmt.walk(&mut note));

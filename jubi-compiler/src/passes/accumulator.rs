@@ -1,0 +1,58 @@
+//! Picks the virtual registers that live in the accumulator, and so need no `mova` or `movr`.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::interference::{Graph, frequencies};
+use super::liveness;
+use crate::code::{Code, Inst, Reg, Word, commutes};
+
+/// With `levels_use_it`, the accumulator does not survive where PEs freeze or wake.
+pub fn residents(code: &Code, graph: &Graph, levels_use_it: bool) -> SecondaryMap<Reg, bool> {
+    let frequencies = frequencies(code);
+    let mut barred: SecondaryMap<Reg, bool> = SecondaryMap::new();
+    let mut savings: SecondaryMap<Reg, f32> = SecondaryMap::new();
+    // The other ends of each register's moves, with how often each runs.
+    let mut moves: SecondaryMap<Reg, Vec<(Reg, f32)>> = SecondaryMap::new();
+    liveness::visit(code, |position, inst, live| {
+        let (op, to, a, b) = match *inst {
+            Inst::Alu { op, to, a, b } => (op, to, a, b),
+            Inst::Where { op, reg, b, .. } => (op, Some(reg), Word::Reg(reg), b),
+            Inst::Move { to, from: Word::Reg(from) } => {
+                moves[to].push((from, frequencies[position]));
+                return moves[from].push((to, frequencies[position]));
+            }
+            Inst::Open { .. } | Inst::Else(_) | Inst::Close(_) | Inst::Leave { .. }
+                if levels_use_it =>
+            {
+                return live.regs.iter().for_each(|&reg| barred[reg] = true);
+            }
+            _ => return,
+        };
+        let survivor = to.or(a.reg());
+        live.regs.iter().for_each(|&reg| barred[reg] |= Some(reg) != survivor);
+        let may_swap = commutes(op) && matches!(inst, Inst::Alu { .. });
+        b.reg().into_iter().for_each(|reg| barred[reg] |= !may_swap && a != b);
+        for reg in [to, a.reg(), b.reg().filter(|_| may_swap)].into_iter().flatten() {
+            savings[reg] += frequencies[position];
+        }
+    });
+    let mut order: Vec<Reg> = (0..code.regs).map(Reg::new).filter(|&reg| !barred[reg]).collect();
+    order.sort_by(|&a, &b| savings[b].total_cmp(&savings[a]));
+
+    let mut chosen: SecondaryMap<Reg, bool> = SecondaryMap::new();
+    let is_free = |chosen: &SecondaryMap<Reg, bool>, reg: Reg| {
+        !graph.nodes[reg].neighbours.iter().any(|&near| chosen[near])
+    };
+    for &reg in order.iter().filter(|&&reg| savings[reg] > 0.0) {
+        chosen[reg] = is_free(&chosen, reg);
+    }
+    // A move vanishes if both its ends are residents, and usually if neither is.
+    for &reg in order.iter().rev().chain(&order) {
+        let can_vanish = |&&(other, _): &&(Reg, f32)| !graph.nodes[reg].neighbours.contains(&other);
+        let ends = moves[reg].iter().filter(can_vanish);
+        let pull: f32 = ends.map(|&(other, runs)| if chosen[other] { runs } else { -runs }).sum();
+        let gain = savings[reg] + pull;
+        chosen[reg] = if chosen[reg] { gain >= 0.0 } else { gain > 0.0 && is_free(&chosen, reg) };
+    }
+    chosen
+}

@@ -1,0 +1,90 @@
+//! Guards a store in a loop that may write back what was loaded, so that it can be skipped.
+//!
+//! ```text
+//! x = a[k]; y = c ? x + 1 : x; a[k] = y    becomes    …; if y != x { a[k] = y }
+//! ```
+
+use std::mem;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::stored_by;
+use crate::{Arith, Block, Body, Compare, Element, Exit, Joins, Kernel, KernelOp, Nest, Operand};
+use crate::{Stmt, StmtKind, Type, Unary, Value};
+
+/// How many statements before a store its element may have been loaded.
+const REACH: usize = 32;
+
+pub(crate) fn guard_silent_stores(kernel: &mut Kernel) {
+    let (sources, repeated) = (sources(&kernel.body.root), loaded_in_loops(&kernel.body.root));
+    let Body { types, labels, root, .. } = &mut kernel.body;
+    root.walk_blocks_mut(&mut |block| {
+        for stmt in mem::take(&mut block.stmts) {
+            if let StmtKind::Op(_, KernelOp::Store(element, new)) = &stmt.kind
+                && let Some(old) = last_load(&block.stmts, element)
+                && repeated.contains(old)
+                && !types[old].is_float()
+                && may_be(*new, old, &sources)
+            {
+                let (span, differs, label) = (stmt.span, types.push(Type::Bool), labels.push(()));
+                let kind = StmtKind::Arith(differs, Arith::Compare(Compare::Ne, *new, old.into()));
+                let arm = |stmts| Block { stmts, exit: Exit::Break(label, Vec::new()) };
+                let (then, otherwise) = (arm(vec![stmt]), arm(Vec::new()));
+                let nest = Nest::If { test: differs.into(), then, otherwise };
+                let guard = StmtKind::Nest { label, results: Vec::new(), nest };
+                block.stmts.extend([kind, guard].map(|kind| Stmt { kind, span }));
+            } else {
+                block.stmts.push(stmt);
+            }
+        }
+    });
+}
+
+/// For each value, those that it may be a copy of.
+fn sources(root: &Block<KernelOp>) -> SecondaryMap<Value, Vec<Operand>> {
+    let joins = Joins::of(root);
+    let mut sources: SecondaryMap<Value, Vec<Operand>> = SecondaryMap::new();
+    root.walk_blocks(&mut |block| {
+        for (&value, &operand) in joins.fed_by(&block.exit).iter().zip(block.exit.operands()) {
+            sources[value].push(operand);
+        }
+        for stmt in &block.stmts {
+            if let StmtKind::Arith(value, Arith::Unary(Unary::Convert(_), from)) = stmt.kind {
+                sources[value].push(from);
+            }
+        }
+    });
+    sources
+}
+
+fn loaded_in_loops(root: &Block<KernelOp>) -> EntitySet<Value> {
+    let mut loaded = EntitySet::new();
+    root.walk(&mut |stmt| {
+        if let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind {
+            body.walk(&mut |stmt| loaded.extend(stmt.results().iter().copied()));
+        }
+    });
+    loaded
+}
+
+/// The value that the element still holds after the statements, if one of them loads it.
+fn last_load(stmts: &[Stmt<KernelOp>], element: &Element) -> Option<Value> {
+    let recent = stmts.iter().rev().take(REACH);
+    let mut intact = recent.take_while(|stmt| !stored_by(stmt).contains(element.buffer));
+    intact.find_map(|stmt| match &stmt.kind {
+        StmtKind::Op(value, KernelOp::Load(loaded)) if loaded == element => *value,
+        _ => None,
+    })
+}
+
+fn may_be(new: Operand, old: Value, sources: &SecondaryMap<Value, Vec<Operand>>) -> bool {
+    let (mut pending, mut seen) = (vec![new], EntitySet::new());
+    while let Some(operand) = pending.pop() {
+        if let Operand::Value(value) = operand
+            && seen.insert(value)
+        {
+            pending.extend(&sources[value]);
+        }
+    }
+    seen.contains(old)
+}
