@@ -226,7 +226,14 @@ impl Inst {
     }
 
     pub fn sets_flags(&self) -> bool {
-        matches!(self, Inst::Alu { .. } | Inst::Where { .. } | Inst::Shift { .. } | Inst::Test(_) | Inst::Mark(_))
+        matches!(
+            self,
+            Inst::Alu { .. }
+                | Inst::Where { .. }
+                | Inst::Shift { .. }
+                | Inst::Test(_)
+                | Inst::Mark(_)
+        )
     }
 
     pub fn uses_flags(&self) -> bool {

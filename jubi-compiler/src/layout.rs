@@ -51,7 +51,13 @@ pub struct Layout {
 
 impl Layout {
     /// `count` is the kernel's own, and a chip's share the most that it may be.
-    pub fn new(survey: &Survey, chip: &Chip, count: Operand, sharing: Sharing, level: OptLevel) -> Layout {
+    pub fn new(
+        survey: &Survey,
+        chip: &Chip,
+        count: Operand,
+        sharing: Sharing,
+        level: OptLevel,
+    ) -> Layout {
         let (kernel, iterations) = (survey.kernel, sharing.share);
         let buffers = kernel.buffers.keys().map(|_| Default::default()).collect();
         let pes = iterations.clamp(1, chip.pes);
@@ -60,9 +66,9 @@ impl Layout {
             envelope: Envelope { iterations, pes, buffers, sharing, ..Envelope::default() },
             gathered: FxHashMap::default(),
             runs: FxHashMap::default(),
-local: Vec::new(),
-local_words: 0,
-optimising: level == OptLevel::O2,
+            local: Vec::new(),
+            local_words: 0,
+            optimising: level == OptLevel::O2,
             needed: EntitySet::new(),
             mark_rows: 0,
             homes: homes(survey),
@@ -154,7 +160,8 @@ optimising: level == OptLevel::O2,
 
     /// Works out a first index that depends only on the iteration, to see if it mostly follows it.
     fn find_runs(&self, survey: &Survey, element: &Element) -> Option<Vec<Run>> {
-        if !self.optimising || !has_one_column(survey, element) || !self.is_foreign(survey, element) {
+        if !self.optimising || !has_one_column(survey, element) || !self.is_foreign(survey, element)
+        {
             return None;
         }
         let row = Element { buffer: element.buffer, indices: element.indices[..1].to_vec() };
@@ -163,7 +170,8 @@ optimising: level == OptLevel::O2,
             return None;
         }
         let mut runs: Vec<Run> = Vec::new();
-        for (start, position) in (0..).zip(slice.positions(self.envelope.iterations, &[], |_| &[])) {
+        for (start, position) in (0..).zip(slice.positions(self.envelope.iterations, &[], |_| &[]))
+        {
             let offset = position.map(|position| position.wrapping_sub(start) as i32);
             let new = offset.filter(|&offset| runs.last().is_none_or(|run| run.offset != offset));
             runs.extend(new.map(|offset| Run { start, offset }));
@@ -176,7 +184,8 @@ optimising: level == OptLevel::O2,
         let KernelOp::Load(element) = op else { return };
         let shape = &self.variables[element.buffer.index()].shape;
         let &[length @ (1..)] = &shape.extents[..] else { return };
-        let end = u64::from(self.local_words) + u64::from(length) * u64::from(shape.element.words());
+        let end =
+            u64::from(self.local_words) + u64::from(length) * u64::from(shape.element.words());
         if self.optimising
             && self.is_foreign(survey, element)
             && !survey.usage[element.buffer].writes()
@@ -302,7 +311,12 @@ impl Room {
         let reserve = Room::RESERVE_ROWS * u64::from(layout.envelope.pes);
         let sizes = layout.variables.iter().map(|variable| variable.shape.words());
         let words = sizes.chain([reserve]).fold(chip.sram_words().into(), u64::saturating_sub);
-        Room { listeners: chip.listeners.into(), mark_rows: chip.mark_rows().into(), words, local_words: chip.local_words.into() }
+        Room {
+            listeners: chip.listeners.into(),
+            mark_rows: chip.mark_rows().into(),
+            words,
+            local_words: chip.local_words.into(),
+        }
     }
 }
 

@@ -22,7 +22,12 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub(crate) fn new(kernel: &Kernel, layout: Layout, code: Vec<(Item, Span)>, warnings: Vec<Diagnostic>) -> Compiled {
+    pub(crate) fn new(
+        kernel: &Kernel,
+        layout: Layout,
+        code: Vec<(Item, Span)>,
+        warnings: Vec<Diagnostic>,
+    ) -> Compiled {
         let Layout { variables, envelope, .. } = layout;
         let buffers = kernel.buffers.iter().map(|(id, buffer)| (Some(id.index()), &buffer.name));
         let totals =

@@ -23,7 +23,8 @@ pub fn check_constant_calls(program: &Program) -> Vec<Diagnostic> {
                 && let Err(Stop::Throws(text)) = trial.stmt(stmt, &mut values)
             {
                 let text = String::from_utf16_lossy(&program.texts[text]);
-                let (problem, remedy) = text.split_once("; ").unwrap_or((&text, "change the constants"));
+                let (problem, remedy) =
+                    text.split_once("; ").unwrap_or((&text, "change the constants"));
                 diagnostics.push(error("J0320", problem, stmt.span, remedy));
             }
         });
@@ -81,7 +82,9 @@ impl Trial<'_> {
         match &stmt.kind {
             StmtKind::Arith(result, arith) => {
                 let mut is_known = true;
-                arith.clone().visit_operands_mut(&mut |at| is_known &= known(*at, values).is_some());
+                arith
+                    .clone()
+                    .visit_operands_mut(&mut |at| is_known &= known(*at, values).is_some());
                 let value_of = |operand| known(operand, values).expect("all are known");
                 values[*result] = is_known.then(|| arith.eval(value_of)).flatten();
             }
@@ -103,7 +106,9 @@ impl Trial<'_> {
                     };
                     match self.block(block, values)? {
                         Exit::Continue(to, operands) if to == *label => next = operands,
-                        Exit::Break(to, given) if to == *label => break assign(results, &given, values),
+                        Exit::Break(to, given) if to == *label => {
+                            break assign(results, &given, values);
+                        }
                         exit => return Ok(Some(exit)),
                     }
                 }
@@ -121,7 +126,9 @@ impl Trial<'_> {
                 return Ok(Some(self.program.statics[id].initial));
             }
             HostOp::Text(text) => self.text = Some(text),
-            HostOp::New(class) => self.is_ours = self.program.classes[class].name.starts_with("jubi."),
+            HostOp::New(class) => {
+                self.is_ours = self.program.classes[class].name.starts_with("jubi.")
+            }
             HostOp::Throw(_) => {
                 return Err(self.text.filter(|_| self.is_ours).map_or(Stop::Unknown, Stop::Throws));
             }

@@ -28,11 +28,13 @@ pub fn compile(files: &mut Files, args: &Compile) -> Result<()> {
         eprintln!("there is no `#jubi` kernel to compile");
     }
     let texts = kernels.iter().map(|standalone| match args.emit {
-        Emit::Ir => Ok(jubi_ir::prepare_for_slow_memory(&standalone.kernel, args.target.level).kernel.to_string()),
+        Emit::Ir => Ok(jubi_ir::prepare_for_slow_memory(&standalone.kernel, args.target.level)
+            .kernel
+            .to_string()),
         Emit::Asm => {
             let compiled = standalone.compile(&chip, args.target.level)?;
-files.warn(&compiled.warnings);
-let assembly = compiled.assembly(Some(&standalone.data), None);
+            files.warn(&compiled.warnings);
+            let assembly = compiled.assembly(Some(&standalone.data), None);
             let heading = (kernels.len() > 1).then(|| format!("; {}\n", standalone.kernel.name));
             Ok(format!("{}{assembly}", heading.unwrap_or_default()))
         }
@@ -59,8 +61,8 @@ pub fn build(files: &mut Files, args: &Build) -> Result<()> {
     for standalone in kernels {
         let name = &standalone.kernel.name;
         let compiled = standalone.compile(&chip, args.target.level)?;
-files.warn(&compiled.warnings);
-let assembly = compiled.assembly(Some(&standalone.data), Some(&files.sources));
+        files.warn(&compiled.warnings);
+        let assembly = compiled.assembly(Some(&standalone.data), Some(&files.sources));
         write(files, folder, &format!("{name}.asm"), assembly.to_string())?;
         write(files, folder, &format!("{name}.hw"), assembly.assemble(name, &chip)?.to_bytes())?;
     }

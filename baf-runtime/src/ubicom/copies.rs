@@ -104,7 +104,10 @@ impl Resident {
         for (chip, machine) in board.chips_mut().iter_mut().enumerate() {
             let (rows, offset) = window.on(chip, length);
             machine.count_transfer(self.payload(rows.len()));
-            self.shape.write(&mut machine.memory_mut()[start + offset..], host.read_rows(self.in_host(host, rows)));
+            self.shape.write(
+                &mut machine.memory_mut()[start + offset..],
+                host.read_rows(self.in_host(host, rows)),
+            );
         }
     }
 
@@ -122,7 +125,8 @@ impl Resident {
             Some(usage) => {
                 host.write(&merge(usage.updates, &host.read(), parts.map(|(_, all)| all)))
             }
-            None => parts.for_each(|(rows, elements)| host.write_rows(self.in_host(host, rows), &elements)),
+            None => parts
+                .for_each(|(rows, elements)| host.write_rows(self.in_host(host, rows), &elements)),
         }
     }
 

@@ -63,7 +63,9 @@ impl Lowering<'_> {
         let size = self.shape(element.buffer.index()).element.words() as usize;
         let mut words = self.words(value, size);
         // When optimising, a store demands the whole word, which so has its sign already.
-        if !self.out.optimising && self.survey.kernel.buffers[element.buffer].element == Scalar::Byte {
+        if !self.out.optimising
+            && self.survey.kernel.buffers[element.buffer].element == Scalar::Byte
+        {
             words[0] = self.out.extend_byte(words[0]);
         }
         match self.layout.own_row(self.survey, element) {

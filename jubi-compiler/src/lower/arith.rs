@@ -14,7 +14,9 @@ impl Lowering<'_> {
             return words;
         }
         match arith {
-            Arith::Binary(op @ (Binary::Div | Binary::Rem), a, b) => self.divide(result, op, [a, b]),
+            Arith::Binary(op @ (Binary::Div | Binary::Rem), a, b) => {
+                self.divide(result, op, [a, b])
+            }
             Arith::Unary(op, a) => self.unary(result, op, a),
             Arith::Binary(op, a, b) => {
                 let (a, b) = (self.number_in(result, a), self.number_in(result, b));
@@ -48,7 +50,12 @@ impl Lowering<'_> {
                 let sign = self.out.sign(&a);
                 self.out.negate_where(sign, &words)
             }
-            Unary::Convert(to) if self.out.optimising && self.survey.facts.range(operand).is_within(Range::of_scalar(to)) => words,
+            Unary::Convert(to)
+                if self.out.optimising
+                    && self.survey.facts.range(operand).is_within(Range::of_scalar(to)) =>
+            {
+                words
+            }
             Unary::Convert(Scalar::Byte) if self.survey.facts.demanded(result) > 8 => {
                 vec![self.out.extend_byte(words[0])]
             }
@@ -68,7 +75,8 @@ impl Lowering<'_> {
             return self.out.halve(&a, bit, size);
         }
         let known = self.divisions.iter().rfind(|known| optimising && known.0 == operands);
-        let division = known.map(|known| known.1.clone()).unwrap_or_else(|| self.out.divide(&a, &b));
+        let division =
+            known.map(|known| known.1.clone()).unwrap_or_else(|| self.out.divide(&a, &b));
         self.divisions.push((operands, division.clone()));
         match op {
             Binary::Div => self.out.quotient(division, size),

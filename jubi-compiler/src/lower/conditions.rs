@@ -13,7 +13,8 @@ impl Lowering<'_> {
     pub(super) fn truth(&mut self, test: Operand) -> Flag {
         let boolean = self.number(test).top();
         // A test from outside the loop has been made once, and is not worth making again.
-        let is_near = |&value: &Value| self.out.optimising && self.depths[value] == self.loops.len();
+        let is_near =
+            |&value: &Value| self.out.optimising && self.depths[value] == self.loops.len();
         let direct = test.as_value().filter(is_near).and_then(|value| {
             (self.between_limits(value))
                 .or_else(|| self.single_bit(value))
@@ -78,7 +79,8 @@ impl Lowering<'_> {
         else {
             return None;
         };
-        let width = max.checked_sub(min).filter(|&width| width >= 0 && x == same)?.checked_add(1)?;
+        let width =
+            max.checked_sub(min).filter(|&width| width >= 0 && x == same)?.checked_add(1)?;
         let (x, width) = (self.number(x), Number::constant(width));
         let size = words_for(x.range.union(Range { min, max })).max(width.words.len());
         let [x, min, width] = [x, Number::constant(min), width].map(|it| self.out.words(&it, size));

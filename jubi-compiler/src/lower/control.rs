@@ -37,7 +37,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn nest(&mut self, label: Label, results: &[Value], nest: &Nest<KernelOp>) {
-        if self.out.optimising && let [result] = *results && let Some(word) = self.as_digit(result, nest) {
+        if self.out.optimising
+            && let [result] = *results
+            && let Some(word) = self.as_digit(result, nest)
+        {
             return self.numbers[result] = vec![word];
         }
         let (span, level) = (self.out.span, self.out.code.level());
@@ -52,7 +55,8 @@ impl Lowering<'_> {
             }
             Nest::Loop { params, initial, body } => {
                 self.out.push(open);
-                let countdown = Counted::of(label, nest).and_then(|counted| self.countdown(counted));
+                let countdown =
+                    Counted::of(label, nest).and_then(|counted| self.countdown(counted));
                 self.repeat(label, params, initial, body, countdown);
             }
             Nest::Try { .. } => unreachable!("a kernel has no `try`"),
@@ -118,7 +122,8 @@ impl Lowering<'_> {
             let stays = matches!(&arm.exit, Exit::Break(to, _) if self.breaks[to].level == own);
             self.out.optimising && !is_guard && arm.stmts.is_empty() && stays
         };
-        let giver = [(other, then, true), (then, other, false)].into_iter().find(|it| only_gives(it.0));
+        let giver =
+            [(other, then, true), (then, other, false)].into_iter().find(|it| only_gives(it.0));
         if let Some((giver, worker, holds)) = giver {
             let label = giver.exit.label().expect("it breaks");
             self.pass(&self.breaks[&label].registers.clone(), giver.exit.operands());

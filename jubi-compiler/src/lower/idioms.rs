@@ -44,7 +44,8 @@ impl Lowering<'_> {
         let within = |outer, inner| limited(limited(result.into(), outer)?, inner);
         let sum = within(floor, ceiling).or(within(ceiling, floor))?;
         let added = self.made_by(sum, Binary::Add).map(|parts| (Op::AddSat, parts));
-        let (op, parts) = added.or(self.made_by(sum, Binary::Sub).map(|parts| (Op::SubSat, parts)))?;
+        let (op, parts) =
+            added.or(self.made_by(sum, Binary::Sub).map(|parts| (Op::SubSat, parts)))?;
         let [a, b] = self.shorts(parts).filter(|_| self.out.chip.saturating_add)?;
         Some(vec![self.out.alu(op, a, b)])
     }

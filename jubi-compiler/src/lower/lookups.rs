@@ -55,7 +55,8 @@ impl Lowering<'_> {
             return None;
         }
         let (length, key) = (self.shape(variable).extents[0], self.number(index));
-        if let Some(&(_, start)) = self.layout.local.iter().find(|local| local.0 == element.buffer) {
+        if let Some(&(_, start)) = self.layout.local.iter().find(|local| local.0 == element.buffer)
+        {
             for (word, &to) in (0..).zip(registers) {
                 let b = Word::Const((start + word * length) as u16);
                 self.out.push(Inst::Alu { op: Op::LoadX, to: Some(to), a: key.words[0], b });

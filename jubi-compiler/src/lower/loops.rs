@@ -130,7 +130,9 @@ impl Lowering<'_> {
             let mut first = Linear { terms: pointer.terms.clone(), ..Linear::default() };
             for (counter, start) in starts.iter().filter(|_| self.out.optimising) {
                 let factor = first.factor(*counter);
-                first = first.plus(&Linear::register(*counter), factor.wrapping_neg()).plus(start, factor);
+                first = first
+                    .plus(&Linear::register(*counter), factor.wrapping_neg())
+                    .plus(start, factor);
             }
             self.out.sum_terms(pointer.register, &first.terms, first.constant);
         }

@@ -44,7 +44,7 @@ pub fn lower(
         loops: Vec::new(),
         next_pointer: survey.first_unused,
         divisions: Vec::new(),
- depths: SecondaryMap::new(),
+        depths: SecondaryMap::new(),
         subtotals: SecondaryMap::new(),
         sites: Vec::new(),
     };

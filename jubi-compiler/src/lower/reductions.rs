@@ -1,8 +1,6 @@
 //! Totals and updates: the active PEs' values are combined on their way to the sequencer.
 
-use jubi_ir::{
-    Element, KernelOp, Nest, Operand, Range, Reduce, Scalar, StmtKind, TotalId,
-};
+use jubi_ir::{Element, KernelOp, Nest, Operand, Range, Reduce, Scalar, StmtKind, TotalId};
 use ubi_asm::Op;
 
 use super::Lowering;

@@ -69,7 +69,12 @@ pub fn allocate(
     let homes = (0..needed).map(|colour| match colour.checked_sub(registers) {
         None => Place::Register(colour as u8 + 1),
         Some(far) if far < chip.shadow_registers => Place::Shadow(far as u8),
-        Some(_) if !evidence.contains(&colour) && let Some(at) = local.next() => Place::Local(at),
+        Some(_)
+            if !evidence.contains(&colour)
+                && let Some(at) = local.next() =>
+        {
+            Place::Local(at)
+        }
         Some(_) => Place::Spill(rows.next().expect("there is always another")),
     });
     let homes: Vec<Place> = homes.collect();
@@ -98,4 +103,3 @@ fn colour(graph: &Graph, order: &[Reg]) -> SecondaryMap<Reg, Option<u32>> {
     }
     colours
 }
-

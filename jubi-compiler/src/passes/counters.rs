@@ -20,7 +20,9 @@ pub fn remove_idle_counters(code: &mut Code) {
         let mut live = 0;
         for (position, inst) in code.insts().enumerate().rev() {
             match *inst {
-                Inst::Label(target) => grew |= std::mem::replace(&mut at_labels[target], live) != live,
+                Inst::Label(target) => {
+                    grew |= std::mem::replace(&mut at_labels[target], live) != live
+                }
                 Inst::Jump { to, .. } => live |= at_labels[to],
                 _ => {}
             }
@@ -57,7 +59,8 @@ fn read(inst: &Inst) -> Registers {
         | Inst::StoreLocal { address, .. }
         | Inst::Mark(address) => named(address),
         Inst::Jump {
-            when: Branch::Zero(at) | Branch::NonZero(at) | Branch::Positive(at) | Branch::Countdown(at),
+            when:
+                Branch::Zero(at) | Branch::NonZero(at) | Branch::Positive(at) | Branch::Countdown(at),
             ..
         } => 1 << at.0,
         _ => 0,

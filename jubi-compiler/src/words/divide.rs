@@ -84,12 +84,7 @@ impl Writer<'_> {
     }
 
     /// Restoring division. The dividend's `bits` bits leave at the top as the quotient's enter.
-    fn divide_bit_by_bit(
-        &mut self,
-        dividend: &[Word],
-        bits: u32,
-        divisor: &[Word],
-    ) -> Parts {
+    fn divide_bit_by_bit(&mut self, dividend: &[Word], bits: u32, divisor: &[Word]) -> Parts {
         let size = bits.div_ceil(16);
         let aligned = self.shift_left(&dividend[..size as usize], 16 * size - bits);
         let quotient = self.copies(&aligned);

@@ -94,7 +94,12 @@ impl<'c> Writer<'c> {
 
     /// Notes that the lines from `start` on run up to `rounds` times.
     pub fn note_costly(&mut self, slow: Slow, start: usize, rounds: u32) {
-        self.costly.push(Costly { slow, span: self.span, cycles: self.cycles_since(start), rounds });
+        self.costly.push(Costly {
+            slow,
+            span: self.span,
+            cycles: self.cycles_since(start),
+            rounds,
+        });
     }
 
     pub fn registers(&mut self, count: usize) -> Vec<Reg> {
@@ -269,7 +274,8 @@ impl<'c> Writer<'c> {
         let is_there = recent.next().is_some_and(|last| {
             let &Inst::Shift { op, reg } = last else { return false };
             let leaving = if matches!(op, Op::Shl | Op::ShlC) { 15 } else { 0 };
-            let mut run = recent.take_while(|it| matches!(it, Inst::Move { .. } | Inst::Shift { .. }));
+            let mut run =
+                recent.take_while(|it| matches!(it, Inst::Move { .. } | Inst::Shift { .. }));
             let source = run.find(|inst| inst.written() == Some(reg));
             bit == leaving && source == Some(&Inst::Move { to: reg, from: word })
         });

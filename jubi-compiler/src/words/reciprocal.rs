@@ -80,7 +80,8 @@ impl Writer<'_> {
         if size == 1 || left > u16::MAX.into() {
             return None;
         }
-        let mut estimate = self.scale_down(task.words, (((1 << period) - 1) / odd).into(), 0, period);
+        let mut estimate =
+            self.scale_down(task.words, (((1 << period) - 1) / odd).into(), 0, period);
         for bits in shifts {
             let tail = self.shift_right(&Number::unsigned(estimate.clone()), bits, size);
             estimate = self.add(&tail, &estimate);

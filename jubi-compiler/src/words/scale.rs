@@ -30,7 +30,13 @@ impl Writer<'_> {
     }
 
     /// `a * factor + start >> shift`, without signs, for a factor from 1 to below `1 << shift`.
-    pub(super) fn scale_down(&mut self, a: &[Word], factor: u128, start: u16, shift: u32) -> Vec<Word> {
+    pub(super) fn scale_down(
+        &mut self,
+        a: &[Word],
+        factor: u128,
+        start: u16,
+        shift: u32,
+    ) -> Vec<Word> {
         let mut done = factor.trailing_zeros();
         let mut sum = vec![Word::ZERO; a.len()];
         sum[0] = Word::Const(start.checked_shr(done).unwrap_or(0));

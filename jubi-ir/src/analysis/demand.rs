@@ -6,14 +6,18 @@ use cranelift_entity::SecondaryMap;
 
 use super::Ranges;
 use crate::{
-    Arith, Binary, Block, Joins, Kernel, KernelOp, Nest, Op, Operand, Range, Reduce, Scalar, StmtKind,
-    Type, Unary, Value,
+    Arith, Binary, Block, Joins, Kernel, KernelOp, Nest, Op, Operand, Range, Reduce, Scalar,
+    StmtKind, Type, Unary, Value,
 };
 
 const ALL: u32 = 64;
 
 /// A store demands at least `stored` bits.
-pub(super) fn demanded_bits(kernel: &Kernel, ranges: &Ranges, stored: u32) -> SecondaryMap<Value, u32> {
+pub(super) fn demanded_bits(
+    kernel: &Kernel,
+    ranges: &Ranges,
+    stored: u32,
+) -> SecondaryMap<Value, u32> {
     let joins = Joins::of(&kernel.body.root);
     let mut demand =
         Demand { kernel, ranges, stored, joins: &joins, bits: SecondaryMap::new(), grew: true };
@@ -52,7 +56,9 @@ impl Demand<'_> {
         let element_type = |buffer| self.kernel.buffers[buffer].element;
         let (value, bits) = match op {
             KernelOp::Load(_) | KernelOp::Check(_) => return self.demand_all(op.operands()),
-            KernelOp::Store(element, value) => (value, bits_of(element_type(element.buffer)).max(self.stored)),
+            KernelOp::Store(element, value) => {
+                (value, bits_of(element_type(element.buffer)).max(self.stored))
+            }
             KernelOp::Update(element, reduce, value) => {
                 (value, reduced_bits(*reduce, element_type(element.buffer)))
             }

@@ -69,7 +69,8 @@ fn openings(arm: &Block<KernelOp>) -> impl Iterator<Item = (usize, &StmtKind<Ker
 fn leaves(arm: &Block<KernelOp>, exit: &Exit) -> bool {
     let mut is_inner = exit.label().is_none();
     arm.walk(&mut |stmt| {
-        is_inner |= matches!(stmt.kind, StmtKind::Nest { label, .. } if exit.label() == Some(label));
+        is_inner |=
+            matches!(stmt.kind, StmtKind::Nest { label, .. } if exit.label() == Some(label));
     });
     !is_inner
 }

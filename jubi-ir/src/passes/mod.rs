@@ -19,16 +19,16 @@ use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
 pub(crate) use arms::share_between_arms;
+pub(crate) use checks::{drop_proved_checks, insert_checks};
+pub(crate) use fold::fold;
 pub(crate) use invariants::hoist_invariants;
+pub(crate) use loop_params::drop_unchanging_params;
+pub(crate) use numbering::{number_pure_values, number_values};
+pub(crate) use own_elements::promote_own_elements;
 pub(crate) use silent_stores::guard_silent_stores;
 pub(crate) use tables::make_tables;
 pub(crate) use unroll::unroll_short_loops;
 pub(crate) use windows::slide_windows;
-pub(crate) use checks::{drop_proved_checks, insert_checks};
-pub(crate) use fold::fold;
-pub(crate) use loop_params::drop_unchanging_params;
-pub(crate) use numbering::{number_pure_values, number_values};
-pub(crate) use own_elements::promote_own_elements;
 
 use crate::analysis::Ranges;
 use crate::{Body, BufferId, Element, Kernel, KernelOp, Op, Operand, Range, Stmt, StmtKind};

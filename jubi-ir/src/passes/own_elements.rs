@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{defined_by, is_in_bounds};
 use crate::analysis::Ranges;
 use crate::{
-    Arith, Binary, Block, BufferId, Element, Exit, Kernel, KernelOp, Nest, Operand, Stmt,
-    StmtKind, Type, Value,
+    Arith, Binary, Block, BufferId, Element, Exit, Kernel, KernelOp, Nest, Operand, Stmt, StmtKind,
+    Type, Value,
 };
 
 /// More elements than this would not stay in registers.

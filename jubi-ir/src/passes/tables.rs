@@ -9,7 +9,9 @@ use std::mem;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Known, Ranges};
-use crate::{Arith, Binary, Body, BufferId, Kernel, KernelOp, Operand, Stmt, StmtKind, Type, Value};
+use crate::{
+    Arith, Binary, Body, BufferId, Kernel, KernelOp, Operand, Stmt, StmtKind, Type, Value,
+};
 
 /// How many operations deep an index is taken apart.
 const DEPTH: u32 = 6;
@@ -33,7 +35,7 @@ pub(crate) fn make_tables(kernel: &mut Kernel) {
             let parts = Parts { iteration: kernel.iteration, definitions: &definitions };
             let index = parts.of(element.indices[0], DEPTH);
             let last = known.range(kernel.iteration.into()).max;
-indices[element.buffer].push(index.and_then(|index| index.in_one_row(known, last)));
+            indices[element.buffer].push(index.and_then(|index| index.in_one_row(known, last)));
         }
         StmtKind::Op(..) | StmtKind::Nest { .. } => {}
     });

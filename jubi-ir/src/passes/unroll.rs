@@ -8,8 +8,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{Checks, simplify_kernel};
-use crate::{Block, Body, Counted, Exit, Kernel, KernelOp, Label, Nest, Operand, Stmt, StmtKind};
 use crate::{Arith, Binary, Type, Value};
+use crate::{Block, Body, Counted, Exit, Kernel, KernelOp, Label, Nest, Operand, Stmt, StmtKind};
 
 const MOST_ROUNDS: usize = 16;
 /// The most statements that one loop may become, and that all of a kernel's may add.
@@ -40,7 +40,8 @@ fn unroll(
 ) {
     let StmtKind::Nest { label, nest, .. } = &mut stmt.kind else { return };
     let Some(counted) = Counted::of(*label, nest) else { return };
-    let (Some(rounds), Nest::Loop { params, initial, body }) = (counted.rounds(MOST_ROUNDS), &*nest)
+    let (Some(rounds), Nest::Loop { params, initial, body }) =
+        (counted.rounds(MOST_ROUNDS), &*nest)
     else {
         return;
     };

@@ -31,7 +31,8 @@ pub(crate) fn slide_windows(kernel: &mut Kernel) {
         for mut stmt in mem::take(&mut block.stmts) {
             if let StmtKind::Nest { label, nest, .. } = &stmt.kind
                 && let Some(counted) = Counted::of(*label, nest)
-                && let (Some(1), Some(Const::I32(start))) = (counted.step(), counted.start.as_const())
+                && let (Some(1), Some(Const::I32(start))) =
+                    (counted.step(), counted.start.as_const())
                 && let Compare::Lt | Compare::Le = counted.test
             {
                 let last = ranges.of(counted.bound).max - i64::from(counted.test == Compare::Lt);
@@ -72,7 +73,8 @@ fn windows(repeat: &Stmt<KernelOp>, counter: Value) -> Vec<Window> {
                 return;
             };
             let mut element = element.clone();
-            let load = (*value, offsets[&mem::replace(&mut element.indices[axis], Operand::int(0))]);
+            let load =
+                (*value, offsets[&mem::replace(&mut element.indices[axis], Operand::int(0))]);
             if element.indices.iter().any(|index| inner.contains(index)) {
                 return;
             }
@@ -111,8 +113,9 @@ impl Window {
         };
         let (span, (low, high)) = (repeat.span, self.ends());
         let ty = kernel.buffers[self.element.buffer].element.value_type();
-        let load = |value, index| {
-            Stmt { kind: StmtKind::Op(Some(value), KernelOp::Load(self.at(index))), span }
+        let load = |value, index| Stmt {
+            kind: StmtKind::Op(Some(value), KernelOp::Load(self.at(index))),
+            span,
         };
         let mut held = Vec::new();
         for offset in low..high {
