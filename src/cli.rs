@@ -168,7 +168,7 @@ pub struct Profile {
 pub struct Explore {
     #[command(flatten)]
     pub subject: SubjectArgs,
-    /// The values to try for a key of the chip description; may be repeated
+    /// The values to try for a key of the chip description, or for `chips`; may be repeated
     #[arg(long, required = true, value_name = "KEY=A,B,…", value_parser = assignment)]
     pub vary: Vec<(String, String)>,
     /// The folder for `explore.csv` and `explore.svg`
@@ -182,6 +182,9 @@ pub struct Explore {
 pub struct Debug {
     #[command(flatten)]
     pub subject: SubjectArgs,
+    /// Which of several chips to debug, counted from 0
+    #[arg(long, value_name = "CHIP", default_value_t = 0)]
+    pub follow: u32,
     #[command(flatten)]
     pub limit: LimitArg,
 }

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use jubi_ir::OptLevel;
+use baf_runtime::raised_fault;
+use jubi_compiler::Compiled;
+use jubi_ir::{Diagnostic, OptLevel};
 use ubi_asm::{Chip, Image};
-use ubichip_sim::{Executable, Executed, Fault, FaultKind, Machine, Observer};
+use ubichip_sim::{Executable, Executed, Fault, FaultKind, Machine};
 
 use crate::artefacts::{self, Standalone};
 use crate::cli::{LimitArg, NpeArg};
@@ -30,8 +32,18 @@ pub enum Form {
 /// A routine made ready for one chip.
 pub struct Built {
     pub executable: Executable,
-    /// Symbols, with the names that a kernel's source gives them.
-    pub source_names: Vec<(String, String)>,
+    /// If it is a kernel.
+    pub compiled: Option<Compiled>,
+}
+
+/// Sees the machine at the start, and then after each instruction.
+type Observer<'a> = &'a mut dyn FnMut(&Machine, Option<&Executed>);
+
+/// Why a routine ended early.
+pub struct Stop {
+    pub fault: Fault,
+    /// The check of a kernel's that failed.
+    pub check: Option<jubi_ir::Fault>,
 }
 
 impl Routine {
@@ -59,13 +71,10 @@ impl Routine {
 
     pub fn build(&self, files: &Files, chip: &Chip, level: OptLevel) -> Result<Built> {
         let Routine { name, form } = self;
-        let mut source_names = Vec::new();
+        let mut compiled = None;
         let image = match form {
             Form::Kernel(standalone) => {
-                let compiled = standalone.compile(chip, level)?;
-                source_names.extend(
-                    compiled.source_names().map(|(symbol, name)| (symbol, name.to_owned())),
-                );
+                let compiled = compiled.insert(standalone.compile(chip, level)?);
                 compiled
                     .assembly(Some(&standalone.data), Some(&files.sources))
                     .assemble(name, chip)?
@@ -78,7 +87,7 @@ impl Routine {
             }
             Form::Binary { image, .. } => Image::clone(image),
         };
-        Ok(Built { executable: Executable::new(image), source_names })
+        Ok(Built { executable: Executable::new(image), compiled })
     }
 }
 
@@ -91,22 +100,49 @@ impl Built {
         machine
     }
 
-    /// As [`Machine::launch_to_lowest_fault`]. The observer sees the machine at the start, and then
-    /// after each instruction.
-    pub fn run_observed(
+    /// Runs to the end, or to the fault of the lowest PE that has one.
+    pub fn run(
         &self,
         machine: &mut Machine,
-        observer: &mut dyn FnMut(&Machine, Option<&Executed>),
-    ) -> std::result::Result<(), Fault> {
-        machine.start(&self.executable)?;
-        observer(machine, None);
-        let observer: Observer = &mut |machine, executed| observer(machine, Some(executed));
-        let mut outcome = machine.finish_observed(&self.executable, observer);
-        while let Err(Fault { kind: FaultKind::Raised { .. }, pe: Some(pe), .. }) = outcome {
+        mut observer: Option<Observer>,
+    ) -> std::result::Result<(), Box<Stop>> {
+        let executable = &self.executable;
+        machine.start(executable).expect("the machine was made for it");
+        observer.iter_mut().for_each(|observer| observer(machine, None));
+        let mut finish = |machine: &mut Machine| match &mut observer {
+            Some(observer) => machine.finish_observed(executable, &mut |machine, executed| {
+                observer(machine, Some(executed))
+            }),
+            None => machine.finish(executable),
+        };
+        let mut outcome = Ok(());
+        while let Err(fault) = finish(machine) {
+            let (FaultKind::Raised { code }, Some(pe)) = (fault.kind, fault.pe) else {
+                return Err(Box::new(Stop { fault, check: None }));
+            };
+            let check =
+                self.compiled.as_ref().map(|it| raised_fault(it, executable, machine, code, pe));
+            outcome = Err(Box::new(Stop { fault, check }));
             machine.restart_below(pe);
-            let Err(lower) = machine.finish_observed(&self.executable, observer) else { break };
-            outcome = Err(lower);
         }
         outcome
+    }
+}
+
+impl Stop {
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        let Fault { cycle, pe, .. } = self.fault;
+        match self.check.zip(pe) {
+            Some((check, pe)) => {
+                check.to_diagnostic().with_note(format!("note: at cycle {cycle} in PE {pe}"))
+            }
+            None => Diagnostic::error().with_message(&self.fault),
+        }
+    }
+}
+
+impl From<Box<Stop>> for Failure {
+    fn from(stop: Box<Stop>) -> Failure {
+        Failure::Invalid(vec![stop.to_diagnostic()])
     }
 }

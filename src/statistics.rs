@@ -27,11 +27,11 @@ pub struct Cycles {
 }
 
 impl Cycles {
+    /// The statistics do not tell the spike bus from the ALU.
     pub fn of(figures: &Statistics) -> Cycles {
-        let [all, memory, spike_bus, link] =
-            ["chip.cycles", "chip.memory_cycles", "chip.spike_cycles", "chip.link_cycles"]
-                .map(|name| count(figures, name).unwrap_or(0));
-        Cycles { alu: all - memory - spike_bus, memory, spike_bus, link }
+        let [all, memory, link] = ["chip.cycles", "chip.memory_cycles", "chip.link_cycles"]
+            .map(|name| count(figures, name).unwrap_or(0));
+        Cycles { alu: all - memory, memory, spike_bus: 0, link }
     }
 
     /// What the statistics call `chip.cycles`.

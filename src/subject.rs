@@ -2,15 +2,16 @@
 
 use std::io::Write;
 
-use baf_runtime::{Accelerator, Devices, Options, Report, Software};
+use baf_runtime::{Accelerator, Chips, Devices, Options, Report, Software, Ubicom};
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
+use ubi_asm::Chip;
 
-use crate::cli::SubjectArgs;
+use crate::cli::{LimitArg, SubjectArgs};
 use crate::commands::run::require_entry;
 use crate::files::{Files, Kind};
 use crate::routine::Routine;
-use crate::{Result, artefacts};
+use crate::{Failure, Result, artefacts};
 
 pub enum Subject {
     Program(Box<Program>),
@@ -22,6 +23,7 @@ impl Subject {
         match &args.program.files[..] {
             [path] if Kind::of(path) != Kind::Jubi => {
                 artefacts::refuse_parameters(&args.program, path)?;
+                refuse_several_chips(args.execution.chips().count)?;
                 let chip_is_named = args.target.chip.chip.is_some();
                 Routine::read(files, path, &args.npe, chip_is_named).map(Subject::Routine)
             }
@@ -34,7 +36,22 @@ impl Subject {
     }
 }
 
+/// It is the host that shares a kernel out, and a routine has none.
+pub fn refuse_several_chips(count: u32) -> Result<()> {
+    if count == 1 {
+        return Ok(());
+    }
+    Err(Failure::Usage(
+        "a `.ubi`, `.asm` or `.hw` file runs on one chip; several need a `.jubi` program"
+            .to_owned(),
+    ))
+}
+
 impl SubjectArgs {
+    pub fn ubicom(&self, chip: Chip, chips: Chips, limit: &LimitArg) -> Ubicom {
+        Ubicom::new(chip, self.target.level, limit.max_cycles).on_chips(chips)
+    }
+
     pub fn options(&self) -> Options {
         Options { seed: self.execution.seed, ..Options::default() }
     }

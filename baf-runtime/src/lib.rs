@@ -16,7 +16,9 @@ pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
 pub use run::{Devices, Failure, Options, Report, run};
 pub use software::Software;
-pub use ubicom::{Chips, Fleet, SharedWatcher, Ubicom, Watched, Watcher, chip_statistics};
+pub use ubicom::{
+    Chips, Fleet, SharedWatcher, Ubicom, Watched, Watcher, chip_statistics, raised_fault,
+};
 
 /// The Jubi library: each file's path, such as `java/lang/String.jubi`, and its text.
 pub static LIBRARY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/library.rs"));

@@ -11,7 +11,7 @@ mod view;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use baf_runtime::{Ubicom, Watched, Watcher};
+use baf_runtime::{Watched, Watcher};
 use jubi_compiler::Compiled;
 use jubi_ir::host::Program;
 use ubi_asm::Chip;
@@ -27,6 +27,12 @@ use session::{Scope, Session};
 use view::{Code, View};
 
 pub fn debug(files: &mut Files, args: &Debug) -> Result<()> {
+    let count = args.subject.execution.chips().count;
+    if args.follow >= count {
+        return Err(Failure::Usage(format!(
+            "`--follow` must be below `--chips`, which is {count}"
+        )));
+    }
     let chip = artefacts::chip(files, &args.subject.target.chip)?;
     match Subject::read(files, &args.subject)? {
         Subject::Program(program) => debug_program(files, args, &program, chip),
@@ -39,16 +45,24 @@ fn debug_routine(files: &mut Files, args: &Debug, routine: &Routine, chip: &Chip
     let (executable, image) = (&built.executable, built.executable.image());
     read_sources_of(files, image);
     let listing = &Listing::new(files);
-    let code = &Code::new(image, Place::all_in(image).collect(), built.source_names.clone());
+    let code = &Code::new(image, Place::all_in(image).collect(), built.compiled.as_ref());
     let (mut session, mut machine) = (Session::new(Scope::Routine), built.machine(&args.limit));
-    let outcome = built.run_observed(&mut machine, &mut |machine, executed| {
-        let view = View { machine, executable, code, listing, launch: None };
-        session.observe(&view, executed);
+    let mut observer = |machine: &Machine, executed: Option<&Executed>| {
+        session.observe(&View { machine, executable, code, listing, launch: None, executed });
+    };
+    let outcome = built.run(&mut machine, Some(&mut observer));
+    if let Err(stop) = &outcome {
+        session::say(&format!("fault: {}\n", stop.to_diagnostic().message));
+    }
+    session.conclude(&View {
+        machine: &machine,
+        executable,
+        code,
+        listing,
+        launch: None,
+        executed: None,
     });
-    let ending =
-        outcome.as_ref().map_or_else(|fault| format!("fault: {fault}\n"), |()| String::new());
-    session.conclude(&View { machine: &machine, executable, code, listing, launch: None }, &ending);
-    outcome.map_err(Failure::plain)
+    Ok(outcome?)
 }
 
 fn debug_program(files: &Files, args: &Debug, program: &Program, chip: Chip) -> Result<()> {
@@ -56,11 +70,12 @@ fn debug_program(files: &Files, args: &Debug, program: &Program, chip: Chip) -> 
     let follower = Arc::new(Mutex::new(Follower {
         session,
         listing,
+        chip: args.follow as usize,
         codes: Vec::new(),
         launches: 0,
         launch: String::new(),
     }));
-    let ubicom = Ubicom::new(chip, args.subject.target.level, args.limit.max_cycles);
+    let ubicom = args.subject.ubicom(chip, args.subject.execution.chips(), &args.limit);
     let (options, threads) = (args.subject.options(), args.subject.execution.threads());
     let run = QuietRun { options, threads, stdout: &mut io::stderr(), stderr: &mut io::stderr() };
     let report = run.of(files, program, &mut ubicom.watched_by(follower.clone()));
@@ -73,6 +88,8 @@ fn debug_program(files: &Files, args: &Debug, program: &Program, chip: Chip) -> 
 struct Follower {
     session: Session,
     listing: Listing,
+    /// The others run unseen.
+    chip: usize,
     /// Each form that has run, with the running one last.
     codes: Vec<(Arc<Compiled>, Code)>,
     launches: u64,
@@ -83,24 +100,26 @@ impl Follower {
     fn observe(&mut self, run: &Watched, machine: &Machine, executed: Option<&Executed>) {
         let (_, code) = self.codes.last().expect("a launch has started");
         let (executable, listing) = (run.executable, &self.listing);
-        let view = View { machine, executable, code, listing, launch: Some(&self.launch) };
-        self.session.observe(&view, executed);
+        let view =
+            View { machine, executable, code, listing, launch: Some(&self.launch), executed };
+        self.session.observe(&view);
     }
 }
 
 impl Watcher for Follower {
     fn started(&mut self, run: &Watched, machine: &Machine) {
+        if run.chip != self.chip {
+            return;
+        }
         match self.codes.iter().position(|(compiled, _)| Arc::ptr_eq(compiled, run.compiled)) {
             Some(at) => self.codes[at..].rotate_left(1),
             None => {
                 let places = run.compiled.spans().map(|span| self.listing.place(span)).collect();
-                let names =
-                    run.compiled.source_names().map(|(symbol, name)| (symbol, name.to_owned()));
-                let code = Code::new(run.executable.image(), places, names.collect());
+                let code = Code::new(run.executable.image(), places, Some(run.compiled));
                 self.codes.push((Arc::clone(run.compiled), code));
             }
         }
-        self.launches += u64::from(run.chip == 0);
+        self.launches += 1;
         self.launch = format!("launch {} ({})", self.launches, run.kernel.name);
         if run.chip > 0 {
             self.launch +=
@@ -110,6 +129,8 @@ impl Watcher for Follower {
     }
 
     fn executed(&mut self, run: &Watched, machine: &Machine, executed: &Executed) {
-        self.observe(run, machine, Some(executed));
+        if run.chip == self.chip {
+            self.observe(run, machine, Some(executed));
+        }
     }
 }

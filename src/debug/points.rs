@@ -52,18 +52,13 @@ impl Points {
     }
 
     /// A line for each reason to stop, given the line that the chip has just come to, if any.
-    pub fn hits(
-        &mut self,
-        view: &View,
-        executed: Option<&Executed>,
-        entered: Option<&Place>,
-    ) -> String {
+    pub fn hits(&mut self, view: &View, entered: Option<&Place>) -> String {
         let hits = self.by_number.iter_mut().filter_map(|(number, point)| match point {
             Point::Break(place) => {
                 (entered == Some(place)).then(|| format!("breakpoint {number}\n"))
             }
             Point::Watch(selection, words) => {
-                let access = executed.filter(|executed| executed.memory_cycles > 0)?;
+                let access = view.executed.filter(|executed| executed.memory_cycles > 0)?;
                 let changes = changes(view, access, selection, words)?;
                 let place = &view.code.places[access.position];
                 Some(format!("watch {number}, at {place}: {changes}\n"))

@@ -3,7 +3,6 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use ubi_asm::Kind;
-use ubichip_sim::Executed;
 
 use super::command::{self, Command, Line, Reply, Selection};
 use super::points::{Point, Points};
@@ -38,49 +37,63 @@ pub struct Session {
     scope: Scope,
     goal: Goal,
     points: Points,
+    has_faulted: bool,
 }
 
 impl Session {
     pub fn new(scope: Scope) -> Session {
-        Session { scope, goal: Goal::Instructions(1), points: Points::default() }
+        Session {
+            scope,
+            goal: Goal::Instructions(1),
+            points: Points::default(),
+            has_faulted: false,
+        }
     }
 
     /// Is told of a launch's start, and then of each instruction. Returns when the chip may go on.
-    pub fn observe(&mut self, view: &View, executed: Option<&Executed>) {
+    pub fn observe(&mut self, view: &View) {
         let (position, places) = (view.position(), &view.code.places);
         let is_new_line = |&next: &usize| {
-            executed
+            view.executed
                 .is_none_or(|last| next <= last.position || places[next] != places[last.position])
         };
         let entered = position.filter(is_new_line).map(|next| &places[next]);
-        if executed.is_none() {
+        if view.executed.is_none() {
             self.points.start_launch(view);
         }
-        let hits = self.points.hits(view, executed, entered);
-        if !hits.is_empty() {
-            say(&hits);
-        }
+        let mut reasons = self.points.hits(view, entered);
         let has_ended = position.is_none();
         if has_ended && self.scope == Scope::Routine {
-            return;
+            return say(&reasons);
         }
-        let has_faulted =
-            has_ended && executed.is_some_and(|last| last.op.info().operands == [Kind::Code]);
-        if self.goal.advance(entered.is_some(), has_ended) || !hits.is_empty() || has_faulted {
-            say(if has_faulted { "a PE has raised a fault\n" } else { "" });
-            say(&view.whereabouts());
-            // A launch cannot be abandoned, and a session has nothing to save.
-            self.goal =
-                self.converse(view).unwrap_or_else(|| std::process::exit(has_faulted.into()));
+        let fault =
+            view.executed.filter(|last| has_ended && last.op.info().operands == [Kind::Code]);
+        if let Some(fault) = fault.filter(|_| !self.has_faulted) {
+            reasons += &format!("a PE has raised a fault, at {}\n", places[fault.position]);
+            self.has_faulted = true;
+        }
+        if self.goal.advance(entered.is_some(), has_ended) || !reasons.is_empty() {
+            say(&(reasons + &view.whereabouts()));
+            self.goal = self.converse(view).unwrap_or_else(|| self.leave());
         }
     }
 
     /// Lets the user look at a routine that has ended.
-    pub fn conclude(&mut self, view: &View, ending: &str) {
-        say(&format!("{ending}{}", view.whereabouts()));
+    pub fn conclude(&mut self, view: &View) {
+        say(&view.whereabouts());
         while self.converse(view).is_some() {
             complain("there is nothing left to run");
         }
+    }
+
+    /// A launch cannot be abandoned, and a session has nothing to save, so the process ends here.
+    /// After a fault the run is about to end anyway, and is left to report it.
+    fn leave(&mut self) -> Goal {
+        if !self.has_faulted {
+            std::process::exit(0);
+        }
+        self.points = Points::default();
+        Goal::EndOfRun
     }
 
     /// Carries out commands until one runs the chip or ends the session.

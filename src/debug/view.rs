@@ -3,8 +3,9 @@
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
-use ubi_asm::{Image, Role, SEQUENCER_REGISTERS, Variable};
-use ubichip_sim::{Executable, Machine, PeState};
+use jubi_compiler::Compiled;
+use ubi_asm::{Image, Op, Role, SEQUENCER_REGISTERS, Variable};
+use ubichip_sim::{Executable, Executed, Machine, PeState};
 
 use super::command::{Line, Reply, Selection};
 use crate::listing::{Listing, Place};
@@ -32,6 +33,8 @@ pub struct View<'a> {
     pub listing: &'a Listing,
     /// Which of a program's launches this is.
     pub launch: Option<&'a str>,
+    /// What the chip has just done, unless the launch is at its start.
+    pub executed: Option<&'a Executed>,
 }
 
 /// Where a selection lies.
@@ -44,7 +47,9 @@ pub struct Located<'a> {
 }
 
 impl Code {
-    pub fn new(image: &Image, places: Vec<Place>, source_names: Vec<(String, String)>) -> Code {
+    pub fn new(image: &Image, places: Vec<Place>, compiled: Option<&Compiled>) -> Code {
+        let names = compiled.into_iter().flat_map(Compiled::source_names);
+        let source_names = names.map(|(symbol, name)| (symbol, name.to_owned())).collect();
         let texts = image.named_code().iter().map(ToString::to_string).collect();
         Code { places, texts, source_names }
     }
@@ -58,7 +63,12 @@ impl Code {
 impl View<'_> {
     /// The instruction that comes next, unless the launch has ended.
     pub fn position(&self) -> Option<usize> {
-        self.machine.position(self.executable)
+        // A chip that waits for the others has not ended.
+        let after_sync =
+            self.executed.filter(|last| last.op == Op::Sync).map(|last| last.position + 1);
+        self.machine
+            .position(self.executable)
+            .or(after_sync.filter(|&next| next < self.code.places.len()))
     }
 
     /// The next instruction's, or else the last one's.

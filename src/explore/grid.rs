@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 use ubi_asm::Chip;
+use ubichip_sim::Board;
 
 use crate::{Failure, Result};
 
 const MOST_DESIGNS: usize = 256;
+/// The one key that is not in a chip description.
+const CHIPS: &str = "chips";
 
 pub struct Grid {
     pub keys: Vec<String>,
@@ -17,10 +20,11 @@ pub struct Design {
     /// One for each of the grid's keys. Each is a number that is not negative, or a boolean.
     pub values: Vec<String>,
     pub chip: Chip,
+    pub chips: u32,
 }
 
 impl Grid {
-    pub fn new(chip: Chip, vary: &[(String, String)]) -> Result<Grid> {
+    pub fn new(chip: Chip, chips: u32, vary: &[(String, String)]) -> Result<Grid> {
         let counts = vary.iter().map(|(_, list)| list.split(',').count());
         let size = counts.fold(1, usize::saturating_mul);
         if size > MOST_DESIGNS {
@@ -29,7 +33,7 @@ impl Grid {
             )));
         }
         let mut grid =
-            Grid { keys: Vec::new(), designs: vec![Design { values: Vec::new(), chip }] };
+            Grid { keys: Vec::new(), designs: vec![Design { values: Vec::new(), chip, chips }] };
         for (key, list) in vary {
             grid.vary(key, list)
                 .map_err(|cause| Failure::Usage(format!("in `--vary {key}={list}`: {cause}")))?;
@@ -63,31 +67,38 @@ impl Grid {
 
 impl Design {
     fn with(&self, key: &str, text: &str) -> std::result::Result<Design, String> {
-        let mut settings = json!(self.chip);
-        if settings.get(key).is_none() {
-            let keys: Vec<&str> = settings
-                .as_object()
-                .into_iter()
-                .flat_map(|all| all.keys())
-                .map(String::as_str)
-                .collect();
-            return Err(format!("a chip has no `{key}`; the keys are {}", keys.join(", ")));
-        }
-        // Quoting what is not a plain word keeps it from being read as more of a description.
-        let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
-        let read = |value: &str| Chip::from_toml(0, &format!("{key} = {value}"));
-        let alone = read(if is_word { text } else { "''" }).map_err(|reports| {
-            let is_unreadable = !reports[0].message.contains(key);
-            let reports =
-                if is_unreadable { read("''").expect_err("no key is a string") } else { reports };
-            format!("{}, not `{text}`", reports[0].message)
-        })?;
-        settings[key] = json!(alone)[key].take();
-        let value = match &settings[key] {
-            Value::Number(number) => number.as_f64().expect("a setting is finite").to_string(),
-            other => other.to_string(),
+        let (mut next, mut settings) = (self.clone(), json!(self.chip));
+        let wrong = |rule| format!("{rule}, not `{}`", text.escape_debug());
+        let value = if key == CHIPS {
+            let count = text.parse().ok().filter(|count| (1..=Board::MAX_CHIPS).contains(count));
+            next.chips = count.ok_or_else(|| {
+                wrong(format!("`{CHIPS}` must be from 1 to {}", Board::MAX_CHIPS))
+            })?;
+            json!(next.chips)
+        } else if let Some(setting) = settings.get_mut(key) {
+            *setting = read_setting(key, text).map_err(wrong)?;
+            next.chip = serde_json::from_value(settings.clone()).expect("each setting is valid");
+            settings[key].take()
+        } else {
+            let keys = settings.as_object().into_iter().flat_map(|all| all.keys());
+            let keys: String = keys.map(|key| format!("{key}, ")).collect();
+            return Err(format!("a chip has no `{key}`; the keys are {keys}and {CHIPS}"));
         };
-        let chip = serde_json::from_value(settings).expect("each setting is valid");
-        Ok(Design { values: [&self.values[..], &[value]].concat(), chip })
+        next.values.push(value.as_f64().map_or(value.to_string(), |number| number.to_string()));
+        Ok(next)
     }
+}
+
+/// Reads a value as a chip description would, or gives the rule that it breaks.
+fn read_setting(key: &str, text: &str) -> std::result::Result<Value, String> {
+    let read = |value: &str| {
+        let chip = Chip::from_toml(0, &format!("{key} = {value}"));
+        chip.map(|chip| json!(chip)[key].take()).map_err(|mut reports| reports.remove(0).message)
+    };
+    // Anything but one word could be read as more of a description.
+    let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
+    let names_key = |message: &String| message.contains(&format!("`{key}`"));
+    let outcome = is_word.then(|| read(text)).filter(|it| it.as_ref().err().is_none_or(names_key));
+    // No key takes a string, so one draws out the rule for text that is not a value at all.
+    outcome.unwrap_or_else(|| read("''"))
 }

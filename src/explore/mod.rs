@@ -14,19 +14,23 @@ use crate::cli::Explore;
 use crate::files::{Files, print};
 use crate::progress::Progress;
 use crate::routine::{Form, Routine};
-use crate::subject::Subject;
+use crate::subject::{Subject, refuse_several_chips};
 use crate::{Failure, Result, STACK_BYTES, artefacts};
 use grid::Grid;
 use report::Report;
 use trial::Trial;
 
 pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
-    let grid = Grid::new(artefacts::chip(files, &args.subject.target.chip)?, &args.vary)?;
+    let chip = artefacts::chip(files, &args.subject.target.chip)?;
+    let grid = Grid::new(chip, args.subject.execution.chips().count, &args.vary)?;
     let subject = Subject::read(files, &args.subject)?;
-    if let Subject::Routine(Routine { name, form: Form::Binary { .. } }) = &subject {
-        return Err(Failure::Usage(format!(
-            "`{name}` was built for one chip; explore its `.ubi` or `.asm` source"
-        )));
+    if let Subject::Routine(Routine { name, form }) = &subject {
+        grid.designs.iter().try_for_each(|design| refuse_several_chips(design.chips))?;
+        if let Form::Binary { .. } = form {
+            return Err(Failure::Usage(format!(
+                "`{name}` was built for one chip; explore its `.ubi` or `.asm` source"
+            )));
+        }
     }
     let trials = try_all(files, args, &subject, &grid);
     let Some(first) = trials.iter().position(|trial| trial.run().is_some()) else {

@@ -1,6 +1,6 @@
 //! One run on one chip.
 
-use baf_runtime::{Statistics, Ubicom, chip_statistics};
+use baf_runtime::{Chips, Statistics, chip_statistics};
 use jubi_ir::Diagnostic;
 use jubi_ir::host::Program;
 use ubichip_sim::FaultKind;
@@ -44,8 +44,8 @@ impl Trial {
     }
 
     fn of_program(files: &Files, args: &Explore, program: &Program, design: &Design) -> Trial {
-        let level = args.subject.target.level;
-        let mut ubicom = Ubicom::new(design.chip.clone(), level, args.limit.max_cycles);
+        let chips = Chips { count: design.chips, threads: 1 };
+        let mut ubicom = args.subject.ubicom(design.chip.clone(), chips, &args.limit);
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let options = args.subject.options();
         let run = QuietRun { options, threads: 1, stdout: &mut stdout, stderr: &mut stderr };
@@ -68,19 +68,21 @@ impl Trial {
             }
         };
         let mut machine = built.machine(&args.limit);
-        let outcome = machine.launch_to_lowest_fault(&built.executable);
+        let outcome = built.run(&mut machine, None);
         let (stdout, ending_text) = match &outcome {
             Ok(()) => (machine.show(&built.executable), describe(&Ok(()))),
-            Err(fault) if matches!(fault.kind, FaultKind::Raised { .. }) => {
-                (String::new(), format!("a fault on line {}", fault.line))
+            Err(stop) if stop.check.is_some() => {
+                (String::new(), format!("`{}`", stop.to_diagnostic().message))
             }
-            Err(fault) => {
-                let reasons = vec![Diagnostic::error().with_message(fault)];
-                return Trial::Unfit { verdict: "stopped", reasons };
+            Err(stop) if matches!(stop.fault.kind, FaultKind::Raised { .. }) => {
+                (String::new(), format!("a fault on line {}", stop.fault.line))
+            }
+            Err(stop) => {
+                return Trial::Unfit { verdict: "stopped", reasons: vec![stop.to_diagnostic()] };
             }
         };
         let cycles = Cycles::of(&chip_statistics(machine.chip(), machine.counters()));
-        let ending = outcome.map_err(Failure::plain);
+        let ending = outcome.map_err(Failure::from);
         Trial::Ran(Run { cycles, stdout, stderr: String::new(), ending, ending_text })
     }
 

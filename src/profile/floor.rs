@@ -48,6 +48,11 @@ impl Floor {
         self.seen += 1;
     }
 
+    /// Whether it has been shown just the launches that it was told of.
+    pub fn is_complete(&self) -> bool {
+        self.seen == self.launches && self.sampled > 0
+    }
+
     /// One launch of each equal stretch. The golden ratio moves it about within the stretch, so
     /// that the sample cannot fall into step with a program's own period.
     fn next_sample(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! Stands between a program and Ubicom, and charges every cycle to a kernel and a place in it.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -9,9 +10,10 @@ use baf_runtime::{
 };
 use jubi_compiler::Compiled;
 use jubi_ir::{Const, Diagnostic, Kernel, Span};
+use ubi_asm::Op;
 use ubichip_sim::{Executed, Machine};
 
-use super::Sram;
+use super::sram_words;
 use super::tally::Tally;
 use crate::statistics::Cycles;
 
@@ -31,10 +33,11 @@ pub struct Meter {
 pub struct Account {
     pub name: String,
     pub launches: u64,
-    pub sram: Sram,
+    /// The most of any launch.
+    pub sram_words: u64,
     /// What no instruction accounts for.
     envelope: Tally,
-    /// Each compiled form, with a tally for each instruction. The latest to run is last.
+    /// Each compiled form, with a tally for each instruction.
     forms: Vec<Recording>,
 }
 
@@ -43,23 +46,53 @@ struct Recording {
     tallies: Vec<Tally>,
 }
 
-/// Each chip's part in the launch under way.
+/// The launch under way. Chips wait for each other at each `sync` and at the end, so the time of
+/// each stretch between those is that of the chip which is slowest in it.
 #[derive(Default)]
 struct Recorder {
-    parts: Vec<Recording>,
-    sram: Sram,
+    compiled: Option<Arc<Compiled>>,
+    sram_words: u64,
+    /// By chip, then by stretch, then by instruction.
+    chips: Vec<Vec<Vec<Tally>>>,
 }
 
 impl Watcher for Recorder {
     fn started(&mut self, run: &Watched, _: &Machine) {
-        let tallies = vec![Tally::default(); run.compiled.spans().count()];
-        self.parts.push(Recording { compiled: Arc::clone(run.compiled), tallies });
-        self.sram.include(Sram::of(run.executable));
+        self.compiled = Some(Arc::clone(run.compiled));
+        self.sram_words = sram_words(run.executable);
+        self.chips.push(vec![vec![Tally::default(); run.compiled.spans().count()]]);
     }
 
-    fn executed(&mut self, _: &Watched, _: &Machine, executed: &Executed) {
-        let part = self.parts.last_mut().expect("a chip has started");
-        part.tallies[executed.position].count(executed);
+    fn executed(&mut self, run: &Watched, _: &Machine, executed: &Executed) {
+        let stretches = &mut self.chips[run.chip];
+        let tallies = stretches.last_mut().expect("a chip starts with a stretch");
+        tallies[executed.position].count(executed);
+        if executed.op == Op::Sync {
+            let next = vec![Tally::default(); tallies.len()];
+            stretches.push(next);
+        }
+    }
+}
+
+impl Recorder {
+    /// Adds the cycles of the slowest chips, and the instructions and active PEs of all.
+    fn add_to(&self, sums: &mut [Tally]) {
+        for stretch in 0..self.chips.iter().map(Vec::len).max().unwrap_or(0) {
+            let mut parts: Vec<_> =
+                self.chips.iter().filter_map(|chip| chip.get(stretch)).collect();
+            parts.sort_by_cached_key(|part| {
+                Reverse(part.iter().copied().sum::<Tally>().cycles.on_chip())
+            });
+            for (rank, part) in parts.into_iter().enumerate() {
+                for (sum, &tally) in sums.iter_mut().zip(part) {
+                    *sum += if rank == 0 {
+                        tally
+                    } else {
+                        Tally { cycles: Cycles::default(), ..tally }
+                    };
+                }
+            }
+        }
     }
 }
 
@@ -82,24 +115,26 @@ impl Meter {
 
     /// Charges a kernel for all that has happened since the last charge.
     fn charge(&mut self, site: Option<Span>) {
-        let Recorder { parts, sram } = std::mem::take(&mut *self.recorder());
+        let launch = std::mem::take(&mut *self.recorder());
         let Some(account) = site.and_then(|site| self.accounts.get_mut(&site)) else { return };
         let link_cycles = Cycles::of(&self.ubicom.statistics()).link;
         account.envelope.cycles.link += link_cycles - self.link_cycles;
         self.link_cycles = link_cycles;
-        account.sram.include(sram);
-        parts.into_iter().for_each(|part| account.add(part));
+        account.add(&launch);
     }
 }
 
 impl Account {
-    fn add(&mut self, part: Recording) {
-        match self.forms.iter_mut().rfind(|form| Arc::ptr_eq(&form.compiled, &part.compiled)) {
-            Some(form) => {
-                form.tallies.iter_mut().zip(part.tallies).for_each(|(sum, more)| *sum += more)
-            }
-            None => self.forms.push(part),
-        }
+    fn add(&mut self, launch: &Recorder) {
+        let Some(compiled) = &launch.compiled else { return };
+        self.sram_words = self.sram_words.max(launch.sram_words);
+        let known = self.forms.iter().rposition(|form| Arc::ptr_eq(&form.compiled, compiled));
+        let at = known.unwrap_or_else(|| {
+            let tallies = vec![Tally::default(); compiled.spans().count()];
+            self.forms.push(Recording { compiled: Arc::clone(compiled), tallies });
+            self.forms.len() - 1
+        });
+        launch.add_to(&mut self.forms[at].tallies);
     }
 
     /// The envelope's work goes on the kernel's first line, at `site`.

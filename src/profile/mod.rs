@@ -9,17 +9,17 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Instant;
 
-use baf_runtime::{Options, Software, Statistics, Ubicom, chip_statistics};
+use baf_runtime::{Options, Software, Statistics, chip_statistics};
 use jubi_ir::host::Program;
 use jubi_ir::{OptLevel, Span};
 use ubi_asm::Chip;
-use ubichip_sim::Executable;
+use ubichip_sim::{Executable, Executed, Machine};
 
 use crate::commands::run::execute;
 use crate::files::{Files, print};
 use crate::listing::{Listing, Place, read_sources_of};
 use crate::routine::{Form, Routine};
-use crate::statistics::{Measurements, save_json};
+use crate::statistics::{Measurements, count, save_json};
 use crate::subject::{QuietRun, Subject};
 use crate::{Failure, Result, artefacts, cli};
 use floor::{Floor, Sampler};
@@ -28,6 +28,9 @@ use tally::Tally;
 
 struct Profile {
     chip: Chip,
+    chips: u32,
+    /// The most at any time, on one chip.
+    sram_words: u64,
     kernels: Vec<KernelProfile>,
     figures: Statistics,
     compile_s: f64,
@@ -40,7 +43,7 @@ struct KernelProfile {
     launches: u64,
     /// Those that cost anything.
     lines: BTreeMap<Place, Line>,
-    sram: Sram,
+    sram_words: u64,
     /// Assembly has no meaning apart from its code, and so no floor.
     floor: Option<Floor>,
 }
@@ -48,15 +51,6 @@ struct KernelProfile {
 struct Line {
     text: String,
     tally: Tally,
-}
-
-/// In 16-bit words, on the chip that needs most.
-#[derive(Clone, Copy, Default)]
-struct Sram {
-    /// What one launch's variables take.
-    words: u64,
-    /// The end of the highest, which leaves room for other kernels' resident arrays.
-    end: u64,
 }
 
 pub fn profile(files: &mut Files, args: &cli::Profile) -> Result<()> {
@@ -88,10 +82,10 @@ fn of_program(
     program: &Program,
     chip: Chip,
 ) -> Result<Profile> {
-    let (level, threads) = (args.subject.target.level, args.subject.execution.threads());
-    let mut meter = Meter::new(Ubicom::new(chip.clone(), level, args.measure.limit.max_cycles));
+    let (level, chips) = (args.subject.target.level, args.subject.execution.chips());
+    let mut meter = Meter::new(args.subject.ubicom(chip.clone(), chips, &args.measure.limit));
     let options = Options { out: args.out.clone(), ..args.subject.options() };
-    let cores = &mut Software::new(threads, level);
+    let cores = &mut Software::new(chips.threads, level);
     let report = execute(files, program, &options, Some(&mut meter), cores, io::stderr())?;
 
     let listing = Listing::new(files);
@@ -99,16 +93,18 @@ fn of_program(
         let tallies =
             account.tallies(site).map(|(span, tally)| (listing.place(span), tally, String::new()));
         let lines = by_line(&listing, tallies);
-        let meter::Account { name, launches, sram, .. } = account;
-        (site, KernelProfile { name, launches, lines, sram, floor: None })
+        let meter::Account { name, launches, sram_words, .. } = account;
+        (site, KernelProfile { name, launches, lines, sram_words, floor: None })
     });
     let mut kernels: BTreeMap<Span, KernelProfile> = kernels.collect();
     // What ended the run on the chip, such as `--max-cycles`, might not end it in software.
     if !matches!(report.outcome, Err(baf_runtime::Failure::Invalid(_))) && !kernels.is_empty() {
-        add_floors(files, &args.subject, program, &options, &mut kernels);
+        add_floors(files, &args.subject, program, &mut kernels);
     }
     Ok(Profile {
         chip,
+        chips: chips.count,
+        sram_words: count(&report.statistics, "chip.sram_words").unwrap_or(0),
         kernels: kernels.into_values().collect(),
         figures: report.statistics,
         compile_s: report.compile_s,
@@ -117,12 +113,12 @@ fn of_program(
     })
 }
 
-/// Runs the program again, in software and in silence.
+/// Runs the program again, in software, with no output and no result files.
 fn add_floors(
     files: &Files,
     args: &cli::SubjectArgs,
     program: &Program,
-    options: &Options,
+
     kernels: &mut BTreeMap<Span, KernelProfile>,
 ) {
     let threads = args.execution.threads();
@@ -130,10 +126,10 @@ fn add_floors(
         .iter()
         .map(|(&site, kernel)| (site, Floor::new(kernel.launches, kernel.tally().active)));
     let mut sampler = Sampler::new(Software::new(threads, OptLevel::O2), floors.collect());
-    let (options, stdout, stderr) = (options.clone(), &mut io::sink(), &mut io::sink());
+    let (options, stdout, stderr) = (args.options(), &mut io::sink(), &mut io::sink());
     QuietRun { options, threads, stdout, stderr }.of(files, program, &mut sampler);
     for (kernel, floor) in kernels.values_mut().zip(sampler.floors.into_values()) {
-        kernel.floor = (floor.sampled > 0).then_some(floor);
+        kernel.floor = floor.is_complete().then_some(floor);
     }
 }
 
@@ -151,9 +147,12 @@ fn of_routine(
     let code = image.named_code();
     let mut tallies = vec![Tally::default(); code.len()];
     let compile_s = start.elapsed().as_secs_f64();
-    let outcome = built.run_observed(&mut machine, &mut |_, executed| {
-        executed.inspect(|executed| tallies[executed.position].count(executed));
-    });
+    let mut count = |_: &Machine, executed: Option<&Executed>| {
+        if let Some(executed) = executed {
+            tallies[executed.position].count(executed);
+        }
+    };
+    let outcome = built.run(&mut machine, Some(&mut count));
     let run_s = start.elapsed().as_secs_f64() - compile_s;
 
     let mut launch = Tally::default();
@@ -161,7 +160,7 @@ fn of_routine(
     let instructions = Place::all_in(image).zip(tallies).zip(&code);
     let tallies =
         instructions.map(|((place, tally), instruction)| (place, tally, instruction.to_string()));
-    let heading = Place { file: routine.name.clone(), line: 0 };
+    let heading = Place { file: String::new(), line: 0 };
     let lines = by_line(
         &Listing::new(files),
         tallies.chain([(heading, launch, "(the launch)".to_owned())]),
@@ -174,14 +173,16 @@ fn of_routine(
         }
         Form::Kernel(_) | Form::Assembly(_) | Form::Binary { .. } => None,
     };
-    let (name, sram) = (routine.name.clone(), Sram::of(executable));
+    let (name, sram_words) = (routine.name.clone(), sram_words(executable));
     Ok(Profile {
         chip: image.chip().clone(),
-        kernels: vec![KernelProfile { name, launches: 1, lines, sram, floor }],
+        chips: 1,
+        sram_words,
+        kernels: vec![KernelProfile { name, launches: 1, lines, sram_words, floor }],
         figures: chip_statistics(image.chip(), machine.counters()),
         compile_s,
         run_s,
-        ending: outcome.map_err(Failure::plain),
+        ending: outcome.map_err(Failure::from),
     })
 }
 
@@ -207,15 +208,7 @@ impl KernelProfile {
     }
 }
 
-impl Sram {
-    fn of(executable: &Executable) -> Sram {
-        let sizes = || executable.image().variables().iter().map(|variable| variable.shape.words());
-        let ends =
-            sizes().zip(executable.addresses()).map(|(words, &start)| u64::from(start) + words);
-        Sram { words: sizes().sum(), end: ends.max().unwrap_or(0) }
-    }
-
-    fn include(&mut self, other: Sram) {
-        *self = Sram { words: self.words.max(other.words), end: self.end.max(other.end) };
-    }
+/// What a launch's variables take, on each chip.
+fn sram_words(executable: &Executable) -> u64 {
+    executable.image().variables().iter().map(|variable| variable.shape.words()).sum()
 }

@@ -35,7 +35,7 @@ impl Profile {
             );
         }
         let time = duration(self.chip.seconds(self.tally().cycles.total()));
-        let (used, size) = (whole(self.sram_bytes()), whole(self.chip.sram_kib.into()));
+        let (used, size) = (whole(2 * self.sram_words), whole(self.chip.sram_kib.into()));
         let mhz = self.chip.clock_mhz;
         let kernels: String = self.kernels.iter().map(|kernel| self.kernel_text(kernel)).collect();
         format!(
@@ -53,7 +53,7 @@ impl Profile {
             table.row(self.cells(line.tally).into_iter().chain([place]), text);
         }
         let each = whole(kernel.tally().cycles.total().div_ceil(kernel.launches));
-        let bytes = whole(2 * kernel.sram.words);
+        let bytes = whole(2 * kernel.sram_words);
         let floor = kernel.floor.as_ref().map(|floor| self.floor_text(floor, kernel.launches));
         format!(
             "\n{}: {each} cycles a launch, {bytes} bytes of SRAM\n{table}{}",
@@ -83,13 +83,13 @@ impl Profile {
         let Cycles { alu, memory, spike_bus, link } = tally.cycles;
         let total = tally.cycles.total();
         let share = percent(total as f64 / Cycles::of(&self.figures).total() as f64);
-        let active = or_dash(tally.active_share(self.chip.pes).map(percent));
+        let active = or_dash(tally.active_share(self.chips * self.chip.pes).map(percent));
         [whole(total), share, whole(alu), whole(memory), whole(spike_bus), whole(link), active]
     }
 
     pub fn to_json(&self) -> Value {
         let mut all = self.figures_json(self.tally(), self.floor());
-        all["sram_bytes"] = json!(self.sram_bytes());
+        all["sram_bytes"] = json!(2 * self.sram_words);
         all["kernels"] = self.kernels.iter().map(|kernel| self.kernel_json(kernel)).collect();
         all
     }
@@ -98,7 +98,7 @@ impl Profile {
         let mut all = self.figures_json(kernel.tally(), self.floor_of(kernel));
         all["name"] = json!(kernel.name);
         all["launches"] = json!(kernel.launches);
-        all["sram_bytes"] = json!(2 * kernel.sram.words);
+        all["sram_bytes"] = json!(2 * kernel.sram_words);
         let lines = kernel.lines.iter().map(|(place, line)| {
             let mut all = self.figures_json(line.tally, None);
             (all["file"], all["line"], all["text"]) =
@@ -124,7 +124,7 @@ impl Profile {
             "spike_cycles": tally.cycles.spike_bus,
             "link_cycles": tally.cycles.link,
             "instructions": tally.instructions,
-            "active": tally.active_share(self.chip.pes),
+            "active": tally.active_share(self.chips * self.chip.pes),
         });
         if floor.is_some() {
             (all["floor_cycles"], all["times_floor"]) =
@@ -137,8 +137,9 @@ impl Profile {
         self.kernels.iter().map(KernelProfile::tally).sum()
     }
 
+    /// Each chip has its own SRAM and bus.
     fn bus_bits(&self) -> f64 {
-        self.chip.bus_bits.into()
+        f64::from(self.chips) * f64::from(self.chip.bus_bits)
     }
 
     fn floor_of(&self, kernel: &KernelProfile) -> Option<f64> {
@@ -147,10 +148,6 @@ impl Profile {
 
     fn floor(&self) -> Option<f64> {
         self.kernels.iter().map(|kernel| self.floor_of(kernel)).reduce(|a, b| Some(a? + b?))?
-    }
-
-    fn sram_bytes(&self) -> u64 {
-        2 * self.kernels.iter().map(|kernel| kernel.sram.end).max().unwrap_or(0)
     }
 }
 

@@ -29,7 +29,7 @@ impl Tally {
         self.active += executed.cycles * u64::from(executed.active);
     }
 
-    /// Of a chip with this many PEs, over the cycles that it ran.
+    /// Of this many PEs, over the cycles that the chips ran.
     pub fn active_share(&self, pes: u32) -> Option<f64> {
         let cycles = self.cycles.on_chip();
         (cycles > 0).then(|| self.active as f64 / (cycles as f64 * f64::from(pes)))

@@ -56,11 +56,13 @@ pub fn root() -> &'static Path {
 
 /// Runs `jubic` at the top of the repository.
 pub fn jubic(args: &[&str]) -> Outcome {
-    jubic_in(root(), args)
+    Outcome::of(&mut jubic_in(root(), args))
 }
 
-fn jubic_in(folder: &Path, args: &[&str]) -> Outcome {
-    Outcome::of(Command::new(env!("CARGO_BIN_EXE_jubic")).current_dir(folder).args(args))
+fn jubic_in(folder: &Path, args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_jubic"));
+    command.current_dir(folder).args(args);
+    command
 }
 
 /// The files of a folder with one extension, sorted. There must be some.
@@ -127,6 +129,17 @@ impl Scratch {
     }
 
     pub fn jubic(&self, args: &[&str]) -> Outcome {
-        jubic_in(self.0.path(), args)
+        Outcome::of(&mut jubic_in(self.0.path(), args))
+    }
+
+    /// With this on its standard input.
+    pub fn jubic_reading(&self, input: &str, args: &[&str]) -> Outcome {
+        self.write("stdin", input);
+        let input = fs::File::open(self.path("stdin")).expect("the file was written");
+        Outcome::of(jubic_in(self.0.path(), args).stdin(input))
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).expect("the file holds JSON")
     }
 }

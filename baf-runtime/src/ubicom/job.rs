@@ -114,22 +114,10 @@ impl Job {
                 *outcome = Err(self.stopped(&stop));
                 return;
             };
-            let mut fault = self.compiled.envelope.fault(code, pe, |at| self.read(machine, pe, at));
+            let mut fault = raised_fault(&self.compiled, &self.executable, machine, code, pe);
             fault.iteration += *first_iteration;
             *outcome = Err(fault.into());
             machine.restart_below(pe);
-        }
-    }
-
-    fn read(&self, machine: &Machine, pe: u32, location: Location) -> u16 {
-        match location {
-            Location::Register(register) => machine.register(pe, register),
-            Location::Shadow(shadow) => machine.shadow(pe, shadow),
-            Location::Row(variable, offset) => {
-                machine.memory()[(self.executable.addresses()[variable] + offset + pe) as usize]
-            }
-            Location::SequencerLow(register) => machine.sequencer(register) as u16,
-            Location::SequencerHigh(register) => (machine.sequencer(register) >> 16) as u16,
         }
     }
 
@@ -142,4 +130,23 @@ impl Job {
         };
         LaunchError::Refused(vec![error("J0520", message, span, remedy)])
     }
+}
+
+/// What it means that `pe` has just stopped the chip with `code`.
+pub fn raised_fault(
+    compiled: &Compiled,
+    executable: &Executable,
+    machine: &Machine,
+    code: u32,
+    pe: u32,
+) -> jubi_ir::Fault {
+    compiled.envelope.fault(code, pe, |location| match location {
+        Location::Register(register) => machine.register(pe, register),
+        Location::Shadow(shadow) => machine.shadow(pe, shadow),
+        Location::Row(variable, offset) => {
+            machine.memory()[(executable.addresses()[variable] + offset + pe) as usize]
+        }
+        Location::SequencerLow(register) => machine.sequencer(register) as u16,
+        Location::SequencerHigh(register) => (machine.sequencer(register) >> 16) as u16,
+    })
 }

@@ -28,6 +28,7 @@ use copies::merge;
 use device::Device;
 pub use fleet::Fleet;
 use gathers::Arguments;
+pub use job::raised_fault;
 use job::{Driver, Job};
 use residency::Residency;
 use variants::Loaded;
