@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
-use baf_runtime::{Accelerator, Chips, Devices, Options, Report, Software, Ubicom};
+use baf_runtime::{
+    Accelerator, Chips, Devices, Fleet, Options, Report, SharedWatcher, Software, Ubicom,
+};
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
 use ubi_asm::Chip;
@@ -48,8 +50,19 @@ pub fn refuse_several_chips(count: u32) -> Result<()> {
 }
 
 impl SubjectArgs {
-    pub fn ubicom(&self, chip: Chip, chips: Chips, limit: &LimitArg) -> Ubicom {
-        Ubicom::new(chip, self.target.level, limit.max_cycles).on_chips(chips)
+    /// The accelerator of `jubic run --mode hybrid`.
+    pub fn fleet(
+        &self,
+        chip: Chip,
+        chips: Chips,
+        limit: &LimitArg,
+        watcher: Option<SharedWatcher>,
+    ) -> Fleet<'static> {
+        let (level, max_cycles) = (self.target.level, limit.max_cycles);
+        Fleet::new(move || {
+            let ubicom = Ubicom::new(chip.clone(), level, max_cycles).on_chips(chips);
+            watcher.iter().cloned().fold(ubicom, Ubicom::watched_by)
+        })
     }
 
     pub fn options(&self) -> Options {

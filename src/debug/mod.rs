@@ -75,10 +75,11 @@ fn debug_program(files: &Files, args: &Debug, program: &Program, chip: Chip) -> 
         launches: 0,
         launch: String::new(),
     }));
-    let ubicom = args.subject.ubicom(chip, args.subject.execution.chips(), &args.limit);
+    let chips = args.subject.execution.chips();
+    let mut fleet = args.subject.fleet(chip, chips, &args.limit, Some(follower.clone()));
     let (options, threads) = (args.subject.options(), args.subject.execution.threads());
     let run = QuietRun { options, threads, stdout: &mut io::stderr(), stderr: &mut io::stderr() };
-    let report = run.of(files, program, &mut ubicom.watched_by(follower.clone()));
+    let report = run.of(files, program, &mut fleet);
     let launches = follower.lock().expect("the session has not panicked").launches;
     session::say(&format!("the program has ended; launches on the chip: {launches}\n"));
     Ok(report.outcome?)

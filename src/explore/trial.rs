@@ -45,11 +45,11 @@ impl Trial {
 
     fn of_program(files: &Files, args: &Explore, program: &Program, design: &Design) -> Trial {
         let chips = Chips { count: design.chips, threads: 1 };
-        let mut ubicom = args.subject.ubicom(design.chip.clone(), chips, &args.limit);
+        let mut fleet = args.subject.fleet(design.chip.clone(), chips, &args.limit, None);
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let options = args.subject.options();
         let run = QuietRun { options, threads: 1, stdout: &mut stdout, stderr: &mut stderr };
-        let report = run.of(files, program, &mut ubicom);
+        let report = run.of(files, program, &mut fleet);
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         let ending = report.outcome.map_err(Failure::from);
         Trial::ended(ending, &report.statistics, text(stdout), text(stderr))

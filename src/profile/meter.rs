@@ -1,12 +1,12 @@
-//! Stands between a program and Ubicom, and charges every cycle to a kernel and a place in it.
+//! Stands between a program and its chips, and charges every cycle to a kernel and a place in it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use baf_runtime::{
-    Accelerator, Array, ArrayId, KernelId, Launch, LaunchError, Memory, Statistics, Ubicom,
-    Watched, Watcher,
+    Accelerator, Array, ArrayId, Fleet, KernelId, Launch, LaunchError, Memory, SharedWatcher,
+    Statistics, Watched, Watcher,
 };
 use jubi_compiler::Compiled;
 use jubi_ir::{Const, Diagnostic, Kernel, Span};
@@ -18,7 +18,7 @@ use super::tally::Tally;
 use crate::statistics::Cycles;
 
 pub struct Meter {
-    ubicom: Ubicom,
+    fleet: Fleet<'static>,
     recorder: Arc<Mutex<Recorder>>,
     /// Where each loaded kernel is in the source. Its specialisations share an account.
     sites: Vec<Span>,
@@ -97,11 +97,11 @@ impl Recorder {
 }
 
 impl Meter {
-    pub fn new(ubicom: Ubicom) -> Meter {
+    pub fn new(watched_fleet: impl FnOnce(SharedWatcher) -> Fleet<'static>) -> Meter {
         let recorder = Arc::new(Mutex::new(Recorder::default()));
         let (sites, accounts, users) = Default::default();
-        let ubicom = ubicom.watched_by(recorder.clone());
-        Meter { ubicom, recorder, sites, accounts, latest: None, users, link_cycles: 0 }
+        let fleet = watched_fleet(recorder.clone());
+        Meter { fleet, recorder, sites, accounts, latest: None, users, link_cycles: 0 }
     }
 
     /// By the kernels' places in the source.
@@ -117,7 +117,7 @@ impl Meter {
     fn charge(&mut self, site: Option<Span>) {
         let launch = std::mem::take(&mut *self.recorder());
         let Some(account) = site.and_then(|site| self.accounts.get_mut(&site)) else { return };
-        let link_cycles = Cycles::of(&self.ubicom.statistics()).link;
+        let link_cycles = Cycles::of(&self.fleet.statistics()).link;
         account.envelope.cycles.link += link_cycles - self.link_cycles;
         self.link_cycles = link_cycles;
         account.add(&launch);
@@ -148,12 +148,16 @@ impl Account {
 
 impl Accelerator for Meter {
     fn memory(&self) -> Memory {
-        self.ubicom.memory()
+        self.fleet.memory()
+    }
+
+    fn select(&mut self, ubidule: usize) {
+        self.fleet.select(ubidule);
     }
 
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
-        let id = self.ubicom.load(kernel)?;
-        assert_eq!(id.0, self.sites.len(), "Ubicom numbers its kernels in order");
+        let id = self.fleet.load(kernel)?;
+        assert_eq!(id.0, self.sites.len(), "the fleet numbers its kernels in order");
         self.sites.push(kernel.span);
         self.accounts.entry(kernel.span).or_default().name.clone_from(&kernel.name);
         Ok(id)
@@ -164,28 +168,28 @@ impl Accelerator for Meter {
         self.latest = Some(site);
         self.accounts.entry(site).or_default().launches += 1;
         self.users.extend(launch.arrays.iter().map(|array| (array.id(), site)));
-        let outcome = self.ubicom.send(launch);
+        let outcome = self.fleet.send(launch);
         self.charge(self.latest);
         outcome
     }
 
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {
-        let outcome = self.ubicom.receive(totals);
+        let outcome = self.fleet.receive(totals);
         self.charge(self.latest);
         outcome
     }
 
     fn fetch(&mut self, array: &Array) {
-        self.ubicom.fetch(array);
+        self.fleet.fetch(array);
         self.charge(self.users.get(&array.id()).copied());
     }
 
     fn forget(&mut self, array: ArrayId) {
-        self.ubicom.forget(array);
+        self.fleet.forget(array);
         self.users.remove(&array);
     }
 
     fn statistics(&self) -> Statistics {
-        self.ubicom.statistics()
+        self.fleet.statistics()
     }
 }

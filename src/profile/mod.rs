@@ -29,7 +29,7 @@ use tally::Tally;
 struct Profile {
     chip: Chip,
     chips: u32,
-    /// The most at any time, on one chip.
+    /// The most at any time, on one chip of each Ubidule.
     sram_words: u64,
     kernels: Vec<KernelProfile>,
     figures: Statistics,
@@ -83,7 +83,9 @@ fn of_program(
     chip: Chip,
 ) -> Result<Profile> {
     let (level, chips) = (args.subject.target.level, args.subject.execution.chips());
-    let mut meter = Meter::new(args.subject.ubicom(chip.clone(), chips, &args.measure.limit));
+    let mut meter = Meter::new(|watcher| {
+        args.subject.fleet(chip.clone(), chips, &args.measure.limit, Some(watcher))
+    });
     let options = Options { out: args.out.clone(), ..args.subject.options() };
     let cores = &mut Software::new(chips.threads, level);
     let report = execute(files, program, &options, Some(&mut meter), cores, io::stderr())?;

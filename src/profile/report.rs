@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::floor::Floor;
 use super::tally::Tally;
 use super::{KernelProfile, Profile};
-use crate::statistics::{Cycles, duration};
+use crate::statistics::{Cycles, count, duration};
 use crate::table::Table;
 
 const HEADINGS: [&str; 7] = ["total", "share", "ALU", "memory", "spike bus", "link", "active"];
@@ -36,10 +36,14 @@ impl Profile {
         }
         let time = duration(self.chip.seconds(self.tally().cycles.total()));
         let (used, size) = (whole(2 * self.sram_words), whole(self.chip.sram_kib.into()));
+        let ubidules = count(&self.figures, "chip.ubidules").filter(|&count| count > 1);
+        let summed = ubidules
+            .map(|count| format!(", each summed over {count} Ubidules"))
+            .unwrap_or_default();
         let mhz = self.chip.clock_mhz;
         let kernels: String = self.kernels.iter().map(|kernel| self.kernel_text(kernel)).collect();
         format!(
-            "{table}\n{time} at {mhz} MHz, with {used} bytes of the SRAM's {size} KiB in use\n{kernels}"
+            "{table}\n{time} at {mhz} MHz, with {used} bytes of the SRAM's {size} KiB in use{summed}\n{kernels}"
         )
     }
 
