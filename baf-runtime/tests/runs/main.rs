@@ -2,6 +2,7 @@
 
 mod agents;
 mod drawing;
+mod evolution;
 mod files;
 mod heap;
 mod language;
