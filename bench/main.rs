@@ -3,6 +3,8 @@
 //! `cargo bench` runs all of them, and `cargo bench -- kernels` those with that word in their name.
 //! The status is 1 if a target is missed.
 
+mod robots;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -30,8 +32,13 @@ enum Target {
 type Benchmark = fn(&Path) -> Vec<Measurement>;
 
 fn main() -> ExitCode {
-    let benchmarks: [(&str, Benchmark); 4] =
-        [("simulator", simulator), ("kernels", kernels), ("start", start_up), ("pruning", pruning)];
+    let benchmarks: [(&str, Benchmark); 5] = [
+        ("simulator", simulator),
+        ("kernels", kernels),
+        ("start", start_up),
+        ("pruning", pruning),
+        ("robots", robots::measure),
+    ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let scratch = TempDir::new().expect("there is a folder for temporary files");
@@ -140,13 +147,7 @@ fn pruning(_: &Path) -> Vec<Measurement> {
     let (on_all, printed) = run(&mut network(32, 300, 100_000));
     let (on_one, printed_on_one) = run(network(32, 300, 100_000).args(["--threads", "1"]));
     assert_eq!(printed, printed_on_one, "the thread count changes the output");
-    let result = |name: &str| {
-        printed
-            .lines()
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(" = ")?.parse().ok())
-            .unwrap()
-    };
-    let (rate, alive) = (result("rate_hz"), result("alive_percent"));
+    let (rate, alive) = (result(&printed, "rate_hz"), result(&printed, "alive_percent"));
     assert!(
         (7.0..=11.0).contains(&rate) && (2.0..=9.0).contains(&alive),
         "the network is off its reference:\n{printed}"
@@ -198,6 +199,12 @@ fn run(command: &mut Command) -> (f64, String) {
         String::from_utf8_lossy(&output.stderr)
     );
     (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The number on a line `name = value`.
+fn result(printed: &str, name: &str) -> f64 {
+    let value = printed.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = "));
+    value.expect("the result is printed").parse().expect("a result is a number")
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {

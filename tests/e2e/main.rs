@@ -13,4 +13,5 @@ mod kernel_rules;
 mod profile;
 mod pruning;
 mod random_kernels;
+mod robots;
 mod split;
