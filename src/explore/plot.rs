@@ -64,7 +64,7 @@ impl Figure {
         });
         let columns = columns.collect();
         let times = report.rows.iter().filter_map(|row| Some(row.figures?.seconds));
-        let longest = times.fold(1e-12, f64::max);
+        let longest = times.fold(1e-9, f64::max);
         let step = round_step(longest / 6.0);
         Figure {
             body: String::new(),

@@ -123,8 +123,8 @@ fn a_kernel_by_itself_has_a_floor_and_the_cycles_of_sim() {
 
 #[test]
 fn lines_and_kernels_add_up_to_the_statistics_of_a_run() {
-    let kernels = ["spikes", "resident", "reductions"];
-    let programs = kernels.map(|name| (format!("tests/cases/kernels/{name}.jubi"), &[][..]));
+    let cases = ["kernels/spikes", "kernels/reductions", "agents/ubidules"];
+    let programs = cases.map(|name| (format!("tests/cases/{name}.jubi"), &[][..]));
     let pruning =
         ("examples/pruning.jubi".to_owned(), &["--set", "steps=12", "--set", "synapses=4"][..]);
     for (path, settings) in programs.into_iter().chain([pruning]) {
