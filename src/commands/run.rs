@@ -35,7 +35,7 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
     };
     let report = execute(files, &program, &options, accelerator, &mut cores, io::stdout())?;
 
-    files.warn(ubicom.iter().flat_map(Ubicom::warnings));
+    files.warn(fleet.iter().flat_map(Fleet::warnings));
     let measured = Measurements {
         compile_s: front_end_s + report.compile_s,
         run_s: report.run_s,

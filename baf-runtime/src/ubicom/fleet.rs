@@ -32,6 +32,10 @@ impl<'a> Fleet<'a> {
         Fleet { make: Box::new(make), kernels, boards, selected: 0, latest: 0, holders }
     }
 
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.boards.values().flat_map(|board| board.ubicom.warnings())
+    }
+
     fn ubicom(&mut self, ubidule: usize) -> Option<&mut Ubicom> {
         self.boards.get_mut(&ubidule).map(|board| &mut board.ubicom)
     }
