@@ -3,6 +3,7 @@
 //! `cargo bench` runs all of them, and `cargo bench -- kernels` those with that word in their name.
 //! The status is 1 if a target is missed.
 
+mod agents;
 mod robots;
 
 use std::fs;
@@ -32,12 +33,13 @@ enum Target {
 type Benchmark = fn(&Path) -> Vec<Measurement>;
 
 fn main() -> ExitCode {
-    let benchmarks: [(&str, Benchmark); 5] = [
+    let benchmarks: [(&str, Benchmark); 6] = [
         ("simulator", simulator),
         ("kernels", kernels),
         ("start", start_up),
         ("pruning", pruning),
         ("robots", robots::measure),
+        ("agents", agents::measure),
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();

@@ -94,3 +94,20 @@ fn a_hundred_thousand_blocked_agents_keep_their_frames_in_little_memory() {
     let setup = Setup::with(Options { heap_limit: Some(96 << 20), ..Options::default() });
     assert_eq!(setup.run(source).output(), format!("{}\n", 99_999 * 50_000 + 6 * 100_000_i64));
 }
+
+#[test]
+fn copies_and_other_ubidules_statics_survive_collections() {
+    let source = r#"class Test extends Agent {
+        static String own = "on " + baf.Ubidule.here();
+        protected void setup() {
+            if (getArguments().length == 0) {
+                baf.Network.add("far", 0, 0).start("b", new Test(), new int[][] {{1}, {2, 3}}, getAID());
+            } else {
+                System.out.print(((int[][]) getArguments()[0])[1][1] + " ");
+            }
+            doWait(5);
+            System.out.print(own + " ");
+        }
+    }"#;
+    assert_eq!(Setup::stressed().run(source).output(), "3 on host on far ");
+}
