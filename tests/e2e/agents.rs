@@ -157,6 +157,17 @@ fn agents_that_wait_for_each_other_are_reported() {
 }
 
 #[test]
+fn agents_that_each_expect_the_other_to_begin_are_stuck_even_in_endless_loops() {
+    let program = program(
+        "class Shy extends Agent { protected void setup() {
+            AID other = new AID((String) getArguments()[0], AID.ISLOCALNAME);
+            while (true) send(blockingReceive(MessageTemplate.MatchSender(other)).createReply()); } }",
+    );
+    let report = run(&program, "a:Shy(b) b:Shy(a)", &[]).refusal();
+    assert!(report.contains("\"b\" waits in blockingReceive for (sender a)"), "{report}");
+}
+
+#[test]
 fn servers_that_are_out_of_work_are_not_stuck() {
     let program = program(
         "class Endless extends Agent { protected void setup() { while (true) send(blockingReceive().createReply()); } }

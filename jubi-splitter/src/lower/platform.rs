@@ -19,6 +19,7 @@ impl Lowering<'_> {
     }
 
     /// Once the user's code is checked, whether it names anything that could add a Ubidule.
+    /// Every program with messages reaches the Spy.
     pub(super) fn names_baf(&self) -> bool {
         let mut classes = self.typed().classes.values();
         classes.any(|class| {
