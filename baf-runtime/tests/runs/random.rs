@@ -154,8 +154,9 @@ fn blocking(seed: u64) -> String {
     format!(
         "class Test extends Agent {{ {}
             static Test self;
+            static int wakers;
             static class Waker extends Agent {{ protected void setup() {{ self.doWake(); }} }}
-            static void pause() {{ jubi.Runtime.startAgent(\"w\", new Waker(), null); self.doWait(); }}
+            static void pause() {{ jubi.Runtime.startAgent(\"w\" + wakers++, new Waker(), null); self.doWait(); }}
             protected void setup() {{ self = this; all(); }}
         }}",
         members(seed)
