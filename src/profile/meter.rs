@@ -104,6 +104,10 @@ impl Meter {
         Meter { fleet, recorder, sites, accounts, latest: None, users, link_cycles: 0 }
     }
 
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.fleet.warnings()
+    }
+
     /// By the kernels' places in the source.
     pub fn into_accounts(self) -> BTreeMap<Span, Account> {
         self.accounts

@@ -89,6 +89,7 @@ fn of_program(
     let options = Options { out: args.out.clone(), ..args.subject.options() };
     let cores = &mut Software::new(chips.threads, level);
     let report = execute(files, program, &options, Some(&mut meter), cores, io::stderr())?;
+    files.warn(meter.warnings());
 
     let listing = Listing::new(files);
     let kernels = meter.into_accounts().into_iter().map(|(site, account)| {
@@ -144,6 +145,7 @@ fn of_routine(
     let start = Instant::now();
     let built = routine.build(files, chip, args.subject.target.level)?;
     let (executable, image) = (&built.executable, built.executable.image());
+    files.warn(built.compiled.iter().flat_map(|compiled| &compiled.warnings));
     read_sources_of(files, image);
     let mut machine = built.machine(&args.measure.limit);
     let code = image.named_code();
