@@ -4,6 +4,8 @@
 //! The status is 1 if a target is missed.
 
 mod agents;
+mod host;
+mod jvm;
 mod robots;
 
 use std::fs;
@@ -33,9 +35,11 @@ enum Target {
 type Benchmark = fn(&Path) -> Vec<Measurement>;
 
 fn main() -> ExitCode {
-    let benchmarks: [(&str, Benchmark); 6] = [
+    let benchmarks: [(&str, Benchmark); _] = [
         ("simulator", simulator),
         ("kernels", kernels),
+        ("host", host::programs),
+        ("hello", host::hello),
         ("start", start_up),
         ("pruning", pruning),
         ("robots", robots::measure),
@@ -85,52 +89,14 @@ fn simulator(scratch: &Path) -> Vec<Measurement> {
     programs.map(measure).into()
 }
 
-/// Each kernel runs for its own number of rounds and for three times as many. The difference
-/// leaves out start-up and the JVM's warming.
 fn kernels(scratch: &Path) -> Vec<Measurement> {
-    if Command::new("javac").arg("-version").output().is_err() {
-        println!("kernels: skipped, since there is no JDK");
-        return Vec::new();
-    }
-    let mut sources: Vec<_> = fs::read_dir(root().join("bench/kernels"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    sources.sort();
-    let measure = |source: &Path| {
-        let text = fs::read_to_string(source).unwrap();
-        let word_after =
-            |marker: &str| text.split_once(marker).unwrap().1.split([' ', ';']).next().unwrap();
-        let (class, rounds) =
-            (word_after("\nclass "), word_after("int rounds = ").parse::<u32>().unwrap());
-        let folder = scratch.join(class);
-        run(jubic(&["split"]).arg(source).arg("-o").arg(&folder));
-        run(Command::new("javac").current_dir(&folder).arg(format!("{class}.java")));
-
-        let ours = |rounds: u32| {
-            run(jubic(&["run", "--threads", "1", "--set", &format!("rounds={rounds}")]).arg(source))
-        };
-        let jvm = |rounds: u32| {
-            run(Command::new("java")
-                .current_dir(&folder)
-                .arg(format!("-Drounds={rounds}"))
-                .arg(class))
-        };
-        let ratios = (0..REPEATS).map(|_| {
-            let ([our_short, our_long], [jvm_short, jvm_long]) =
-                ([rounds, 3 * rounds].map(ours), [rounds, 3 * rounds].map(jvm));
-            assert_eq!(our_long.1, jvm_long.1, "{class} prints something else on the JVM");
-            (jvm_long.0 - jvm_short.0) / (our_long.0 - our_short.0)
-        });
-        let what = format!("kernel, one thread: {}", source.file_stem().unwrap().display());
-        Measurement {
-            what,
-            value: median(ratios),
-            unit: "times the JVM",
-            target: Some(Target::AtLeast(3.0)),
-        }
+    let row = |(name, ratio): (String, f64)| Measurement {
+        what: format!("kernel, one thread: {name}"),
+        value: ratio.recip(),
+        unit: "times the JVM",
+        target: Some(Target::AtLeast(3.0)),
     };
-    sources.iter().map(|source| measure(source)).collect()
+    jvm::compare("bench/kernels", scratch).into_iter().map(row).collect()
 }
 
 /// From the command to the end of a run of one step, which bounds the time to that step.

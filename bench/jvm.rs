@@ -1,0 +1,46 @@
+//! Times a folder of programs here and, translated to Java, on a warm JVM.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{REPEATS, jubic, median, root, run};
+
+/// Each program's name, and its time on one thread here divided by its time on the JVM.
+pub fn compare(folder: &str, scratch: &Path) -> Vec<(String, f64)> {
+    if Command::new("javac").arg("-version").output().is_err() {
+        println!("{folder}: skipped, since there is no JDK");
+        return Vec::new();
+    }
+    let entries = fs::read_dir(root().join(folder)).unwrap();
+    let mut sources: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
+    sources.sort();
+    let name = |source: &Path| source.file_stem().unwrap().display().to_string();
+    sources.iter().map(|source| (name(source), ratio(source, scratch))).collect()
+}
+
+/// A program runs for its own number of rounds and for three times as many. The difference leaves
+/// out start-up and the JVM's warming.
+fn ratio(source: &Path, scratch: &Path) -> f64 {
+    let text = fs::read_to_string(source).unwrap();
+    let word_after =
+        |marker: &str| text.split_once(marker).unwrap().1.split([' ', ';']).next().unwrap();
+    let (class, rounds) =
+        (word_after("\nclass "), word_after("int rounds = ").parse::<u32>().unwrap());
+    let folder = scratch.join(class);
+    run(jubic(&["split"]).arg(source).arg("-o").arg(&folder));
+    run(Command::new("javac").current_dir(&folder).arg(format!("{class}.java")));
+
+    let ours = |rounds: u32| {
+        run(jubic(&["run", "--threads", "1", "--set", &format!("rounds={rounds}")]).arg(source))
+    };
+    let jvm = |rounds: u32| {
+        run(Command::new("java").current_dir(&folder).arg(format!("-Drounds={rounds}")).arg(class))
+    };
+    median((0..REPEATS).map(|_| {
+        let ([our_short, our_long], [jvm_short, jvm_long]) =
+            ([rounds, 3 * rounds].map(ours), [rounds, 3 * rounds].map(jvm));
+        assert_eq!(our_long.1, jvm_long.1, "{class} prints something else on the JVM");
+        (our_long.0 - our_short.0) / (jvm_long.0 - jvm_short.0)
+    }))
+}
