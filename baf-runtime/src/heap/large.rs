@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use jubi_native::host::{ALIGNMENT, Object};
 
 use super::Footprint;
+use super::pages::prefer_huge_pages;
 use crate::array::OVERREAD;
 
 const CACHE_LINE: usize = 64;
@@ -35,7 +36,6 @@ impl LargeObjects {
         let memory = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         let object =
             memory.with_addr(footprint.place(memory.addr().get(), CACHE_LINE).try_into().ok()?);
-        #[cfg(target_os = "linux")]
         prefer_huge_pages(memory.addr().get(), bytes);
         self.young.push(Allocation { memory, layout, object });
         Some((object, bytes))
@@ -61,22 +61,6 @@ impl LargeObjects {
             }
         }
         self.old_bytes
-    }
-}
-
-/// A large array is then quicker to touch for the first time, and to index at random.
-#[cfg(target_os = "linux")]
-fn prefer_huge_pages(start: usize, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    const MADV_HUGEPAGE: i32 = 14;
-    unsafe extern "C" {
-        fn madvise(start: usize, bytes: usize, advice: i32) -> i32;
-    }
-    let first = start.next_multiple_of(HUGE_PAGE);
-    let pages = (start + bytes).saturating_sub(first) / HUGE_PAGE;
-    if pages > 0 {
-        // SAFETY: the pages are ours, and the advice, if it is taken, does not change what they hold.
-        unsafe { madvise(first, pages * HUGE_PAGE, MADV_HUGEPAGE) };
     }
 }
 

@@ -7,13 +7,14 @@ use std::ptr::NonNull;
 use jubi_native::host::{Buffer, DATA_ALIGNMENT, Object};
 
 use super::Footprint;
+use super::pages::{HUGE_PAGE, prefer_huge_pages};
 use crate::array::OVERREAD;
 
 pub(super) const MAX_OBJECT: usize = 8 << 10;
 
 const LINE: usize = 128;
 /// A chunk is aligned to its size, and starts with a mark for each of its lines.
-const CHUNK: usize = 1 << 20;
+const CHUNK: usize = HUGE_PAGE;
 const LINES: usize = CHUNK / LINE;
 const USABLE: Range<usize> = LINES / LINE..LINES - OVERREAD.div_ceil(LINE);
 /// The most lines that are zeroed at once, so that they are still in the cache when they are used.
@@ -51,7 +52,8 @@ impl<'a> Lines<'a> {
         loop {
             let (index, line) = self.next;
             if index == self.chunks.len() {
-                self.chunks.push(Chunk::new()?);
+                // A program that needs only one chunk starts sooner with small pages.
+                self.chunks.push(Chunk::new(index > 0)?);
             }
             let Some(run) = self.chunks[index].free_run(line, least) else {
                 self.next = (index + 1, USABLE.start);
@@ -61,7 +63,10 @@ impl<'a> Lines<'a> {
             let start = self.chunks[index].0.as_ptr().wrapping_add(run.start * LINE);
             // SAFETY: the lines are in the chunk, and no live object touches them.
             unsafe { start.write_bytes(0, run.len() * LINE) };
-            self.buffer.cursor.set(start as usize);
+            // Starting afresh would put the rows of a matrix in the same few sets of the cache.
+            if self.buffer.limit.get() != start as usize {
+                self.buffer.cursor.set(start as usize);
+            }
             self.buffer.limit.set(start as usize + run.len() * LINE);
             return Some(run.len() * LINE);
         }
@@ -105,9 +110,12 @@ pub(super) unsafe fn mark(object: Object, bytes: usize) {
 }
 
 impl Chunk {
-    fn new() -> Option<Chunk> {
+    fn new(huge: bool) -> Option<Chunk> {
         // SAFETY: the layout is not empty.
         let mut chunk = Chunk(NonNull::new(unsafe { alloc::alloc(CHUNK_LAYOUT) })?);
+        if huge {
+            prefer_huge_pages(chunk.0.addr().get(), CHUNK);
+        }
         chunk.clear_marks();
         Some(chunk)
     }
@@ -130,14 +138,24 @@ impl Chunk {
     fn free_run(&self, mut from: usize, least: usize) -> Option<Range<usize>> {
         let marks = self.marks();
         loop {
-            let start = from + marks[from..].iter().position(|&mark| mark == 0)?;
-            from =
-                start + marks[start..].iter().take(MAX_RUN).take_while(|&&mark| mark == 0).count();
+            let start = from + leading(1, &marks[from..]);
+            if start == marks.len() {
+                return None;
+            }
+            from = start + leading(0, &marks[start..marks.len().min(start + MAX_RUN)]);
             if from - start >= least {
                 return Some(start..from);
             }
         }
     }
+}
+
+/// How many of the first marks are this one.
+fn leading(mark: u8, marks: &[u8]) -> usize {
+    const AT_ONCE: usize = 16;
+    let blocks = marks.as_chunks::<AT_ONCE>().0.iter();
+    let whole = AT_ONCE * blocks.take_while(|&&block| block == [mark; AT_ONCE]).count();
+    whole + marks[whole..].iter().take_while(|&&other| other == mark).count()
 }
 
 impl Drop for Chunk {

@@ -9,6 +9,7 @@
 
 mod large;
 mod lines;
+mod pages;
 mod policy;
 
 use jubi_ir::Storage;
@@ -40,7 +41,7 @@ pub(crate) struct Heap<'a> {
     colour: u32,
     /// Marked objects whose references are still to be followed, by this collection or the next.
     pending: Vec<Object>,
-    /// The bytes of roots and old objects that the latest collection read.
+    /// The bytes of roots and objects that the latest collection read.
     overhead: usize,
     pub policy: Policy,
     identities: u32,
@@ -154,7 +155,7 @@ impl<'a> Heap<'a> {
             self.reach(root);
         });
         while let Some(object) = self.pending.pop() {
-            self.trace(object);
+            self.overhead += self.trace(object);
         }
     }
 

@@ -8,7 +8,7 @@ use crate::run::Options;
 const LEAST_ALLOWANCE: usize = 8 << 20;
 /// and, up to this or the size of the heap, so many times the last one's overhead.
 const MOST_ALLOWANCE: usize = 64 << 20;
-const ALLOWANCE_PER_OVERHEAD: usize = 8;
+const ALLOWANCE_PER_OVERHEAD: usize = 32;
 /// A full collection is due when the old objects have doubled, and have reached this size.
 const LEAST_OLD: usize = 32 << 20;
 /// What may be allocated past the limit, to make and handle an `OutOfMemoryError`.
@@ -84,6 +84,8 @@ impl Policy {
             Scope::Young => {
                 // Sweeping reads a mark for every line, so a larger heap is swept less often.
                 let wanted = (overhead * ALLOWANCE_PER_OVERHEAD).max(kept / 8);
+                // One cheap collection says little about the next.
+                let wanted = wanted.max(self.allowance - self.allowance / 4);
                 self.allowance = wanted.clamp(LEAST_ALLOWANCE, MOST_ALLOWANCE.max(kept));
             }
         }
