@@ -87,11 +87,11 @@ pub fn arith(
 pub fn unary(builder: &mut FunctionBuilder, op: Unary, a: Value) -> Value {
     let ty = type_of(builder, a);
     match op {
-        Unary::Neg if ty.is_float() => builder.ins().fneg(a),
+        Unary::Neg if ty.lane_type().is_float() => builder.ins().fneg(a),
         Unary::Neg => builder.ins().ineg(a),
         Unary::Not if ty == types::I8 => builder.ins().icmp_imm_u(IntCC::Equal, a, 0),
         Unary::Not => builder.ins().bnot(a),
-        Unary::Abs if ty.is_float() => builder.ins().fabs(a),
+        Unary::Abs if ty.lane_type().is_float() => builder.ins().fabs(a),
         Unary::Abs => builder.ins().iabs(a),
         Unary::Sqrt => builder.ins().sqrt(a),
         Unary::Floor => builder.ins().floor(a),

@@ -19,7 +19,7 @@ macro_rules! as_on_the_jvm {
     )+};
 }
 
-as_on_the_jvm!(checks, dispatch, optimised, unwinding);
+as_on_the_jvm!(checks, dispatch, optimised, reused, unwinding);
 
 #[test]
 fn an_uncaught_exception_prints_each_call_even_if_it_was_inlined() {

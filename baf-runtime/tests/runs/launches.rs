@@ -105,6 +105,19 @@ fn an_array_moves_only_when_the_other_side_touches_it() {
 }
 
 #[test]
+fn a_counted_loop_claims_its_arrays_before_it_drops_their_checks() {
+    let main = "int[] a = new int[100], b = new int[100];
+        for (int i = 0; i < b.length; i++) b[i] = i;
+        add(a, b);
+        for (int i = 0; i < b.length; i++) b[i] *= 2;
+        add(a, b);
+        int sum = 0;
+        for (int i = 0; i < a.length; i++) sum += a[i];
+        System.out.println(sum);";
+    assert_eq!(remotely(Setup::default(), ADD, main).0.output(), "14850\n");
+}
+
+#[test]
 fn a_kernel_without_the_mark_runs_on_the_cores_and_sees_the_accelerators_work() {
     let main = "int[] a = new int[2], b = {1, 2};
         add(a, b);

@@ -7,6 +7,7 @@ mod files;
 mod heap;
 mod language;
 mod launches;
+mod loops;
 mod lowering;
 mod numerics;
 mod random;

@@ -163,7 +163,7 @@ fn blocking(seed: u64) -> String {
     )
 }
 
-fn seeds() -> std::ops::Range<u64> {
+pub(crate) fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("JUBI_SEEDS").map_or(1, |count| count.parse().expect("a number of seeds"))
 }
 
@@ -179,14 +179,18 @@ fn blocking_and_collecting_change_nothing() {
 
 #[test]
 fn the_jvm_agrees() {
+    seeds().for_each(|seed| assert_the_jvm_agrees(&never_blocking(seed), Setup::stressed(), seed));
+}
+
+pub(crate) fn assert_the_jvm_agrees(source: &str, setup: Setup, seed: u64) {
     let folder = tempfile::tempdir().unwrap();
-    for seed in seeds() {
-        let (file, source) = (folder.path().join("Test.java"), never_blocking(seed));
-        std::fs::write(&file, &source).unwrap();
-        let Ok(java) = Command::new("java").arg(&file).output() else {
-            return eprintln!("skipped: there is no `java`");
-        };
-        assert!(java.status.success(), "{}", String::from_utf8_lossy(&java.stderr));
-        assert_eq!(Setup::stressed().run(&source).output().as_bytes(), java.stdout, "seed {seed}");
-    }
+    let file = folder.path().join("Test.java");
+    std::fs::write(&file, source).unwrap();
+    let Ok(java) = Command::new("java").arg("-XX:TieredStopAtLevel=1").arg(&file).output() else {
+        return eprintln!("skipped: there is no `java`");
+    };
+    assert!(java.status.success(), "{}", String::from_utf8_lossy(&java.stderr));
+    let (ours, expected) = (setup.run(source).output(), String::from_utf8_lossy(&java.stdout));
+    assert_eq!(ours.lines().zip(expected.lines()).find(|(a, b)| a != b), None, "seed {seed}");
+    assert_eq!(ours.len(), expected.len(), "seed {seed}");
 }

@@ -10,6 +10,7 @@ mod compiler;
 mod emit;
 mod layout;
 mod liveness;
+mod loops;
 mod object;
 mod passes;
 mod requests;

@@ -6,7 +6,8 @@ use jubi_ir::host::HostOp;
 use jubi_ir::{Block, Exit, Label, Nest, Operand, Value};
 
 use super::Emitter;
-use crate::host::passes::is_rare;
+use crate::host::loops::Counted;
+use crate::host::passes::{is_rare, statements};
 use crate::host::requests::Request;
 use crate::scalar;
 
@@ -21,8 +22,8 @@ pub(super) struct Target {
     not_null: Option<Vec<Value>>,
 }
 
-impl Emitter<'_, '_> {
-    pub(super) fn block(&mut self, block: &Block<HostOp>) {
+impl<'a> Emitter<'a, '_> {
+    pub(super) fn block(&mut self, block: &'a Block<HostOp>) {
         block.stmts.iter().for_each(|stmt| self.stmt(stmt));
         match &block.exit {
             Exit::Break(..) | Exit::Continue(..) => {
@@ -52,7 +53,7 @@ impl Emitter<'_, '_> {
         (target.after, arguments)
     }
 
-    pub(super) fn nest(&mut self, label: Label, results: &[Value], nest: &Nest<HostOp>) {
+    pub(super) fn nest(&mut self, label: Label, results: &[Value], nest: &'a Nest<HostOp>) {
         let (after, mark) = (self.block_with(results), self.facts.mark());
         let again = match nest {
             Nest::Loop { params, .. } => Some(self.block_with(params)),
@@ -60,17 +61,17 @@ impl Emitter<'_, '_> {
         };
         self.targets.insert(label, Target { after, again, mark, not_null: None });
         match nest {
-            Nest::Scope(body) => self.block(body),
-            Nest::If { test, then, otherwise } => self.branch(label, *test, [then, otherwise]),
-            Nest::Loop { params, initial, body } => {
-                self.read_lengths(body);
-                let (header, arguments) = self.leave(&Exit::Continue(label, initial.clone()));
-                self.code.ins().jump(header, &arguments);
-
-                self.enter(header, params);
-                self.block(body);
-                self.lengths.clear();
+            Nest::Scope(body) if is_rare(body) => {
+                let start = self.new_block();
+                self.code.ins().jump(start, []);
+                self.arm(start, body);
             }
+            Nest::Scope(body) => self.block(body),
+            Nest::If { test, then, otherwise } => match self.outcome(*test) {
+                Some(outcome) => self.only(outcome, [then, otherwise]),
+                None => self.branch(label, *test, [then, otherwise]),
+            },
+            Nest::Loop { params, initial, body } => self.repeat(label, params, initial, body),
             Nest::Try { body, caught, handler } => {
                 let landing = self.block_with(&[*caught]);
                 self.code.set_cold_block(landing);
@@ -89,9 +90,50 @@ impl Emitter<'_, '_> {
         self.enter(after, results);
     }
 
+    fn repeat(
+        &mut self,
+        label: Label,
+        params: &'a [Value],
+        initial: &[Operand],
+        body: &'a Block<HostOp>,
+    ) {
+        let arguments = match Counted::of(&self.function.body, label, params, body) {
+            Some(counted) => {
+                let checked = self.block_with(params);
+                self.unchecked_rounds(counted, initial, checked);
+                self.code.switch_to_block(checked);
+                params.iter().for_each(|&param| self.values[param] = None);
+                self.code.block_params(checked).iter().map(|&value| value.into()).collect()
+            }
+            None => self.block_arguments(initial),
+        };
+        self.read_lengths(body);
+        let header = self.targets[&label].again.expect("it is a loop");
+        self.code.ins().jump(header, &arguments);
+        self.enter(header, params);
+        self.block(body);
+        self.lengths.clear();
+    }
+
+    pub(super) fn outcome(&self, test: Operand) -> Option<bool> {
+        let assumed = self.unchecked.as_ref().and_then(|copy| copy.counted.outcomes.get(&test));
+        assumed.copied().or_else(|| self.facts.outcome(test))
+    }
+
+    /// Emits the arm for a known outcome. The other's statements keep their numbers.
+    fn only(&mut self, outcome: bool, arms: [&'a Block<HostOp>; 2]) {
+        for (arm, is_taken) in arms.into_iter().zip([outcome, !outcome]) {
+            if is_taken {
+                self.block(arm);
+            } else {
+                self.next_statement += statements(arm) as u32;
+            }
+        }
+    }
+
     /// An arm that only leaves needs no block of its own.
-    fn branch(&mut self, label: Label, test: Operand, arms: [&Block<HostOp>; 2]) {
-        let (mark, cold) = (self.facts.mark(), self.cold);
+    fn branch(&mut self, label: Label, test: Operand, arms: [&'a Block<HostOp>; 2]) {
+        let mark = self.facts.mark();
         let only_leaves = |arm: &Block<HostOp>| arm.stmts.is_empty() && arm.exit.label().is_some();
         let arms = [(arms[0], true), (arms[1], false)];
         let [(then, then_arguments), (otherwise, other_arguments)] = arms.map(|(arm, outcome)| {
@@ -116,17 +158,21 @@ impl Emitter<'_, '_> {
         };
         for ((arm, outcome), start) in arms.into_iter().zip([then, otherwise]) {
             if !only_leaves(arm) {
-                self.cold = cold || is_rare(arm);
-                if self.cold {
-                    self.code.set_cold_block(start);
-                }
-                self.code.switch_to_block(start);
-                self.facts.unwatched = None;
                 self.facts.assume(test, outcome);
-                self.block(arm);
+                self.arm(start, arm);
                 self.facts.forget_since(mark);
             }
         }
+    }
+
+    fn arm(&mut self, start: ir::Block, arm: &'a Block<HostOp>) {
+        let cold = self.cold;
+        self.cold |= is_rare(arm);
+        if self.cold {
+            self.code.set_cold_block(start);
+        }
+        self.enter(start, &[]);
+        self.block(arm);
         self.cold = cold;
     }
 

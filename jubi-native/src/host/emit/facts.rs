@@ -14,6 +14,8 @@ pub(super) struct Facts {
     learnt: Vec<Value>,
     /// For a boolean: a reference, and the outcome that shows it is not null.
     tests: FxHashMap<Value, (Operand, bool)>,
+    /// The tests that have that outcome whenever the reference is not null.
+    exact: EntitySet<Value>,
     objects: FxHashMap<Value, Object>,
     /// An object that is new, or has passed its barrier, since the last call or join.
     pub unwatched: Option<Operand>,
@@ -23,6 +25,7 @@ impl Facts {
     pub fn learn_arith(&mut self, result: Value, arith: Arith) {
         let test = match arith {
             Arith::Compare(op, object, Operand::Const(Const::Null)) => {
+                self.exact.insert(result);
                 Some((object, op == Compare::Ne))
             }
             Arith::Unary(Unary::Not, Operand::Value(test)) => {
@@ -57,6 +60,13 @@ impl Facts {
         {
             self.not_null(object);
         }
+    }
+
+    /// The outcome of a test, if it is known.
+    pub fn outcome(&self, test: Operand) -> Option<bool> {
+        let (object, outcome) =
+            self.tests[&test.as_value().filter(|&it| self.exact.contains(it))?];
+        self.is_not_null(object).then_some(outcome)
     }
 
     pub fn not_null(&mut self, object: Operand) {

@@ -12,8 +12,8 @@ use crate::scalar;
 pub(super) enum Region {
     /// An object's class and extents, and the tables that they index.
     Headers,
-    Fields,
-    Elements,
+    Fields(Storage),
+    Elements(Storage),
     Statics,
     /// What Rust changes in a request: the exchange, and heap words.
     Exchange,
@@ -30,6 +30,27 @@ pub(super) struct Address {
 impl Region {
     pub fn at(self, base: ir::Value, offset: usize) -> Address {
         Address { region: self, base, offset: offset as i32 }
+    }
+
+    fn number(self) -> u32 {
+        let by_type = |storage| match storage {
+            Storage::Ref => 0,
+            Storage::Scalar(scalar) => 2 * (1 + scalar as u32),
+        };
+        match self {
+            Region::Headers => 0,
+            Region::Statics => 1,
+            Region::Exchange => 2,
+            Region::Roots => 3,
+            Region::Fields(storage) => 4 + by_type(storage),
+            Region::Elements(storage) => 5 + by_type(storage),
+        }
+    }
+}
+
+impl Address {
+    pub fn plus(self, bytes: usize) -> Address {
+        Address { offset: self.offset + bytes as i32, ..self }
     }
 }
 
@@ -49,6 +70,10 @@ impl Emitter<'_, '_> {
         let index = self.widen(index);
         let offset = self.code.ins().ishl_imm_u(index, i64::from(bytes.ilog2()));
         self.code.ins().iadd(base, offset)
+    }
+
+    pub(super) fn pointer(&mut self, address: Address) -> ir::Value {
+        self.code.ins().iadd_imm_s(address.base, i64::from(address.offset))
     }
 
     pub(super) fn widen(&mut self, value: ir::Value) -> ir::Value {
@@ -83,8 +108,10 @@ impl Emitter<'_, '_> {
     }
 
     fn flags(&mut self, region: Region) -> MemFlagsData {
-        let data = AliasRegionData { user_id: region as u32, description: "".into() };
-        MemFlagsData::trusted()
+        let data = AliasRegionData { user_id: region.number(), description: "".into() };
+        // A vector of elements is aligned only as one of them is.
+        MemFlagsData::new()
+            .with_notrap()
             .with_alias_region(Some(self.code.func.dfg.alias_regions.insert(data)))
     }
 }

@@ -2,13 +2,17 @@
 
 mod calls;
 mod control;
+mod counted;
 mod facts;
 mod memory;
 mod objects;
 mod places;
 mod roots;
+mod select;
+mod wide;
 
 use control::Target;
+use counted::Unchecked;
 use cranelift_codegen::ir::{self, InstBuilder, types::I64};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use cranelift_frontend::FunctionBuilder;
@@ -50,6 +54,7 @@ struct Emitter<'a, 'f> {
     facts: Facts,
     /// The lengths that were read before the current loop, with zero for a null.
     lengths: FxHashMap<Operand, ir::Value>,
+    unchecked: Option<Unchecked<'a>>,
     roots: Roots,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
     points: Vec<Point>,
@@ -80,6 +85,7 @@ pub(super) fn function<'a>(
         handlers: Vec::new(),
         facts: Facts::default(),
         lengths: FxHashMap::default(),
+        unchecked: None,
         roots: Roots::of(function, code),
         signatures: FxHashMap::default(),
         points: Vec::new(),
@@ -97,8 +103,8 @@ pub(super) fn function<'a>(
     emitter.roots.into_map(emitter.points)
 }
 
-impl Emitter<'_, '_> {
-    fn stmt(&mut self, stmt: &Stmt<HostOp>) {
+impl<'a> Emitter<'a, '_> {
+    fn stmt(&mut self, stmt: &'a Stmt<HostOp>) {
         let statement = Some(self.next_statement);
         self.here = Point { statement, origin: Origin::of(stmt.span), callee: None };
         self.next_statement += 1;
@@ -113,6 +119,7 @@ impl Emitter<'_, '_> {
                     self.facts.learn_op(self.machine, result, op);
                 }
             }
+            StmtKind::Nest { .. } if self.select(stmt) => {}
             StmtKind::Nest { label, results, nest } => self.nest(*label, results, nest),
         }
     }

@@ -54,7 +54,8 @@ impl Emitter<'_, '_> {
         }
         for (position, &item) in items.iter().enumerate() {
             let value = self.operand(item.into());
-            let place = Region::Elements.at(array, object::data_offset(1) + position * bytes);
+            let place =
+                Region::Elements(element).at(array, object::data_offset(1) + position * bytes);
             self.store_as(element, place, value);
         }
         array

@@ -71,11 +71,15 @@ impl Emitter<'_, '_> {
                 (program.statics[id].field.storage, address)
             }
             Place::Field(object, field) => {
-                let address = Region::Fields.at(self.not_null(object), layout.offsets[field]);
-                (program.fields[field].storage, address)
+                let storage = program.fields[field].storage;
+                (storage, Region::Fields(storage).at(self.not_null(object), layout.offsets[field]))
             }
             Place::Element { array, storage, ref indices } => {
-                (storage, self.element(array, storage, indices, access))
+                let unchecked = self.unchecked_element(place);
+                (
+                    storage,
+                    unchecked.unwrap_or_else(|| self.element(array, storage, indices, access)),
+                )
             }
         }
     }
@@ -94,10 +98,7 @@ impl Emitter<'_, '_> {
         let indices = self.operands(indices);
         for (dimension, &index) in (0..).zip(&indices) {
             let may_leave = dimension == 0 && self.may_leave(storage);
-            let limit = match may_leave {
-                true => self.load(I32, Region::Headers.at(base, access.limit_offset())),
-                false => self.header_word(array, base, object::extent_offset(dimension)),
-            };
+            let limit = self.limit(array, storage, dimension, access);
             let within = self.code.ins().icmp(IntCC::UnsignedLessThan, index, limit);
             let check = if may_leave { Self::ensure } else { Self::require };
             check(self, within, Request::Index { dimension, access }, &[base, index]);
@@ -106,7 +107,22 @@ impl Emitter<'_, '_> {
         let position =
             if rank == 1 { indices[0] } else { self.table_position(array, base, &indices) };
         let element = self.indexed(base, position, storage_bytes(storage));
-        Region::Elements.at(element, object::data_offset(rank))
+        Region::Elements(storage).at(element, object::data_offset(rank))
+    }
+
+    /// What an index is compared with.
+    pub(super) fn limit(
+        &mut self,
+        array: Operand,
+        storage: Storage,
+        dimension: u8,
+        access: Access,
+    ) -> ir::Value {
+        let base = self.operand(array);
+        match dimension == 0 && self.may_leave(storage) {
+            true => self.load(I32, Region::Headers.at(base, access.limit_offset())),
+            false => self.header_word(array, base, object::extent_offset(dimension)),
+        }
     }
 
     /// Reads the lengths of the arrays that an innermost loop indexes and does not define.

@@ -1,4 +1,4 @@
-//! Loads a static, a field or a row once, before a loop that cannot change it.
+//! Loads a static, a field, a length or a row once, before a loop that cannot change it.
 //!
 //! ```text
 //! loop { … o.f … }        becomes        v = o instanceof C ? o.f : 0; loop { … check o; v … }
@@ -13,7 +13,7 @@ use jubi_ir::{Arith, Binary, Block, Body, Compare, Const, Exit, Label, Nest, Ope
 use jubi_ir::{Stmt, StmtKind, Storage, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{NULL, empty_block, op};
+use super::{NULL, empty_block, is_rare, may_change_anything, op};
 use crate::host::Machine;
 
 pub(super) fn hoist_loads(machine: &Machine, body: &mut Body<HostOp>) {
@@ -41,6 +41,8 @@ enum Source {
     Field(Operand, FieldId),
     /// An array of references, and an index.
     Row(Operand, Operand),
+    /// An array, and what its elements are.
+    Length(Operand, Storage),
 }
 
 type Stmts = Vec<Stmt<HostOp>>;
@@ -49,6 +51,9 @@ type Stmts = Vec<Stmt<HostOp>>;
 #[derive(Default)]
 struct Loop {
     calls: bool,
+    /// Whether it calls on the way to a `throw`, which matters only if the loop may go on.
+    calls_to_throw: bool,
+    catches: bool,
     defined: FxHashSet<Value>,
     /// References that may not be of the type that the loop uses them as.
     tested: FxHashSet<Operand>,
@@ -62,12 +67,16 @@ struct Loop {
 impl Loop {
     fn of(stmt: &Stmt<HostOp>) -> Loop {
         let mut this = Loop::default();
-        this.note(stmt);
-        stmt.blocks().for_each(|body| body.walk(&mut |stmt| this.note(stmt)));
+        this.note(stmt, false);
+        this.calls |= this.calls_to_throw && this.catches;
         this
     }
 
-    fn note(&mut self, stmt: &Stmt<HostOp>) {
+    fn note(&mut self, stmt: &Stmt<HostOp>, rare: bool) {
+        for block in stmt.blocks() {
+            let rare = is_rare(block);
+            block.stmts.iter().for_each(|inner| self.note(inner, rare));
+        }
         self.defined.extend(stmt.results());
         match &stmt.kind {
             StmtKind::Op(_, op) => match *op {
@@ -76,14 +85,14 @@ impl Loop {
                 HostOp::Store(Place::Element { storage: Storage::Ref, .. }, _) => {
                     self.stores_rows = true
                 }
-                HostOp::Call(..) | HostOp::CallVirtual(..) | HostOp::CallNative(..) => {
-                    self.calls = true
-                }
-                HostOp::Initialise(_) | HostOp::Launch { .. } => self.calls = true,
-                _ => {}
+                _ if rare => self.calls_to_throw |= may_change_anything(op),
+                _ => self.calls |= may_change_anything(op),
             },
             StmtKind::Nest { nest: Nest::Loop { params, .. }, .. } => self.defined.extend(params),
-            StmtKind::Nest { nest: Nest::Try { caught, .. }, .. } => self.defined.extend([caught]),
+            StmtKind::Nest { nest: Nest::Try { caught, .. }, .. } => {
+                self.defined.insert(*caught);
+                self.catches = true;
+            }
             StmtKind::Nest { .. } | StmtKind::Arith(..) => {}
         }
     }
@@ -103,6 +112,11 @@ impl Loop {
                 }
                 _ => return None,
             },
+            StmtKind::Op(_, HostOp::Extent { array, element, rank: 1, .. })
+                if !self.tested.contains(&array) =>
+            {
+                Source::Length(array, element)
+            }
             _ => return None,
         };
         let mut values = stmt.operands().into_iter().filter_map(Operand::as_value);
@@ -127,6 +141,9 @@ impl Hoister<'_> {
     }
 
     fn empty_out(&mut self, block: &mut Block<HostOp>, this: &mut Loop) {
+        if is_rare(block) {
+            return;
+        }
         for mut stmt in std::mem::take(&mut block.stmts) {
             stmt.visit_operands_mut(&mut |operand| self.rename(operand));
             stmt.blocks_mut().for_each(|inner| self.empty_out(inner, this));
@@ -160,20 +177,17 @@ impl Hoister<'_> {
                 let load = HostOp::Load(Place::Field(object, field));
                 self.if_else_zero(test, ty, out, |this, out| this.op(load, ty, out))
             }
-            Source::Row(array, index) => {
+            Source::Length(array, element) => {
                 let exists = self.compare(Compare::Ne, array, NULL, out);
-                self.if_else_zero(exists, ty, out, |this, out| {
-                    let extent =
-                        HostOp::Extent { array, element: Storage::Ref, rank: 1, dimension: 0 };
-                    let length = this.op(extent, Type::I32, out);
-                    let below = this.compare(Compare::Lt, index, length, out);
-                    let above = this.compare(Compare::Ge, index, Operand::int(0), out);
-                    let within =
-                        this.arith(Arith::Binary(Binary::And, below, above), Type::Bool, out);
-                    this.if_else_zero(within, ty, out, |this, out| {
-                        this.op(row(array, index), ty, out)
-                    })
-                })
+                let extent = HostOp::Extent { array, element, rank: 1, dimension: 0 };
+                self.if_else_zero(exists, ty, out, |this, out| this.op(extent, ty, out))
+            }
+            Source::Row(array, index) => {
+                let length = self.compute(Source::Length(array, Storage::Ref), Type::I32, out);
+                let below = self.compare(Compare::Lt, index, length, out);
+                let above = self.compare(Compare::Ge, index, Operand::int(0), out);
+                let within = self.arith(Arith::Binary(Binary::And, below, above), Type::Bool, out);
+                self.if_else_zero(within, ty, out, |this, out| this.op(row(array, index), ty, out))
             }
         }
     }
@@ -181,7 +195,9 @@ impl Hoister<'_> {
     fn leave_check(&mut self, source: Source, value: Operand, out: &mut Stmts) {
         match source {
             Source::Arith(_) | Source::Static(_) => {}
-            Source::Field(object, _) => out.push(op(None, HostOp::NullCheck(object), self.span)),
+            Source::Field(object, _) | Source::Length(object, _) => {
+                out.push(op(None, HostOp::NullCheck(object), self.span))
+            }
             // A null may stand for a failed test, so the load is then made for its checks.
             Source::Row(array, index) => {
                 let missing = self.compare(Compare::Eq, value, NULL, out);

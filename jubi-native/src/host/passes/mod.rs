@@ -4,7 +4,9 @@ mod escape;
 mod hoist;
 mod inline;
 mod resume;
+mod reuse;
 mod suspend;
+mod thread;
 
 use cranelift_entity::PrimaryMap;
 
@@ -28,7 +30,9 @@ pub(super) fn optimise(
     let source = resumed.as_ref().unwrap_or(&machine.program.functions[id]);
     let mut function = inline::inline(machine, id, source, origins);
     escape::replace_local_objects(&machine.program, &mut function);
+    reuse::reuse_values(&mut function.body);
     hoist::hoist_loads(machine, &mut function.body);
+    thread::thread_conditions(&mut function.body);
     function
 }
 
@@ -45,6 +49,25 @@ pub(super) fn is_rare(block: &Block<HostOp>) -> bool {
     let last = block.stmts.last().map(|stmt| &stmt.kind);
     matches!(last, Some(StmtKind::Op(None, HostOp::Throw(_) | HostOp::Load(_))))
         && block.stmts.iter().all(|stmt| stmt.blocks().next().is_none())
+}
+
+/// Whether an operation runs code that is not in sight.
+pub(super) fn may_change_anything(op: &HostOp) -> bool {
+    matches!(
+        op,
+        HostOp::Call(..)
+            | HostOp::CallVirtual(..)
+            | HostOp::CallNative(..)
+            | HostOp::Initialise(_)
+            | HostOp::Launch { .. }
+    )
+}
+
+/// How many statements a block has, at any depth.
+pub(super) fn statements(block: &Block<HostOp>) -> usize {
+    let mut count = 0;
+    block.walk(&mut |_| count += 1);
+    count
 }
 
 pub(super) fn is_loop(stmt: &Stmt<HostOp>) -> bool {
