@@ -12,6 +12,7 @@ use crate::{Arith, Binary, Compare, Const, Span, Type, Unary, passes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Var(usize);
 
+#[derive(Clone)]
 pub struct Builder<O> {
     /// Given to each statement that is added.
     pub span: Span,
@@ -22,12 +23,14 @@ pub struct Builder<O> {
     nests: Vec<OpenNest<O>>,
 }
 
+#[derive(Clone)]
 struct OpenBlock<O> {
     stmts: Vec<Stmt<O>>,
     /// Once set, what is added to the block is unreachable and is dropped.
     exit: Option<Exit>,
 }
 
+#[derive(Clone)]
 struct OpenNest<O> {
     label: Label,
     span: Span,
@@ -38,6 +41,7 @@ struct OpenNest<O> {
     first_value: Value,
 }
 
+#[derive(Clone)]
 enum OpenKind<O> {
     Scope,
     Then(Operand),

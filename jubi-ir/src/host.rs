@@ -153,6 +153,9 @@ pub struct Site {
     /// `(envelope: ref, iteration: int)`. The envelope is an object with a field for each
     /// variable that the loop takes from the code around it, `this` included.
     pub function: FuncId,
+    /// `(envelope: ref)`. It evaluates the loop's bound and step, and is only ever analysed: Java
+    /// would evaluate them again after each iteration. `None` if they are constants.
+    pub header: Option<FuncId>,
     /// The trip count, where it is a constant. [`crate::link`] fills it in.
     pub count: Option<i32>,
 }
@@ -198,6 +201,11 @@ pub enum HostOp {
     CallVirtual(Selector, Vec<Operand>),
     CallNative(NativeId, Vec<Operand>),
     NullCheck(Operand),
+    /// Throws unless `0 <= index < extent`.
+    CheckIndex {
+        index: Operand,
+        extent: Operand,
+    },
     InstanceOf(Operand, ClassId),
     /// Throws unless the operand is null or an instance of the class.
     CheckCast(Operand, ClassId),
@@ -265,6 +273,10 @@ impl Op for HostOp {
             | HostOp::InstanceOf(operand, _)
             | HostOp::CheckCast(operand, _)
             | HostOp::Throw(operand) => visit(operand),
+            HostOp::CheckIndex { index, extent } => {
+                visit(index);
+                visit(extent);
+            }
             HostOp::Launch { envelope, count, .. } => {
                 visit(envelope);
                 visit(count);

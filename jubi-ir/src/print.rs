@@ -256,6 +256,7 @@ fn describe_host_op(program: &Program, names: &Names<'_, HostOp>, op: &HostOp) -
             format!("virtual {}", program.selectors[*selector].name)
         }
         HostOp::CallNative(native, _) => format!("native {}", program.natives[*native].name),
+        HostOp::CheckIndex { .. } => "check_index".to_owned(),
         HostOp::NullCheck(_) => "null_check".to_owned(),
         HostOp::InstanceOf(_, of) => format!("instanceof {}", class(of)),
         HostOp::CheckCast(_, of) => format!("cast {}", class(of)),

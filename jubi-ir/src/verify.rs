@@ -95,6 +95,7 @@ impl Program {
             HostOp::NullCheck(_) | HostOp::CheckCast(..) | HostOp::Throw(_) => {
                 (vec![Type::Ref], None)
             }
+            HostOp::CheckIndex { .. } => (vec![Type::I32; 2], None),
             HostOp::InstanceOf(..) => (vec![Type::Ref], Some(Type::Bool)),
             HostOp::Initialise(_) => (vec![], None),
             HostOp::Launch { .. } => (vec![Type::Ref, Type::I32], None),

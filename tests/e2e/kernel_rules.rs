@@ -175,3 +175,59 @@ fn the_chip_refuses_floats_and_data_beyond_its_memory() {
     });
     assert_snapshot!(refusals.concat());
 }
+
+#[test]
+fn a_bound_or_step_that_could_change_is_refused() {
+    assert_snapshot!(rejected(
+        "static int n = 4;
+         static int next() { return n++; }
+         static class Shape { int size = 4; int size() { return 4; } void grow() {} }
+         static class Blob extends Shape { int size() { return size; } void grow() { size++; } }",
+        "int a[8], m = 4, NPE = 2; Shape shape = new Blob();
+         parallelfor (int i = 0; i < m--; i++) a[i] = 0;
+         parallelfor (int i = 0; i < next(); i++) a[i] = 0;
+         parallelfor (int i = 0; i < 8; i += m) m++;
+         parallelfor (int i = 0; i < Math.max(a[0], 1); i++) a[i] = 0;
+         parallelfor (int i = 0; i < shape.size(); i++) shape.grow();
+         #jubi { NPE++; }"
+    ));
+}
+
+#[test]
+fn a_bound_may_be_changed_under_another_name_only_at_the_launch() {
+    assert_snapshot!(fails_at_launch(
+        "static void clear(int[] a, int[] size) { #jubi parallelfor (int i = 0; i < size[0]; i++) a[i] = 0; }",
+        "int a[2] = {2, 2}, size[1] = {1};
+         clear(a, size);
+         System.out.println(a[0] + \" \" + a[1]);
+         clear(size, size);"
+    ));
+}
+
+#[test]
+fn a_bound_may_read_what_a_kernel_could_not() {
+    let source = program(
+        "static int sum(int[] a, int n) { int s = 0; parallelfor (int i = 0; i < n; i++) s += a[i]; return s; }",
+        "int a[4], b[4]; int[][][] cube = new int[1][1][2]; var list = new java.util.ArrayList<>(java.util.List.of(1));
+         #jubi parallelfor (int i = 0; i < cube[0][0].length + \"x\".length(); i += list.size()) a[i] = i + 1;
+         #jubi parallelfor (int i = 0; i < a[2]; i++) b[i] = sum(a, i);
+         System.out.println(java.util.Arrays.toString(b));",
+    );
+    let scratch = Scratch::with("rules.jubi", &source);
+    for mode in MODES {
+        assert_eq!(
+            scratch.jubic(&[&["run", "rules.jubi"], mode].concat()).printed(),
+            "[0, 1, 3, 0]\n"
+        );
+    }
+}
+
+#[test]
+fn the_length_of_a_missing_row_is_out_of_bounds() {
+    assert_snapshot!(fails_at_launch(
+        "",
+        "int w[2][3], a[3], row = 2;
+         try { a[0] = w[row].length; } catch (RuntimeException e) { System.out.println(e); }
+         #jubi parallelfor (int i = 0; i < 3; i++) a[i] = w[i].length;"
+    ));
+}

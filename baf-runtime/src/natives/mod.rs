@@ -42,6 +42,7 @@ pub(crate) fn named(name: &str) -> Native {
         "Runtime.fail" => fail,
         "Spy.isWatching" => |vm, _| Ok(vm.options.trace.is_some().into()),
         "Spy.write" => platform::trace,
+        "String.literal" => text::literal,
         "System.copy" => arrays::copy,
         "System.exit" => exit,
         "System.identity" => |vm, arguments| Ok(vm.heap.identity(arguments.object(0)).into()),

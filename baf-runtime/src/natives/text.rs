@@ -1,7 +1,7 @@
-//! Text that only Rust has: the names of classes, and the shortest digits of floats.
+//! Text that only Rust has: the names of classes, the literals, and the shortest digits of floats.
 
 use jubi_ir::host::ClassId;
-use jubi_native::host::Stop;
+use jubi_native::host::{Runtime, Stop};
 
 use super::Arguments;
 use crate::vm::Vm;
@@ -26,4 +26,11 @@ pub(super) fn parse(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let value =
         if arguments.boolean(1) { text.parse::<f32>().map(f64::from) } else { text.parse() };
     Ok(value.unwrap_or(f64::NAN).to_bits())
+}
+
+/// `(chars)`. The string literal with that text, or null if the program has none.
+pub(super) fn literal(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    let wanted: &[u16] = arguments.elements(vm, 0)?;
+    let found = vm.machine.program().texts.iter().find(|(_, text)| **text == wanted);
+    Ok(found.map(|(id, _)| id).map_or(0, |id| vm.text(id).word()))
 }

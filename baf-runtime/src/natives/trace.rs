@@ -1,7 +1,7 @@
 //! Stack traces: captured as numbers when an exception is made, and put into words if it is printed.
 
 use jubi_ir::Span;
-use jubi_ir::host::Function;
+use jubi_ir::host::{Function, Program};
 use jubi_native::host::{Blocked, Origin, Runtime, Stop, data_offset};
 
 use super::Arguments;
@@ -30,9 +30,7 @@ pub(super) fn describe(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
         .filter(|&(function, _)| Some(function) != program.entry)
         .map(|(function, span)| (&program.functions[function], span))
         .filter(|(function, _)| !is_machinery(function))
-        .skip_while(|(function, _)| {
-            function.signature.name.ends_with(".<init>") && function.in_library
-        })
+        .skip_while(|(function, _)| constructs_exception(program, function))
         .take(MAX_FRAMES)
         .map(|(function, span)| line(vm, function, span));
     Ok(arguments.fill(1, &lines.collect::<String>()))
@@ -59,6 +57,13 @@ fn blocked_by_user(vm: &Vm, arguments: Arguments) -> impl DoubleEndedIterator<It
 fn line(vm: &Vm, function: &Function, span: Span) -> String {
     let (file, line) = span.locate(vm.sources);
     format!("\tat {}({file}:{line})\n", function.signature.name)
+}
+
+fn constructs_exception(program: &Program, function: &Function) -> bool {
+    let Some(name) = function.signature.name.strip_suffix(".<init>") else { return false };
+    let class = program.classes.values().find(|class| class.name == name);
+    let mut lineage = std::iter::successors(class, |class| Some(&program.classes[class.parent?]));
+    lineage.any(|class| class.name == "java.lang.Throwable")
 }
 
 fn is_machinery(function: &Function) -> bool {

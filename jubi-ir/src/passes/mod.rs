@@ -57,6 +57,8 @@ pub(crate) fn simplify_kernel(body: &mut Body<KernelOp>, checks: Checks) {
 pub(crate) fn retain_marked<T>(items: &mut Vec<T>, kept: &[bool]) {
     let mut marks = kept.iter();
     items.retain(|_| marks.next() == Some(&true));
+    // An exit starts with every variable in scope, and keeps few.
+    items.shrink_to_fit();
 }
 
 /// The values that a statement defines, at any depth.

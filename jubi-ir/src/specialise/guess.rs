@@ -3,9 +3,13 @@
 //! Each variable, field and array gets the allocations that may reach it, and the first constant
 //! that does. The classes that follow from it are sure; sizes and contents are only likely.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
-use crate::host::{ClassId, FieldId, FuncId, HostOp, Place, Program, SiteId, Slot, StaticId};
+use crate::host::{
+    ClassId, FieldId, FuncId, HostOp, Place, Program, Selector, SiteId, Slot, StaticId,
+};
 use crate::{Block, Const, Exit, Joins, Nest, Op, Operand, StmtKind, Storage, Value};
 
 /// More allocations than this reaching one place are not told apart.
@@ -27,6 +31,9 @@ pub(super) enum Holder {
     Value(FuncId, Value),
     Slot(FuncId, Slot),
     Result(FuncId),
+    /// Every call of a virtual method meets every body of it here, rather than pair by pair.
+    Argument(Selector, usize),
+    Answer(Selector),
     Static(StaticId),
     Field(FieldId),
     /// The elements of all arrays of references.
@@ -64,7 +71,19 @@ impl Guesses {
         }
         let joins: Vec<Joins> =
             program.functions.values().map(|function| Joins::of(&function.body.root)).collect();
+        let overrides: BTreeSet<_> =
+            program.classes.values().flat_map(|class| &class.methods).collect();
         while std::mem::take(&mut guesses.changed) {
+            for &(&selector, &function) in &overrides {
+                for (position, &param) in program.functions[function].body.params.iter().enumerate()
+                {
+                    guesses.add(
+                        Holder::Value(function, param),
+                        guesses.get(Holder::Argument(selector, position)),
+                    );
+                }
+                guesses.add(Holder::Answer(selector), guesses.get(Holder::Result(function)));
+            }
             for ((function, declared), joins) in program.functions.iter().zip(&joins) {
                 Flow { program, function, joins, guesses: &mut guesses }.block(&declared.body.root);
             }
@@ -171,11 +190,13 @@ impl Flow<'_> {
                     .map(|array| self.guesses.get(Holder::Extent(array, *dimension)))
                     .unwrap_or_default();
             }
-            HostOp::Call(..) | HostOp::CallVirtual(..) => {
-                for callee in self.call(op) {
-                    self.define(result, self.guesses.get(Holder::Result(callee)));
-                }
-                return Guess::default();
+            HostOp::Call(callee, _) => {
+                self.effect(op, None);
+                return self.guesses.get(Holder::Result(*callee));
+            }
+            HostOp::CallVirtual(selector, _) => {
+                self.effect(op, None);
+                return self.guesses.get(Holder::Answer(*selector));
             }
             _ => return Guess::anything(),
         };
@@ -206,17 +227,16 @@ impl Flow<'_> {
             HostOp::Launch { site, count, .. } => {
                 self.guesses.add(Holder::Count(*site), self.get(*count))
             }
-            HostOp::Call(..) | HostOp::CallVirtual(..) => drop(self.call(op)),
+            HostOp::Call(callee, arguments) => {
+                self.pass(*callee, &self.program.functions[*callee].body.params, arguments)
+            }
+            HostOp::CallVirtual(selector, arguments) => {
+                for (position, &argument) in arguments.iter().enumerate() {
+                    self.guesses.add(Holder::Argument(*selector, position), self.get(argument));
+                }
+            }
             _ => {}
         }
-    }
-
-    fn call(&mut self, op: &HostOp) -> Vec<FuncId> {
-        let callees = self.program.callees(op);
-        for &callee in &callees {
-            self.pass(callee, &self.program.functions[callee].body.params, &op.operands());
-        }
-        callees
     }
 
     fn holder(&self, place: &Place) -> Option<Holder> {

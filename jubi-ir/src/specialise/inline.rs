@@ -3,6 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use super::header::Headers;
 use super::memory::{Local, Outer, Reference};
 use super::problem::{MAX_STATEMENTS, Problem};
 use super::resources::Resources;
@@ -27,6 +28,7 @@ pub(super) struct Inliner<'a, W: World> {
     pub locals: Vec<Local>,
     pub code: Builder<KernelOp>,
     pub resources: Resources,
+    pub headers: Headers,
     /// How many constructs are open.
     pub depth: usize,
     calls: Vec<Call>,
@@ -57,11 +59,11 @@ enum Carrier {
 
 pub(super) fn flatten<W: World>(
     program: &Program,
-    site: SiteId,
+    id: SiteId,
     world: &mut W,
     envelope: W::Object,
 ) -> Result<(Kernel, Resources), Vec<Diagnostic>> {
-    let site = &program.sites[site];
+    let site = &program.sites[id];
     let (mut code, mut resources) = (Builder::new(site.span), Resources::default());
     let iteration = code.param(Type::I32);
     let count = site
@@ -75,6 +77,7 @@ pub(super) fn flatten<W: World>(
         locals,
         code,
         resources,
+        headers: Headers::default(),
         depth: 0,
         calls,
         problems,
@@ -82,7 +85,7 @@ pub(super) fn flatten<W: World>(
     };
     let envelope =
         Reference::Outer(Outer { id: ObjectId::new(0), name: String::new(), declared_in: None });
-    inliner.call(site.function, vec![Item::Reference(envelope), Item::Scalar(iteration.into())]);
+    inliner.iteration(id, Item::Reference(envelope), Item::Scalar(iteration.into()));
 
     let Inliner { code, mut resources, mut problems, statements, .. } = inliner;
     if statements > MAX_STATEMENTS {
@@ -120,6 +123,7 @@ impl Item {
 impl<W: World> Inliner<'_, W> {
     /// Inside the library, the fault is put down to the user's call.
     pub fn report(&mut self, problem: Problem) {
+        let Some(problem) = self.headers.judge(problem) else { return };
         let functions = self.calls.iter().map(|call| call.function);
         let library_call = functions
             .rev()
@@ -127,7 +131,13 @@ impl<W: World> Inliner<'_, W> {
             .last();
         let name = |function: FuncId| self.program.functions[function].signature.name.clone();
         let problem = match (library_call, problem) {
-            (None, problem) | (_, problem @ Problem::WritesInput { .. }) => problem,
+            (None, problem)
+            | (
+                _,
+                problem @ (Problem::WritesInput { .. }
+                | Problem::HeaderVaries
+                | Problem::ChangesHeader { .. }),
+            ) => problem,
             (Some(function), Problem::Exception) => Problem::Throws(name(function)),
             (Some(function), _) => Problem::Effect(name(function)),
         };
@@ -183,7 +193,7 @@ impl<W: World> Inliner<'_, W> {
         self.program.functions[call.function].body.types[value]
     }
 
-    fn call(&mut self, id: FuncId, arguments: Vec<Item>) -> Option<Item> {
+    pub fn call(&mut self, id: FuncId, arguments: Vec<Item>) -> Option<Item> {
         let function = &self.program.functions[id];
         if self.calls.iter().any(|call| call.function == id) {
             self.report(Problem::Recursion(function.signature.name.clone()));
@@ -245,7 +255,7 @@ impl<W: World> Inliner<'_, W> {
         let iteration = self.code.get(counter);
         let more = self.code.compare(Compare::Lt, iteration, count);
         self.code.break_unless(more, label);
-        self.call(self.program.sites[site].function, vec![envelope, Item::Scalar(iteration)]);
+        self.iteration(site, envelope, Item::Scalar(iteration));
         let next = self.code.binary(Binary::Add, iteration, Operand::int(1));
         self.code.set(counter, next);
         self.depth -= 1;

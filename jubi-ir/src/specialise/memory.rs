@@ -84,7 +84,10 @@ impl<W: World> Inliner<'_, W> {
     pub fn op(&mut self, op: &HostOp) -> Option<Item> {
         match op {
             HostOp::Load(place) => return self.load(place),
-            HostOp::Store(place, value) => self.store(place, self.item(*value))?,
+            HostOp::Store(place, value) => {
+                self.note_store(place);
+                self.store(place, self.item(*value))?
+            }
             HostOp::New(class) => return Some(Item::Reference(self.new_local(*class))),
             HostOp::NewArray(..) | HostOp::ArrayLiteral(..) => self.report(Problem::Allocation),
             HostOp::Text(_) => self.report(Problem::Text),
@@ -101,6 +104,10 @@ impl<W: World> Inliner<'_, W> {
                 self.report(Problem::Effect(self.program.natives[*native].name.clone()))
             }
             HostOp::NullCheck(object) => drop(self.present(self.reference(*object))),
+            HostOp::CheckIndex { index, extent } => {
+                let (index, extent) = (self.scalar(*index), self.scalar(*extent));
+                self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
+            }
             HostOp::InstanceOf(object, class) => {
                 return Some(Item::Scalar(
                     Const::Bool(self.is_instance(*object, *class)?.unwrap_or(false)).into(),
@@ -202,6 +209,7 @@ impl<W: World> Inliner<'_, W> {
         let Storage::Scalar(scalar) = self.storage(place)? else {
             return self.load_reference(place).map(Item::Reference);
         };
+        self.note_load(place);
         Some(Item::Scalar(match self.locate(place, scalar)? {
             Location::Variable(variable) => self.code.get(variable),
             Location::Element { element, .. } => {

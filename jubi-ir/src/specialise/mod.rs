@@ -6,6 +6,7 @@
 
 mod binding;
 mod guess;
+mod header;
 mod inline;
 mod memory;
 mod problem;

@@ -27,6 +27,11 @@ pub(super) enum Problem {
     DeepMember,
     BadCast(String),
     TooLarge,
+    /// The bound or the step does more than read.
+    HeaderVaries,
+    ChangesHeader {
+        read: Span,
+    },
 }
 
 impl Problem {
@@ -92,6 +97,16 @@ impl Problem {
                 format!("this cast to `{class}` fails for the object that the kernel is given"),
                 "test with `instanceof` first",
             ),
+            Problem::HeaderVaries => (
+                "J0320",
+                "the bound or step of a `parallelfor` might differ each time it is evaluated".into(),
+                "compute it into a variable before the loop",
+            ),
+            Problem::ChangesHeader { .. } => (
+                "J0320",
+                "this may change the bound or step of its `parallelfor`".into(),
+                "copy that to another variable before the loop",
+            ),
             Problem::TooLarge => (
                 "J0309",
                 format!("this kernel has over {MAX_STATEMENTS} operations once its calls are inlined"),
@@ -100,6 +115,7 @@ impl Problem {
         };
         let context = match self {
             Problem::WritesInput { declared, .. } => Some(declared.label("declared `in` here")),
+            Problem::ChangesHeader { read } => Some(read.label("read here")),
             _ => {
                 (!kernel.contains(span)).then(|| kernel.opening().label("reached from this kernel"))
             }

@@ -20,7 +20,7 @@ pub(super) enum Source {
     Buffer(Origin),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Resources {
     pub binding: Binding,
     pub uniforms: Vec<Uniform>,

@@ -133,6 +133,6 @@ pub(super) fn may_collect(op: &HostOp) -> bool {
         HostOp::Initialise(_) => true,
         HostOp::Load(_) | HostOp::Store(..) | HostOp::Extent { .. } | HostOp::Text(_) => false,
         HostOp::NullCheck(_) | HostOp::InstanceOf(..) | HostOp::CheckCast(..) => false,
-        HostOp::Throw(_) | HostOp::Launch { .. } => false,
+        HostOp::CheckIndex { .. } | HostOp::Throw(_) | HostOp::Launch { .. } => false,
     }
 }

@@ -64,17 +64,16 @@ impl<'a> Checker<'a> {
         Some(Meaning::Element(self.erased(value), indices, element))
     }
 
-    /// `w[i].length`. Every row has the same, so the indices matter only for their effects.
+    /// `w[i].length`. Every row has the same, so the indices are only checked.
     pub(super) fn row_length(&mut self, table: Value, indices: Vec<Expr>) -> Expr {
         let (mut stmts, dimension) = (Vec::new(), indices.len() as u8);
         let table = self.erased(table);
-        let has_effect =
-            |it: &Expr| !matches!(it.kind, ExprKind::Const(_) | ExprKind::Get(Place::Local(_)));
-        if !indices.iter().any(has_effect) {
-            return emit::extent(table, dimension);
-        }
         let table = self.frame.keep(table, &mut stmts);
-        stmts.extend(indices.into_iter().map(emit::evaluate));
+        for (dimension, index) in (0..).zip(indices) {
+            let (span, extent) = (index.span, emit::extent(table.clone(), dimension));
+            let check = self.library_call("jubi.Runtime", "checkIndex", vec![index, extent], span);
+            stmts.push(emit::evaluate(check));
+        }
         emit::sequence(stmts, emit::extent(table, dimension))
     }
 
@@ -197,7 +196,14 @@ impl<'a> Checker<'a> {
     pub(super) fn clone_array(&mut self, array: Value, span: Span) -> Value {
         let (ty, mut stmts) = (array.ty.clone(), Vec::new());
         let original = self.frame.keep(self.erased(array), &mut stmts);
-        let kind = ExprKind::NewArray(vec![emit::extent(original.clone(), 0)]);
+        let length = emit::extent(original.clone(), 0);
+        // An array of references may be of a narrower class than its type says.
+        if !matches!(element_type(&original.ty), Type::Scalar(_)) {
+            let copy =
+                self.library_call("java.lang.Object", "duplicate", vec![original, length], span);
+            return Value { expr: emit::sequence(stmts, self.cast(copy, self.erase(&ty))), ty };
+        }
+        let kind = ExprKind::NewArray(vec![length]);
         let copy = self.frame.keep(Expr { kind, ty: original.ty.clone(), span }, &mut stmts);
         let label = self.frame.labels.push(());
         self.each_element(original, label, &mut stmts, |_, index, element| {

@@ -3,13 +3,13 @@
 use jubi_ir::{Scalar, Span};
 
 use super::expr::{Value, without_parens};
-use super::frame::{Role, Written};
+use super::frame::Role;
 use super::names::{FieldUse, Meaning};
 use super::problem::Problem;
 use super::ty::Ty;
 use super::{Checker, emit};
 use crate::syntax::ast::{self, BinaryOp, ExprKind as Form};
-use crate::typed::{Expr, ExprKind, Place, Stmt, StmtKind, Type};
+use crate::typed::{Expr, Place, Stmt, StmtKind, Type};
 
 /// What is being assigned to.
 struct Destination {
@@ -25,18 +25,6 @@ enum Yield {
     Nothing,
     Old,
     New,
-}
-
-/// The variable at the root of a place, and how many indices follow it.
-pub fn root(place: &Place) -> Option<(Written, usize)> {
-    match place {
-        Place::Local(local) => Some((Written::Local(*local), 0)),
-        Place::Static(field) | Place::Field(_, field) => Some((Written::Field(*field), 0)),
-        Place::Element(array, _) => match &array.kind {
-            ExprKind::Get(array) => root(array).map(|(variable, depth)| (variable, depth + 1)),
-            _ => None,
-        },
-    }
 }
 
 impl<'a> Checker<'a> {
@@ -152,6 +140,7 @@ impl<'a> Checker<'a> {
                     self.report(span, Problem::Captured { name: variable.name.to_owned() });
                     return None;
                 }
+                self.frame.assignments.push((variable.local, span));
                 let stored = self.frame.locals[variable.local].ty.clone();
                 Destination { place: Place::Local(variable.local), ty: variable.ty.clone(), stored }
             }
@@ -176,10 +165,6 @@ impl<'a> Checker<'a> {
                 return None;
             }
         };
-        self.frame
-            .effects
-            .writes
-            .extend(root(&destination.place).map(|(it, depth)| (it, depth, span)));
         Some(destination)
     }
 

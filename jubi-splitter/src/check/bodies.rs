@@ -11,7 +11,8 @@ use super::ty::Ty;
 use super::{Checker, emit};
 use crate::syntax::ast::{self, Member, Modifier, StmtKind as Statement};
 use crate::typed::{
-    Body, ClassId, Dispatch, Expr, FieldId, MethodId, MethodKind, Place, Stmt, StmtKind, Type,
+    Body, Catch, ClassId, Dispatch, Expr, FieldId, Local, MethodId, MethodKind, Place, Stmt,
+    StmtKind, Type,
 };
 
 impl<'a> Checker<'a> {
@@ -280,7 +281,25 @@ impl<'a> Checker<'a> {
         self.methods[method].throws = allowed.into_iter().map(Ty::plain).collect();
         let blanks: Vec<_> =
             self.blank_finals(class, is_static).into_iter().map(|it| (it, false)).collect();
-        self.finish_body(method, stmts, &blanks)
+        let mut body = self.finish_body(method, stmts, &blanks);
+        if is_static && !self.in_library(class) {
+            self.wrap_failure(&mut body, self.program.methods[method].span);
+        }
+        body
+    }
+
+    /// JLS 12.4.2: what a class's initialiser throws becomes an `ExceptionInInitializerError`.
+    fn wrap_failure(&mut self, body: &mut Body, span: Span) {
+        let Some(class) = self.library_class("java.lang.Exception", span) else { return };
+        let ty = Type::Class(class);
+        let caught =
+            body.locals.push(Local { name: String::new(), span, ty: ty.clone(), direction: None });
+        let args = vec![emit::get(Place::Local(caught), ty, span)];
+        let fail =
+            emit::evaluate(self.library_call("jubi.Runtime", "initialiserFailed", args, span));
+        let catches = vec![Catch { classes: vec![class], caught, body: vec![fail] }];
+        let guarded = StmtKind::Try { body: take(&mut body.stmts), catches, finally: None };
+        body.stmts.push(emit::stmt(guarded, span));
     }
 
     fn initialise_field(&mut self, declarator: &'a ast::Declarator, out: &mut Vec<Stmt>) {
@@ -309,7 +328,6 @@ impl<'a> Checker<'a> {
     ) -> Body {
         stmts.splice(0..0, take(&mut self.frame.hoisted));
         self.check_uncaught(&self.methods[method].throws.clone());
-        self.effects.insert(method, take(&mut self.frame.effects));
         let (locals, params) = (take(&mut self.frame.locals), take(&mut self.frame.params));
         let body = Body { locals, params, stmts };
         let mut assigned: Vec<_> = blanks.iter().map(|blank| blank.0).collect();

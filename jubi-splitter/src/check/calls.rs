@@ -136,7 +136,14 @@ impl<'a> Checker<'a> {
         }
         let via = if let Receiver::Object(_) = receiver { Via::Object(&site) } else { Via::Class };
         let request = Request { site: &site, via, type_args, args: &args, span: name.span };
-        let selected = self.select(&candidates, &request);
+        let mut selected = self.select(&candidates, &request);
+        // JLS 4.3.2.
+        if let Some(Selection { method, result: Ty::Class(_, arguments), .. }) = &mut selected
+            && name.text == "getClass"
+            && self.owner(*method) == self.object
+        {
+            *arguments = [Ty::Wildcard(ast::Bound::Extends, self.raw(&site).into())].into();
+        }
         match selected.and_then(|it| Some((self.callee(receiver, it.method, name)?, it))) {
             Some((callee, selection)) => self.invocation(callee, selection, args, span),
             None => Poly::Value(self.invalid(span)),
@@ -205,14 +212,17 @@ impl<'a> Checker<'a> {
 
     pub(super) fn complete_call(&mut self, call: Invocation<'a>) -> Value {
         let Invocation { callee, selection, args, span, .. } = call;
-        let args = self.complete_arguments(args, &selection, span);
-        self.frame.effects.calls.push((selection.method, span));
         for thrown in &selection.throws {
             // JLS 18.4: an exception that nothing constrains is an unchecked one.
-            if !matches!(*thrown, Ty::Unknown(unknown) if self.unknowns.is_free(unknown)) {
-                let thrown = self.solve(thrown);
-                self.may_throw(&thrown, span);
+            if matches!(*thrown, Ty::Unknown(unknown) if self.unknowns.is_free(unknown)) {
+                let unchecked = self.library_type("java.lang.RuntimeException", span);
+                self.attempt(|this| this.is_same(thrown, &unchecked));
             }
+        }
+        let args = self.complete_arguments(args, &selection, span);
+        for thrown in &selection.throws {
+            let thrown = self.solve(thrown);
+            self.may_throw(&thrown, span);
         }
         let ty = self.solve(&selection.result);
         let ty = self.expression_type(ty, span);

@@ -189,7 +189,9 @@ impl<'a> Checker<'a> {
         }
         let has_variants = syntax.constants.iter().any(|constant| constant.body.is_some());
         let is_plain_enum = syntax.kind == ClassKind::Enum && !has_variants;
-        info.is_final = syntax.modifiers.has(Modifier::Final) || is_plain_enum;
+        info.is_final = syntax.modifiers.has(Modifier::Final)
+            || is_plain_enum
+            || syntax.kind == ClassKind::Record;
         info.access = Access::of(&syntax.modifiers, in_interface);
         (info.syntax, info.members) = (Some(syntax), &syntax.body.members);
         let is_local = info.is_local;

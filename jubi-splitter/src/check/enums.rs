@@ -1,5 +1,7 @@
 //! The code that an enum implies (JLS 8.9): its constants, `values` and `valueOf`.
 
+use jubi_ir::Span;
+
 use super::create::Creation;
 use super::members::Source;
 use super::ty::Ty;
@@ -39,16 +41,31 @@ impl<'a> Checker<'a> {
             let object = self.construct(Ty::plain(class), creation, args, span, span);
             out.push(emit::assign(Place::Static(field), self.conclude(object, None).expr));
         }
+        if let Some(first) = self.classes[class].constants().first() {
+            let (span, all) = (first.span, self.all_constants(class, first.span));
+            out.push(emit::evaluate(self.library_call(
+                "java.lang.Enum",
+                "relate",
+                vec![all],
+                span,
+            )));
+        }
+    }
+
+    /// A new array of the enum's constants.
+    pub(super) fn all_constants(&mut self, class: ClassId, span: Span) -> Expr {
+        let constants = self.constant_fields(class).into_iter();
+        let kind = ExprKind::ArrayOf(
+            constants.map(|it| emit::get(Place::Static(it), Type::Class(class), span)).collect(),
+        );
+        Expr { kind, ty: self.erase(&Ty::plain(class).array()), span }
     }
 
     pub(super) fn enum_values(&mut self, method: MethodId, out: &mut Vec<Stmt>) {
         self.unnamed_params(method);
         let (class, span) = (self.frame.class, self.program.methods[method].span);
-        let constants = self.constant_fields(class).into_iter();
-        let kind = ExprKind::ArrayOf(
-            constants.map(|it| emit::get(Place::Static(it), Type::Class(class), span)).collect(),
-        );
-        self.emit_return(Expr { kind, ty: self.frame.erased_result.clone(), span }, out);
+        let all = self.all_constants(class, span);
+        self.emit_return(all, out);
     }
 
     pub(super) fn enum_value_of(&mut self, method: MethodId, out: &mut Vec<Stmt>) {

@@ -33,6 +33,12 @@ pub fn without_parens(expr: &ast::Expr) -> &ast::Expr {
     if let Form::Paren(inner) = &expr.kind { without_parens(inner) } else { expr }
 }
 
+/// Whether it is a lambda, a method reference or a `new` with `<>`.
+fn needs_context(expr: &ast::Expr) -> bool {
+    let Form::New(new) = &expr.kind else { return super::lambda::is_function(expr) };
+    matches!(&new.ty.kind, ast::TypeKind::Named(path) if path.iter().any(|it| it.args.as_ref().is_some_and(Vec::is_empty)))
+}
+
 impl<'a> Checker<'a> {
     /// Checks an expression whose context wants nothing in particular of it.
     pub(super) fn value(&mut self, expr: &'a ast::Expr) -> Value {
@@ -98,6 +104,9 @@ impl<'a> Checker<'a> {
             Form::Cast { ty, operand } => self.written_cast(ty, operand, span),
             Form::InstanceOf { operand, ty, binding } => {
                 self.instance_test(operand, ty, binding.as_ref(), span)
+            }
+            Form::Switch(switch) if switch.arrow_results().any(needs_context) => {
+                return Poly::Function(expr);
             }
             Form::Switch(switch) => self.switch_value(switch, None, span),
             Form::ClassLiteral(written) => self.class_literal(written, span),
@@ -173,7 +182,11 @@ impl<'a> Checker<'a> {
             }
         };
         let name = self.text(self.program.classes[class].name.encode_utf16(), span);
-        let expr = self.library_call("java.lang.Class", "named", vec![name], span);
+        let mut args = vec![name];
+        if self.classes[class].is_enum() {
+            args.push(self.all_constants(class, span));
+        }
+        let expr = self.library_call("java.lang.Class", "named", args, span);
         let ty = Ty::from(&expr.ty).class().map(|it| Ty::Class(it, [Ty::plain(class)].into()));
         Value { expr, ty: ty.unwrap_or(Ty::Error) }
     }

@@ -11,8 +11,8 @@ use super::scope::Scope;
 use super::ty::Ty;
 use super::{Checker, emit};
 use crate::typed::{
-    ClassId, Constant, Expr, ExprKind, FieldId, LabelId, Local, LocalId, MethodId, Place, Stmt,
-    StmtKind, Type,
+    ClassId, Constant, Expr, ExprKind, FieldId, LabelId, Local, LocalId, Place, Stmt, StmtKind,
+    Type,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,19 +43,11 @@ pub enum Role {
     Initialisers,
 }
 
-/// A variable that code assigns, or whose elements it assigns.
+/// A variable that code assigns.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Written {
     Local(LocalId),
     Field(FieldId),
-}
-
-/// What a body assigns and calls, in the order checked.
-#[derive(Default)]
-pub struct Effects {
-    /// Each variable with how many indices follow it.
-    pub writes: Vec<(Written, usize, Span)>,
-    pub calls: Vec<(MethodId, Span)>,
 }
 
 pub struct Frame<'a> {
@@ -81,7 +73,10 @@ pub struct Frame<'a> {
     pub is_reachable: bool,
     /// Checked exceptions that nothing has caught yet.
     pub thrown: Vec<(ClassId, Span)>,
-    pub effects: Effects,
+    /// Where locals are assigned, in the order checked.
+    pub assignments: Vec<(LocalId, Span)>,
+    /// In a lambda that is only being rehearsed, the types that it returns.
+    pub returned: Option<Vec<Ty>>,
     /// In a `#jubi` block, what an index of `NPE` stands for.
     pub this_pe: Option<LocalId>,
     /// An error has left the code incomplete, so its data flow means nothing.
@@ -110,7 +105,8 @@ impl<'a> Frame<'a> {
             targets: Vec::new(),
             is_reachable: true,
             thrown: Vec::new(),
-            effects: Effects::default(),
+            assignments: Vec::new(),
+            returned: None,
             this_pe: None,
             is_flawed: false,
         }

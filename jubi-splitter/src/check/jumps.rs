@@ -190,6 +190,10 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn return_value(&mut self, value: &'a ast::Expr, out: &mut Vec<Stmt>) {
+        if self.frame.returned.is_some() {
+            let poly = self.poly(value);
+            return self.note_returned(poly);
+        }
         let value = self.expect(value, &self.frame.result.clone());
         self.emit_return(value, out);
     }

@@ -4,6 +4,7 @@ use jubi_ir::Span;
 
 use super::expr::Value;
 use super::frame::Frame;
+use super::infer::is_proper;
 use super::members::Source;
 use super::overload::Selection;
 use super::poly::Poly;
@@ -13,19 +14,25 @@ use super::{Checker, emit};
 use crate::syntax::ast::{
     self, Bound, CaseBody, ExprKind as Form, LambdaBody, StmtKind as Statement, TypeKind,
 };
-use crate::typed::{Stmt, StmtKind};
+use crate::typed::{MethodId, Stmt, StmtKind};
 
 /// A functional interface, without wildcards, and the method that implements it.
 pub struct Descriptor {
     pub interface: Ty,
     pub function: Selection,
+    /// Where a rehearsal leaves the types that the function returns.
+    pub rehearsal: Option<(Span, Vec<Ty>)>,
 }
 
-fn can_be_statement(expr: &ast::Expr) -> bool {
+pub fn is_function(expr: &ast::Expr) -> bool {
+    matches!(expr.kind, Form::Lambda { .. } | Form::MethodRef { .. })
+}
+
+pub fn can_be_statement(expr: &ast::Expr) -> bool {
     matches!(expr.kind, Form::Call(_) | Form::New(_) | Form::Assign { .. } | Form::Step { .. })
 }
 
-fn returns_value(stmt: &ast::Stmt) -> bool {
+pub fn returns_value(stmt: &ast::Stmt) -> bool {
     let any = |stmts: &[ast::Stmt]| stmts.iter().any(returns_value);
     match &stmt.kind {
         Statement::Return(value) => value.is_some(),
@@ -52,7 +59,7 @@ fn returns_value(stmt: &ast::Stmt) -> bool {
 
 impl<'a> Checker<'a> {
     /// JLS 9.9.
-    fn descriptor(&mut self, target: &Ty) -> Option<Descriptor> {
+    pub(super) fn descriptor(&mut self, target: &Ty) -> Option<Descriptor> {
         let Ty::Class(class, args) = target else { return None };
         let method = self.functional_method(*class)?;
         let ground =
@@ -64,11 +71,20 @@ impl<'a> Checker<'a> {
                 _ => arg.clone(),
             });
         let interface = Ty::Class(*class, ground.collect());
-        Some(Descriptor { function: self.seen_from(method, &interface, |_, _| {}), interface })
+        Some(Descriptor {
+            function: self.seen_from(method, &interface, |_, _| {}),
+            interface,
+            rehearsal: None,
+        })
     }
 
     /// JLS 15.12.2.1: judges by the shape alone.
     pub(super) fn might_implement(&mut self, function: &'a ast::Expr, target: &Ty) -> bool {
+        if let Form::Switch(switch) = &function.kind {
+            let mut lambdas = switch.arrow_results().filter(|it| is_function(it));
+            return !matches!(target, Ty::Scalar(_))
+                && lambdas.all(|it| self.might_implement(it, target));
+        }
         match (self.descriptor(target), &function.kind) {
             (None, _) => matches!(target, Ty::Unknown(_) | Ty::Error),
             (Some(it), Form::Lambda { params, .. }) => it.function.params.len() == params.len(),
@@ -79,38 +95,15 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Whether the function is a better fit for interface `a` than for `b`: one that yields a value
-    /// goes where a value is wanted.
-    pub(super) fn suits_better(&mut self, function: &ast::Expr, a: &Ty, b: &Ty) -> bool {
-        let (Some(a), Some(b)) = (self.descriptor(a), self.descriptor(b)) else { return false };
-        let yields = match &function.kind {
-            Form::Lambda { body: LambdaBody::Block(block), .. } => {
-                block.stmts.iter().any(returns_value)
-            }
-            Form::Lambda { body: LambdaBody::Expr(expr), .. } => !self.looks_void(expr),
-            _ => true,
-        };
-        (a.function.result != Ty::Void) == yields && (b.function.result != Ty::Void) != yields
-    }
-
-    /// A lambda's body is checked once, after the choice of method, so this goes by the name of
-    /// what it calls: every known method of that name returns nothing.
-    fn looks_void(&self, expr: &ast::Expr) -> bool {
-        let Form::Call(call) = &expr.kind else { return false };
-        let named = self
-            .classes
-            .values()
-            .filter_map(|class| class.method_syntax.get(call.name.text.as_str()));
-        named.flatten().all(|method| {
-            method.result.as_ref().is_some_and(|it| matches!(it.kind, TypeKind::Void))
-        })
-    }
-
     /// Checks a lambda or a method reference.
     pub(super) fn function(&mut self, function: &'a ast::Expr, target: Option<&Ty>) -> Value {
         let span = function.span;
         let target =
             target.map(|it| if let Ty::Unknown(_) = it { self.solve(it) } else { it.clone() });
+        if let Form::Switch(switch) = &function.kind {
+            let target = target.map(|it| self.solve(&it));
+            return self.switch_value(switch, target.as_ref(), span);
+        }
         let Some(descriptor) = target.as_ref().and_then(|target| self.descriptor(target)) else {
             return match target {
                 Some(Ty::Error) => self.invalid(span),
@@ -118,6 +111,11 @@ impl<'a> Checker<'a> {
                 None => self.fail(span, Problem::UntypedFunction {}),
             };
         };
+        self.implement(function, descriptor)
+    }
+
+    pub(super) fn implement(&mut self, function: &'a ast::Expr, descriptor: Descriptor) -> Value {
+        let span = function.span;
         match &function.kind {
             Form::Lambda { params, body } => self.lambda(params, body, descriptor, span),
             Form::MethodRef { target, name } => {
@@ -167,7 +165,7 @@ impl<'a> Checker<'a> {
     /// Makes the class, has `body` check its method from the arguments, and creates an instance.
     pub(super) fn closure(
         &mut self,
-        Descriptor { interface, function }: Descriptor,
+        Descriptor { interface, function, rehearsal }: Descriptor,
         span: Span,
         body: impl FnOnce(&mut Self, Vec<Value>, &mut Vec<Stmt>),
     ) -> Value {
@@ -187,7 +185,15 @@ impl<'a> Checker<'a> {
             let args = args.map(|(expr, ty)| Value { expr, ty }).collect();
             this.frame.result = this.unknowns.fill(&function.result);
             let mut stmts = Vec::new();
+            this.frame.returned = rehearsal.is_some().then(Vec::new);
             body(this, args, &mut stmts);
+            if let Some((key, mut returned)) = rehearsal.zip(this.frame.returned.take()) {
+                returned
+                    .extend((returned.is_empty() && this.frame.is_reachable).then_some(Ty::Void));
+                this.rehearsed.insert(key, returned);
+                (stmts, this.frame.is_flawed) = (Vec::new(), true);
+            }
+            this.infer_thrown(method);
             this.finish_body(method, stmts, &[])
         });
         self.bodies.insert(method, Some(code));
@@ -197,8 +203,29 @@ impl<'a> Checker<'a> {
         Value { expr: emit::sequence(stmts, object), ty: interface }
     }
 
+    /// JLS 18.2.5: the checked exceptions of a body bound an unknown that its interface throws.
+    fn infer_thrown(&mut self, method: MethodId) {
+        let (known, unknown): (Vec<_>, Vec<_>) = self.methods[method]
+            .throws
+            .iter()
+            .map(|it| self.unknowns.fill(it))
+            .partition(is_proper);
+        if let Some(unknown) = unknown.first() {
+            let mut thrown = std::mem::take(&mut self.frame.thrown);
+            thrown.retain(|&(class, _)| {
+                self.is_declared(class, &known)
+                    || !self.attempt(|this| this.is_subtype(&Ty::plain(class), unknown))
+            });
+            self.frame.thrown = thrown;
+        }
+        self.methods[method].throws = known;
+    }
+
     /// Ends a closure with a call's result, or without it if the interface wants none.
     pub(super) fn return_poly(&mut self, poly: Poly<'a>, out: &mut Vec<Stmt>) {
+        if self.frame.returned.is_some() {
+            return self.note_returned(poly);
+        }
         let result = self.frame.result.clone();
         if result == Ty::Void {
             return out.push(emit::evaluate(self.conclude(poly, None).expr));

@@ -24,7 +24,6 @@ mod frame;
 mod header;
 mod infer;
 mod inherit;
-mod invariant;
 mod jumps;
 mod lambda;
 mod library;
@@ -39,6 +38,7 @@ mod overrides;
 mod parallel;
 mod poly;
 mod problem;
+mod rehearse;
 mod relations;
 mod resources;
 mod scope;
@@ -59,7 +59,7 @@ use rustc_hash::FxHashMap;
 use crate::syntax::ast;
 use crate::typed::{Body, ClassId, FieldId, MethodId, Program};
 use declare::{ClassInfo, Unit};
-use frame::{Effects, Frame, Variable, VariableId};
+use frame::{Frame, Variable, VariableId};
 use infer::Unknowns;
 pub use library::Library;
 use members::{FieldInfo, MethodInfo};
@@ -88,8 +88,8 @@ pub struct Checker<'a> {
     variables: PrimaryMap<VariableId, Variable<'a>>,
     /// `None` while the body is being checked.
     bodies: FxHashMap<MethodId, Option<Body>>,
-
-    effects: FxHashMap<MethodId, Effects>,
+    /// What each lambda that decided between overloads returns, by the types of its parameters.
+    rehearsed: FxHashMap<(Span, Vec<Ty>), Vec<Ty>>,
     /// By the method that is called and the one that it forwards to.
     bridges: FxHashMap<(MethodId, MethodId), MethodId>,
     frame: Frame<'a>,
@@ -175,7 +175,7 @@ impl<'a> Checker<'a> {
             unchecked_bounds: Vec::new(),
             variables: PrimaryMap::new(),
             bodies: FxHashMap::default(),
-            effects: FxHashMap::default(),
+            rehearsed: FxHashMap::default(),
             bridges: FxHashMap::default(),
             frame: Frame::new(object, scope::Scope::default()),
             object,

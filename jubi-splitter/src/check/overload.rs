@@ -52,12 +52,19 @@ impl<'a> Checker<'a> {
             self.can_use(self.owner(method), self.methods[method].access, via)
         });
         let is_excused = request.args.iter().any(Poly::has_error);
-        let Some((phase, applicable)) = self.applicable(&usable, request) else {
+        let Some((phase, mut applicable)) = self.applicable(&usable, request) else {
             if !is_excused {
                 self.report_inapplicable(&usable, &hidden, request);
             }
             return None;
         };
+        if applicable.len() > 1 {
+            let mut suitable = applicable.clone();
+            suitable.retain(|&method| self.takes_results(method, phase, request));
+            if !suitable.is_empty() {
+                applicable = suitable;
+            }
+        }
         let best = applicable.iter().copied().find(|&method| {
             applicable
                 .iter()
@@ -68,6 +75,17 @@ impl<'a> Checker<'a> {
             self.report(request.span, Problem::AmbiguousCall { first, second });
         }
         self.apply(best.filter(|_| !is_excused || applicable.len() == 1)?, phase, request)
+    }
+
+    /// Whether the method's parameters take what the lambdas among the arguments return.
+    fn takes_results(&mut self, method: MethodId, phase: Phase, request: &Request<'_, 'a>) -> bool {
+        !request.args.iter().any(|arg| matches!(arg, Poly::Function(_)))
+            || self.suppose(|this| {
+                let params = this.apply(method, phase, request).map_or(Vec::new(), |it| it.params);
+                request.args.iter().zip(&params).all(|(arg, param)| {
+                !matches!(arg, Poly::Function(it) if !this.returns_suitably(it, param))
+            })
+            })
     }
 
     pub(super) fn has_applicable(

@@ -22,7 +22,7 @@ pub enum Poly<'a> {
     Value(Value),
     /// A call or `new` with unknowns in its type.
     Call(Box<Invocation<'a>>),
-    /// A lambda or a method reference.
+    /// A lambda or a method reference, or a `switch` whose results need a context.
     Function(&'a ast::Expr),
     /// A conditional whose arms are not both numbers or both booleans.
     Choice(Expr, Box<[Poly<'a>; 2]>, Span),

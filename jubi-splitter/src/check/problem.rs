@@ -175,10 +175,8 @@ problems! {
         "a sized array is initialised only by `{{…}}`, and only if its size is constant", "remove the size or the initialiser";
     Header { must: Words } = "J0283",
         "a `parallelfor` must {must}", "write the header like `(int i = 0; i < n; i++)`, or use `for`";
-    HeaderVaries { part: Words } = "J0284",
-        "the {part} of a `parallelfor` might differ each time it is evaluated", "compute it into a variable before the loop";
-    HeaderAssigned { part: Words } = "J0284",
-        "this changes the {part} of its `parallelfor`", format!("copy the {part} to another variable before the loop");
+    CounterInHeader { part: Words } = "J0284",
+        "the {part} of a `parallelfor` cannot depend on its counter", "use a `for` loop, or compute the index from the counter in the body";
     CounterAssigned { name: String } = "J0285",
         "the body of a `parallelfor` cannot assign its counter `{name}`", "copy it to a variable of the body";
     LeavesKernel { jump: Words } = "J0286",

@@ -14,7 +14,7 @@ use crate::typed::{ClassId, Type};
 pub struct VarId(u32);
 entity_impl!(VarId, "var");
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     /// Stands for a type that was reported as wrong.
     Error,

@@ -133,6 +133,7 @@ impl<'a> Checker<'a> {
         let forbidden = match syntax.kind {
             ClassKind::Class => None,
             ClassKind::Interface => Some(("an interface", &[Modifier::Final][..])),
+            ClassKind::Record => Some(("a record", &[Modifier::Abstract][..])),
             ClassKind::Enum => Some(("an enum", &[Modifier::Final, Modifier::Abstract][..])),
         };
         for &(modifier, span) in &syntax.modifiers.keywords {

@@ -35,6 +35,11 @@ impl Code<'_, '_> {
         let op = match dispatch {
             Dispatch::Virtual => HostOp::CallVirtual(self.lowering.selector(id), args),
             Dispatch::Direct
+                if method.kind == MethodKind::Native && method.name == "checkIndex" =>
+            {
+                HostOp::CheckIndex { index: args[0], extent: args[1] }
+            }
+            Dispatch::Direct
                 if method.kind == MethodKind::Native && !self.lowering.constructs_by_name(id) =>
             {
                 if let Some(arith) =

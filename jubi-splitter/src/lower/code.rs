@@ -6,9 +6,8 @@ use jubi_ir::{Builder, Const, Operand, Span, Type, Var};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stmt::Frame;
-use super::uses::Uses;
 use super::{Lowering, value_type};
-use crate::typed::{ClassId, LabelId, Local, LocalId, Stmt};
+use crate::typed::{ClassId, LabelId, Local, LocalId, Stmt, Uses};
 
 pub(super) struct Code<'l, 'a> {
     pub lowering: &'l mut Lowering<'a>,

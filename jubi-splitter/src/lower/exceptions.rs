@@ -13,8 +13,7 @@ use jubi_ir::{Binary, Builder, Compare, Label, Operand, Type, Var};
 
 use super::code::Code;
 use super::stmt::{Frame, Jump};
-use super::uses::Uses;
-use crate::typed::{self, Catch, Stmt};
+use crate::typed::{self, Catch, Stmt, Uses};
 
 pub(super) struct Finally {
     /// The construct that the `finally` block follows.

@@ -1,5 +1,7 @@
 //! Methods become functions, natives and selectors, as calls and objects make them reachable.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::PrimaryMap;
 use jubi_ir::host::{self, Signature};
 use jubi_ir::{Body, Operand};
@@ -42,7 +44,10 @@ impl Lowering<'_> {
         }
         let selector = self.program.selectors.push(signature(self.checker.program(), method));
         self.selectors.insert(method, selector);
-        for class in self.instantiated.keys().copied().collect::<Vec<_>>() {
+        let (classes, methods) =
+            self.dispatch.entry(self.typed().methods[method].owner).or_default();
+        methods.push(method);
+        for class in classes.clone() {
             self.implement(class, method);
         }
         selector
@@ -55,20 +60,22 @@ impl Lowering<'_> {
             let provider =
                 if let Type::Class(provider) = *ty { provider } else { self.object_class() };
             self.instantiated.insert(class, provider);
-            for method in self.selectors.keys().copied().collect::<Vec<_>>() {
-                self.implement(class, method);
+            let typed = self.typed();
+            let owners: BTreeSet<_> =
+                typed.lineage(provider).chain(typed.supertypes(provider)).collect();
+            for owner in owners {
+                let (classes, methods) = self.dispatch.entry(owner).or_default();
+                classes.push(class);
+                methods.clone().into_iter().for_each(|method| self.implement(class, method));
             }
         }
         class
     }
 
     fn implement(&mut self, class: host::ClassId, method: MethodId) {
-        let provider = self.instantiated[&class];
-        if self.typed().is_subclass(provider, self.typed().methods[method].owner) {
-            let implementation = self.checker.implementation(provider, method);
-            let function = self.function(implementation);
-            self.program.classes[class].methods.insert(self.selectors[&method], function);
-        }
+        let implementation = self.checker.implementation(self.instantiated[&class], method);
+        let function = self.function(implementation);
+        self.program.classes[class].methods.insert(self.selectors[&method], function);
     }
 
     pub(super) fn lower_method(&mut self, method: MethodId) -> Result<(), Failure> {

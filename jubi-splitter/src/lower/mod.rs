@@ -17,7 +17,6 @@ mod params;
 mod platform;
 mod stmt;
 mod switch;
-mod uses;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -27,9 +26,8 @@ use jubi_ir::host;
 use rustc_hash::FxHashMap;
 
 use crate::check::Checker;
-use crate::typed::{self, ClassId, FieldId, MethodId, MethodKind, Type};
+use crate::typed::{self, ClassId, FieldId, MethodId, MethodKind, Type, Uses};
 use crate::{Failure, Options};
-use uses::Uses;
 
 pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failure> {
     let mut lowering = Lowering::new(checker);
@@ -62,6 +60,8 @@ struct Lowering<'a> {
     selectors: BTreeMap<MethodId, host::Selector>,
     /// Each class that has objects, with the class whose methods they run: `Object` for an array.
     instantiated: BTreeMap<host::ClassId, ClassId>,
+    /// By class or interface: the instantiated classes below it, and its methods that have selectors.
+    dispatch: FxHashMap<ClassId, (Vec<host::ClassId>, Vec<MethodId>)>,
     queue: VecDeque<MethodId>,
     /// Its initialisation begins before any other code runs.
     first_class: Option<ClassId>,
@@ -97,6 +97,7 @@ impl<'a> Lowering<'a> {
             natives: FxHashMap::default(),
             selectors: BTreeMap::new(),
             instantiated: BTreeMap::new(),
+            dispatch: FxHashMap::default(),
             queue: VecDeque::new(),
             first_class: None,
             may_have_ubidules: false,

@@ -3,7 +3,7 @@
 //! The function loads and stores the envelope's fields wherever the source names the variables, so
 //! that `total += x` looks like any other update of shared data and is found to be a reduction.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{self, ClassKind, HostOp, Place, Signature};
@@ -11,9 +11,8 @@ use jubi_ir::{Body, Type};
 use rustc_hash::FxHashSet;
 
 use super::code::{Code, Home};
-use super::uses::Uses;
 use super::{storage, unqualified};
-use crate::typed::{LocalId, Parallel};
+use crate::typed::{LocalId, Parallel, Stmt, Uses};
 
 type Captures = BTreeMap<LocalId, host::FieldId>;
 
@@ -24,14 +23,18 @@ impl Code<'_, '_> {
         let object = self.lowering.object_class();
         let class =
             self.lowering.add_class(format!("{name}$Envelope"), ClassKind::Object, &[object]);
-        let captured = uses.free().filter(|&local| local != parallel.iteration);
+        let mut captured: BTreeSet<_> =
+            uses.free().chain(Uses::of(&parallel.header).free()).collect();
+        captured.remove(&parallel.iteration);
         let captures: Captures =
-            captured.map(|local| (local, self.capture(class, local))).collect();
+            captured.into_iter().map(|local| (local, self.capture(class, local))).collect();
         let site = host::Site {
             name,
             span: self.builder.span,
             accelerated: parallel.accelerated,
-            function: self.iteration(parallel, &captures),
+            function: self.outline(&parallel.body, Some(parallel.iteration), &captures),
+            header: (!parallel.header.is_empty())
+                .then(|| self.outline(&parallel.header, None, &captures)),
             count: None,
         };
         let site = self.lowering.program.sites.push(site);
@@ -58,10 +61,17 @@ impl Code<'_, '_> {
         self.lowering.add_field(envelope, field)
     }
 
-    fn iteration(&mut self, parallel: &Parallel, captures: &Captures) -> host::FuncId {
+    /// A function of the envelope, and of the iteration's number if there is one.
+    fn outline(
+        &mut self,
+        stmts: &[Stmt],
+        iteration: Option<LocalId>,
+        captures: &Captures,
+    ) -> host::FuncId {
+        let params = std::iter::once(Type::Ref).chain(iteration.map(|_| Type::I32)).collect();
         let name = self.function.signature.name.clone();
         let head = host::Function {
-            signature: Signature { name, params: vec![Type::Ref, Type::I32], result: None },
+            signature: Signature { name, params, result: None },
             span: self.builder.span,
             in_library: self.function.in_library,
             slots: PrimaryMap::new(),
@@ -72,8 +82,10 @@ impl Code<'_, '_> {
         code.homes = captures.iter().map(|(&local, &field)| (local, home(field))).collect();
         code.this = self.this;
         code.initialised = self.initialised.clone();
-        code.declare(parallel.iteration, Some(params[1]));
-        code.body(&parallel.body);
+        if let Some(iteration) = iteration {
+            code.declare(iteration, Some(params[1]));
+        }
+        code.body(stmts);
         let function = code.finish();
         self.lowering.program.functions.push(function)
     }

@@ -94,6 +94,8 @@ pub enum ClassKind {
     Class,
     Interface,
     Enum,
+    /// The parser has added its implied members.
+    Record,
 }
 
 #[derive(Clone, Debug)]
@@ -205,7 +207,7 @@ pub struct Segment {
     pub args: Option<Vec<Type>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bound {
     Extends,
     Super,
@@ -558,6 +560,16 @@ impl Declarator {
     /// The sizes in `w[NPE][S]`; none for a declarator that does not allocate.
     pub fn sizes(&self) -> impl Iterator<Item = &Expr> {
         self.dims.iter().filter_map(|dim| dim.size.as_ref())
+    }
+}
+
+impl Switch {
+    /// The expressions that follow `->`.
+    pub fn arrow_results(&self) -> impl Iterator<Item = &Expr> {
+        self.cases.iter().filter_map(|case| match &case.body {
+            CaseBody::ArrowExpr(expr) => Some(expr),
+            CaseBody::Stmts(_) | CaseBody::ArrowStmt(_) => None,
+        })
     }
 }
 

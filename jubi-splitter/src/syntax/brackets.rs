@@ -52,7 +52,7 @@ fn mark_angles(tokens: &[Token], followers: &[Kind]) -> Vec<Token> {
     let mut declares = Vec::new();
     // Each `<` since the last token that cannot be part of a type.
     let mut pending: Vec<usize> = Vec::new();
-    let mut has_bound = false;
+    let (mut has_bound, mut in_record_header) = (false, false);
     for (index, &token) in tokens.iter().enumerate() {
         let may_declare = declares.last().copied().unwrap_or(true);
         let closes = angles_closed(token.kind);
@@ -78,6 +78,8 @@ fn mark_angles(tokens: &[Token], followers: &[Kind]) -> Vec<Token> {
                 pending.clear();
                 has_bound = false;
                 match kind {
+                    Record => in_record_header = true,
+                    OpenParen if std::mem::take(&mut in_record_header) => declares.push(true),
                     OpenParen => declares.push(opens_parameters(&done, followers[index])),
                     OpenLambda => declares.push(true),
                     OpenBrace => declares.push(opens_block(&done, may_declare)),
@@ -107,7 +109,7 @@ fn is_type_list(before: &[Token], after: Kind, may_declare: bool) -> bool {
     }
     match after {
         Name => may_declare || before_name(before) == Instanceof,
-        OpenParen => before_name(before) == New,
+        OpenParen => matches!(before_name(before), New | Record),
         Plus | Minus | Step(_) => false,
         _ => !after.starts_operand(),
     }

@@ -54,7 +54,6 @@ pub enum Problem {
 /// What Java has and Jubi leaves out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
-    Record,
     Sealed,
     Module,
     AnnotationType,
@@ -129,7 +128,6 @@ impl Expected {
 impl Form {
     fn name_and_remedy(self) -> (&'static str, &'static str) {
         match self {
-            Form::Record => ("records", "write a class with final fields and a constructor"),
             Form::Sealed => ("sealed classes", "remove `sealed`, `non-sealed` and `permits`"),
             Form::Module => ("modules", "leave `module-info.java` out"),
             Form::AnnotationType => ("annotation declarations", "remove the `@interface`"),

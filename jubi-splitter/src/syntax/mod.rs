@@ -11,6 +11,7 @@ mod error;
 mod files;
 mod literal;
 mod nesting;
+mod record;
 mod recovery;
 mod token;
 pub(crate) mod visit;

@@ -203,6 +203,7 @@ pub enum Kind {
 
     // The rest come from the `words` and `brackets` passes.
     Yield,
+    Record,
     /// `[]`, or with that many commas a table's `[,]`.
     EmptyBrackets(u8),
     AnnotationArgs,

@@ -96,7 +96,7 @@ impl Place<'_> {
             ("uniform", ..) if dialect == Dialect::Ubi => modifier(Modifier::Uniform),
             ("shared", ..) if dialect == Dialect::Ubi => modifier(Modifier::Shared),
             ("yield", ..) => self.is_yield().then_some(Kind::Yield),
-            ("record", Name, OpenParen | Operator(BinaryOp::Lt)) => Some(Unsupported(Form::Record)),
+            ("record", Name, OpenParen | Operator(BinaryOp::Lt)) => Some(Kind::Record),
             ("sealed", next, _) if next.starts_class() => Some(Unsupported(Form::Sealed)),
             ("non", Kind::Minus, Name)
                 if self.spelling(2) == "sealed" && self.ahead(3).starts_class() =>

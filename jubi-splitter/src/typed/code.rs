@@ -112,6 +112,8 @@ pub struct Parallel {
     pub accelerated: bool,
     /// An `int` that is not negative.
     pub count: Expr,
+    /// Evaluates the bound and step again. It never runs: kernels are checked against it.
+    pub header: Vec<Stmt>,
     pub iteration: LocalId,
     pub body: Vec<Stmt>,
 }

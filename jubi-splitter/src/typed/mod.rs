@@ -16,6 +16,8 @@
 
 mod code;
 mod tables;
+mod uses;
 
 pub use code::*;
 pub use tables::*;
+pub use uses::Uses;

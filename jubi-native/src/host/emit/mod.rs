@@ -161,6 +161,15 @@ impl<'a> Emitter<'a, '_> {
             HostOp::Store(ref place, value) => self.store_place(place, value),
             HostOp::NullCheck(object) => _ = self.not_null(object),
             HostOp::CheckCast(object, class) => self.check_cast(object, class),
+            HostOp::CheckIndex { index, extent } => {
+                let words = [self.operand(index), self.operand(extent)];
+                let within = self.code.ins().icmp(
+                    ir::condcodes::IntCC::UnsignedLessThan,
+                    words[0],
+                    words[1],
+                );
+                self.require(within, Request::Raise(Failure::OutOfBounds), &words);
+            }
             HostOp::Initialise(class) => self.initialise(class),
             HostOp::Throw(exception) => {
                 let exception = self.not_null(exception);

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use crate::typed::{Catch, Expr, ExprKind, LabelId, LocalId, Place, Stmt, StmtKind};
+use super::{Catch, Expr, ExprKind, LabelId, LocalId, Place, Stmt, StmtKind};
 
 #[derive(Default)]
-pub(super) struct Uses {
+pub struct Uses {
     named: BTreeSet<LocalId>,
     written: BTreeSet<LocalId>,
     declared: BTreeSet<LocalId>,
@@ -81,7 +81,7 @@ impl Uses {
                 self.has_parallel = true;
                 self.declared.insert(parallel.iteration);
                 self.expr(&parallel.count);
-                self.stmts(&parallel.body);
+                self.stmts(parallel.header.iter().chain(&parallel.body));
             }
             StmtKind::Break(_) => {}
             StmtKind::Continue(label) => _ = self.continued.insert(*label),
