@@ -45,6 +45,17 @@ fn host_programs_print_what_java_prints() {
 }
 
 #[test]
+fn packages_in_java_files_print_what_java_prints() {
+    let files = ["app/Main", "model/Animal", "model/kinds/Fox", "util/Tally"]
+        .map(|name| format!("tests/cases/packages/{name}.java"));
+    let args: Vec<_> = ["run"].into_iter().chain(files.iter().map(String::as_str)).collect();
+    let outcome = jubic(&args).expect_status(1);
+    assert_eq!(outcome.stdout, read("tests/cases/packages/main.expected"));
+    let trace = "Exception in thread \"main\" model.Animal$Starved: fox 1\n\tat model.Animal.live(tests/cases/packages/model/Animal.java:";
+    assert!(outcome.stderr.contains(trace), "{}", outcome.stderr);
+}
+
+#[test]
 fn rejected_programs_are_refused_on_the_line_that_they_name() {
     for case in cases("rejected") {
         let source = read(&case);

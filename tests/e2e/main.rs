@@ -10,6 +10,8 @@ mod generator;
 mod harness;
 mod jvm;
 mod kernel_rules;
+#[cfg(target_os = "linux")]
+mod memory;
 mod profile;
 mod pruning;
 mod random_kernels;
