@@ -11,7 +11,7 @@ pub fn programs(scratch: &Path) -> Vec<Measurement> {
         unit: "of the JVM's time",
         target: Some(Target::AtMost(1.5)),
     };
-    jvm::compare("bench/host", scratch).into_iter().map(row).collect()
+    jvm::compare("bench/host", &[], scratch).into_iter().map(row).collect()
 }
 
 pub fn hello(_: &Path) -> Vec<Measurement> {

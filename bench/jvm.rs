@@ -7,7 +7,8 @@ use std::process::Command;
 use crate::{REPEATS, jubic, median, root, run};
 
 /// Each program's name, and its time on one thread here divided by its time on the JVM.
-pub fn compare(folder: &str, scratch: &Path) -> Vec<(String, f64)> {
+/// `settings` are parameters, as `name=value`, for both sides.
+pub fn compare(folder: &str, settings: &[&str], scratch: &Path) -> Vec<(String, f64)> {
     if Command::new("javac").arg("-version").output().is_err() {
         println!("{folder}: skipped, since there is no JDK");
         return Vec::new();
@@ -16,12 +17,12 @@ pub fn compare(folder: &str, scratch: &Path) -> Vec<(String, f64)> {
     let mut sources: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     sources.sort();
     let name = |source: &Path| source.file_stem().unwrap().display().to_string();
-    sources.iter().map(|source| (name(source), ratio(source, scratch))).collect()
+    sources.iter().map(|source| (name(source), ratio(source, settings, scratch))).collect()
 }
 
 /// A program runs for its own number of rounds and for three times as many. The difference leaves
 /// out start-up and the JVM's warming.
-fn ratio(source: &Path, scratch: &Path) -> f64 {
+fn ratio(source: &Path, settings: &[&str], scratch: &Path) -> f64 {
     let text = fs::read_to_string(source).unwrap();
     let word_after =
         |marker: &str| text.split_once(marker).unwrap().1.split([' ', ';']).next().unwrap();
@@ -31,12 +32,14 @@ fn ratio(source: &Path, scratch: &Path) -> f64 {
     run(jubic(&["split"]).arg(source).arg("-o").arg(&folder));
     run(Command::new("javac").current_dir(&folder).arg(format!("{class}.java")));
 
-    let ours = |rounds: u32| {
-        run(jubic(&["run", "--threads", "1", "--set", &format!("rounds={rounds}")]).arg(source))
+    let with = |prefix: &str, rounds: u32| {
+        let fixed = settings.iter().map(|setting| format!("{prefix}{setting}"));
+        fixed.chain([format!("{prefix}rounds={rounds}")]).collect::<Vec<String>>()
     };
-    let jvm = |rounds: u32| {
-        run(Command::new("java").current_dir(&folder).arg(format!("-Drounds={rounds}")).arg(class))
-    };
+    let ours =
+        |rounds| run(jubic(&["run", "--threads", "1"]).args(with("--set=", rounds)).arg(source));
+    let jvm =
+        |rounds| run(Command::new("java").current_dir(&folder).args(with("-D", rounds)).arg(class));
     median((0..REPEATS).map(|_| {
         let ([our_short, our_long], [jvm_short, jvm_long]) =
             ([rounds, 3 * rounds].map(ours), [rounds, 3 * rounds].map(jvm));

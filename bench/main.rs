@@ -89,14 +89,19 @@ fn simulator(scratch: &Path) -> Vec<Measurement> {
     programs.map(measure).into()
 }
 
+/// Data that a processor cannot predict favours masks, and data that it can favours the JVM's branches.
 fn kernels(scratch: &Path) -> Vec<Measurement> {
-    let row = |(name, ratio): (String, f64)| Measurement {
-        what: format!("kernel, one thread: {name}"),
-        value: ratio.recip(),
-        unit: "times the JVM",
-        target: Some(Target::AtLeast(3.0)),
-    };
-    jvm::compare("bench/kernels", scratch).into_iter().map(row).collect()
+    let rows = [("noisy=1", "random"), ("noisy=0", "smooth")].map(|(setting, data)| {
+        jvm::compare("bench/kernels", &[setting], scratch).into_iter().map(move |(name, ratio)| {
+            Measurement {
+                what: format!("kernel, one thread: {name}, {data} data"),
+                value: ratio.recip(),
+                unit: "times the JVM",
+                target: Some(Target::AtLeast(3.0)),
+            }
+        })
+    });
+    rows.into_iter().flatten().collect()
 }
 
 /// From the command to the end of a run of one step, which bounds the time to that step.

@@ -1,19 +1,17 @@
 //! Reads the user's files, writes results, and prints diagnostics against their text.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read, Write};
+use std::fs;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use baf_runtime::input;
 use codespan_reporting::files::Files as _;
 use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
 use codespan_reporting::term::{self, Config};
 use jubi_ir::{Diagnostic, Sources};
 
 use crate::{Failure, Result};
-
-/// No source, assembly or binary is larger, and a device may never end.
-const MAX_BYTES: u64 = 256 << 20;
 
 /// What a file holds, by its extension.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,31 +50,18 @@ impl Default for Files {
 
 impl Files {
     pub fn read_bytes(&mut self, path: &Path) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| cannot("read", path, error))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(cannot("read", path, format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-        }
-        self.inputs.extend(path.canonicalize());
-        Ok(bytes)
+        self.read(path, input::read_bytes)
     }
 
     /// Adds a text file to the sources, and returns its number.
     pub fn read_text(&mut self, path: &Path) -> Result<usize> {
-        let text = String::from_utf8(self.read_bytes(path)?).map_err(|error| {
-            let line = 1 + error.as_bytes()[..error.utf8_error().valid_up_to()]
-                .iter()
-                .filter(|&&byte| byte == b'\n')
-                .count();
-            cannot(
-                "read",
-                path,
-                format!("line {line} is not UTF-8; save the file in that encoding"),
-            )
-        })?;
+        let text = self.read(path, input::read_text)?;
         Ok(self.sources.add(path.display().to_string(), text))
+    }
+
+    fn read<T>(&mut self, path: &Path, read: fn(&Path) -> io::Result<T>) -> Result<T> {
+        self.inputs.extend(path.canonicalize());
+        read(path).map_err(|error| cannot("read", path, error))
     }
 
     /// The name and text of a file that has been read.

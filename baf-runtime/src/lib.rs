@@ -4,6 +4,7 @@ mod accelerator;
 mod array;
 mod console;
 mod heap;
+pub mod input;
 mod launch;
 mod natives;
 mod pool;

@@ -1,16 +1,12 @@
 //! Text files that a program reads.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jubi_native::host::{Runtime, Stop, data_offset};
 
 use super::Arguments;
+use crate::input::read_text;
 use crate::vm::Vm;
-
-/// A device may never end.
-const MAX_BYTES: u64 = 256 << 20;
 
 /// The library's own calls between the program and the native are fewer than this.
 const FRAMES_TO_CALLER: usize = 8;
@@ -21,7 +17,7 @@ pub(super) fn read(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let folder = if arguments.boolean(1) { callers_folder(vm) } else { None };
     let name = String::from_utf16_lossy(arguments.elements(vm, 0)?);
     let path = folder.unwrap_or_default().join(name);
-    let answer = match text_of(&path) {
+    let answer = match read_text(&path) {
         Ok(text) => format!("+{text}"),
         Err(error) => format!("-cannot read `{}`: {error}", path.display()),
     };
@@ -40,16 +36,4 @@ fn callers_folder(vm: &Vm) -> Option<PathBuf> {
         .flat_map(|origin| vm.machine.explain(origin))
         .find(|&(function, _)| !vm.machine.program().functions[function].in_library)?;
     Path::new(span.locate(vm.sources).0).parent().map(Path::to_owned)
-}
-
-fn text_of(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = valid.split(|&byte| byte == b'\n').count();
-        io::Error::other(format!("line {line} is not UTF-8; save the file in that encoding"))
-    })
 }
