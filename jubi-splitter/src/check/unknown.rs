@@ -36,6 +36,8 @@ impl<'a> Checker<'a> {
             return None;
         }
         let mut all: Vec<_> = self.library.class_names().collect();
+        // JADE has classes with the names of Java's, which are the likelier ones.
+        all.sort_by_key(|name| !name.starts_with("java."));
         all.extend(self.user_classes().iter().map(|&it| self.program.classes[it].name.clone()));
         let simple = |full: &str| full.rsplit(['.', '$']).next().unwrap_or_default().to_owned();
         match all.iter().find(|full| simple(full) == name && full.contains('.')) {
