@@ -2,7 +2,7 @@
 //! and what a fault means.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use jubi_ir::{BufferId, Fault, FaultKind, Span, TotalId, Usage};
+use jubi_ir::{BufferId, Fault, FaultKind, Packing, Span, TotalId, Usage};
 use ubi_asm::Listener;
 
 use crate::code::Seq;
@@ -27,6 +27,8 @@ pub struct Envelope {
     pub uniforms: Vec<Option<VariableId>>,
     /// A launch combines its iterations' values into what each of these holds.
     pub totals: PrimaryMap<TotalId, VariableId>,
+    /// By the buffers of the kernel as it was given.
+    pub packing: Packing,
     pub gathers: Vec<Gather>,
     /// By the code with which the chip stops.
     pub(crate) sites: Vec<Site>,

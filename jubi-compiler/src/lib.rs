@@ -27,7 +27,7 @@ mod survey;
 mod warnings;
 mod words;
 
-use jubi_ir::{Const, Diagnostic, Kernel, Operand, OptLevel, prepare_for_slow_memory};
+use jubi_ir::{BufferId, Const, Diagnostic, Kernel, Operand, OptLevel, prepare_for_slow_memory};
 use ubi_asm::Chip;
 
 pub use envelope::{Envelope, Gather, Location, Route, VariableId};
@@ -54,18 +54,32 @@ pub fn compile_bounded(
     chips: u32,
     level: OptLevel,
 ) -> Result<Compiled, Vec<Diagnostic>> {
+    compile_packed(kernel, bounds, &[], chip, chips, level)
+}
+
+/// As [`compile_bounded`], for a host that can pack the `packable` tables as the envelope says.
+pub fn compile_packed(
+    kernel: &Kernel,
+    bounds: &[Const],
+    packable: &[BufferId],
+    chip: &Chip,
+    chips: u32,
+    level: OptLevel,
+) -> Result<Compiled, Vec<Diagnostic>> {
     check_integers_only(kernel)?;
     // What holds for the longest launch holds for a shorter one, which runs only some iterations.
     let iterations = kernel.size(kernel.count, bounds) as u32;
     let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };
+    let mut whole = prepare_for_slow_memory(&longest, level);
+    let packing = whole.pack(if level == OptLevel::O2 { packable } else { &[] });
     let Part { prepared, count, bounds, sharing } =
-        share::share(prepare_for_slow_memory(&longest, level), kernel.count, bounds, chips);
+        share::share(whole, kernel.count, bounds, chips);
     let kernel = &prepared.kernel;
 
     let survey = Survey::new(&prepared, &bounds);
     let mut layout = Layout::new(&survey, chip, count, sharing, level);
     let (mut code, sites, costly) = lower::lower(&survey, &layout, count, chip, level);
-    layout.envelope.sites = sites;
+    (layout.envelope.sites, layout.envelope.packing) = (sites, packing);
     let allocation = passes::run(&mut code, chip, &layout, level);
     let items = emit::emit(&code, &allocation, &mut layout);
     limits::check_fit(kernel, &layout, chip)?;

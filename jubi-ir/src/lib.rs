@@ -29,6 +29,7 @@ pub use constants::check_constant_calls;
 pub use interpret::{interpret, interpret_touching};
 pub use kernel::*;
 pub use link::link;
+pub use passes::Packing;
 pub use prepare::*;
 pub use source::*;
 pub use specialise::*;

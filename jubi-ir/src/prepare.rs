@@ -1,7 +1,7 @@
 //! The passes that every target wants, in order.
 
 use crate::passes::{self, Checks};
-use crate::{Facts, Kernel};
+use crate::{BufferId, Facts, Kernel, Packing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum OptLevel {
@@ -85,6 +85,20 @@ pub fn prepare_for_slow_memory(kernel: &Kernel, level: OptLevel) -> Prepared {
     }
     let kernel = run(kernel, FOR_SLOW_MEMORY, level);
     Prepared { facts: Facts::for_words(&kernel), kernel }
+}
+
+impl Prepared {
+    /// Packs those of the `allowed` tables that gain by it. Their data must then be packed too.
+    pub fn pack(&mut self, allowed: &[BufferId]) -> Packing {
+        if allowed.is_empty() {
+            return Packing::new();
+        }
+        let packing = passes::pack_tables(&mut self.kernel, allowed);
+        (SIMPLIFY.run)(&mut self.kernel);
+        debug_assert_eq!(self.kernel.verify(), Ok(()), "after packing:\n{}", self.kernel);
+        self.facts = self.facts.again(&self.kernel);
+        packing
+    }
 }
 
 fn run(kernel: &Kernel, rest: &[Pass], level: OptLevel) -> Kernel {

@@ -14,16 +14,39 @@ pub fn seeds(default: Range<u64>) -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+/// A chip description in which each key has its default as often as not.
+fn chip(seed: u64) -> String {
+    let keys: [(&str, &[&str]); 10] = [
+        ("pes", &["1", "7", "33", "256"]),
+        ("registers", &["4", "5", "32"]),
+        ("shadow_registers", &["0", "1"]),
+        ("local_words", &["3", "500"]),
+        ("multiplier", &["true"]),
+        ("barrel_shifter", &["true"]),
+        ("saturating_add", &["true"]),
+        ("freeze_depth", &["1", "2", "3"]),
+        ("bus_bits", &["16", "1024"]),
+        ("listeners", &["0", "40"]),
+    ];
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let lines = keys.iter().filter_map(|(key, values)| {
+        rng.bool().then(|| format!("{key} = {}\n", values[rng.usize(..values.len())]))
+    });
+    lines.collect()
+}
+
 #[test]
 fn every_mode_agrees_with_the_interpreter() {
     let (mut in_software, mut on_chip) = (0, 0);
     for seed in seeds(0..16) {
         let source = generator::program(seed, KERNELS_A_PROGRAM);
-        let verdict = Scratch::with("random.jubi", &source).jubic(&["verify", "random.jubi"]);
+        let (scratch, chip) = (Scratch::with("random.jubi", &source), chip(seed));
+        scratch.write("chip.toml", &chip);
+        let verdict = scratch.jubic(&["verify", "random.jubi", "--chip", "chip.toml"]);
         assert_eq!(
             verdict.status,
             Some(0),
-            "seed {seed}:\n{source}\n{}{}",
+            "seed {seed}:\n{chip}\n{source}\n{}{}",
             verdict.stdout,
             verdict.stderr
         );

@@ -3,7 +3,7 @@
 use std::ops;
 
 use jubi_compiler::Window;
-use jubi_ir::{Range, Reduce, Usage};
+use jubi_ir::{Const, Range, Reduce, Usage};
 use ubi_asm::Shape;
 use ubichip_sim::Board;
 
@@ -28,6 +28,8 @@ pub struct Resident {
     pub shape: Shape,
     /// `None` if every chip has all the rows.
     pub window: Option<Window>,
+    /// How many elements share a word.
+    packing: usize,
     pub block: Block,
     /// What the chips have done to it since they were all sent the same, if they have written it.
     diverged: Option<Usage>,
@@ -87,15 +89,15 @@ impl Copies {
 }
 
 impl Resident {
-    pub fn new(shape: Shape, window: Option<Window>, block: Block) -> Resident {
-        Resident { shape, window, block, diverged: None }
+    pub fn new(shape: Shape, window: Option<Window>, packing: u32, block: Block) -> Resident {
+        Resident { shape, window, packing: packing as usize, block, diverged: None }
     }
 
     fn send(&mut self, board: &mut Board, host: &Array) {
         self.diverged = None;
         let (start, length) = (self.block.start as usize, self.length(host));
         let Some(window) = self.window else {
-            let elements = host.read();
+            let elements = self.pack(host.read());
             for machine in board.chips_mut() {
                 self.shape.write(&mut machine.memory_mut()[start..], elements.iter().copied());
             }
@@ -106,7 +108,7 @@ impl Resident {
             machine.count_transfer(self.payload(rows.len()));
             self.shape.write(
                 &mut machine.memory_mut()[start + offset..],
-                host.read_rows(self.in_host(host, rows)),
+                self.pack(host.read_rows(self.in_host(host, rows))),
             );
         }
     }
@@ -119,7 +121,7 @@ impl Resident {
             machine.count_transfer(self.payload(rows.len()));
             let mut elements = self.shape.read(&machine.memory()[self.block.start as usize..]);
             elements.drain(..offset * self.shape.columns() as usize);
-            (rows, elements)
+            (rows, self.unpack(elements, host))
         });
         match self.diverged {
             Some(usage) => {
@@ -130,9 +132,26 @@ impl Resident {
         }
     }
 
+    fn pack(&self, elements: Vec<i64>) -> Vec<i64> {
+        if self.packing == 1 {
+            return elements;
+        }
+        let bits = 16 / self.packing;
+        let join = |word, element: &i64| word << bits | element & ((1 << bits) - 1);
+        elements.chunks(self.packing).map(|fields| fields.iter().rev().fold(0, join)).collect()
+    }
+
+    fn unpack(&self, words: Vec<i64>, host: &Array) -> Vec<i64> {
+        if self.packing == 1 {
+            return words;
+        }
+        let field = |word: i64, at| Const::from_element(host.element(), word >> (at * 16 / self.packing));
+        words.iter().flat_map(|&word| (0..self.packing).map(move |at| field(word, at).bits())).collect()
+    }
+
     /// How many of the host's rows make one here, where a flat array may be a table.
     fn fold(&self, host: &Array) -> usize {
-        if host.extents().len() == 1 { self.shape.columns() as usize } else { 1 }
+        if host.extents().len() == 1 { self.shape.columns() as usize * self.packing } else { 1 }
     }
 
     fn length(&self, host: &Array) -> usize {

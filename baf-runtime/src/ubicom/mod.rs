@@ -73,6 +73,12 @@ impl Ubicom {
         Ubicom { chips: chips.count, device, ..self }
     }
 
+    /// Keeps each element in words of its own, where a watcher can read it.
+    pub fn unpacked(mut self) -> Ubicom {
+        self.residency.may_pack = false;
+        self
+    }
+
     /// About what costs the chip a great deal, in the kernels that have been launched.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
         self.kernels.iter().flat_map(Loaded::warnings)
@@ -102,7 +108,7 @@ impl Accelerator for Ubicom {
     fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {
         self.device.wait()?;
         let (board, residency) = (self.device.board(), &mut self.residency);
-        residency.track(launch.arrays);
+        residency.track(&launch);
         let loaded = &mut self.kernels[launch.kernel.0];
         let count = loaded.kernel.size(loaded.kernel.count, launch.uniforms) as u32;
         let variant =

@@ -18,6 +18,8 @@ pub struct Premises {
     uniforms: Vec<Bound>,
     /// For each index table, the extent that all its elements lie below, if they do.
     in_bounds: Vec<Option<i64>>,
+    /// The buffers that may have several elements to a word.
+    pub packable: Vec<BufferId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +83,9 @@ impl History {
             (range.min >= 0 && range.max < extent).then_some(extent)
         });
         let uniforms = launch.uniforms.iter().copied().map(Bound::Exactly).collect();
-        Premises { uniforms, in_bounds: in_bounds.collect() }
+        let in_bounds = in_bounds.collect();
+        let packable = kernel.buffers.keys().filter(|&id| residency.is_packable(array_of(launch, id)));
+        Premises { uniforms, in_bounds, packable: packable.collect() }
     }
 
     /// Gives up the scalars that have changed, and at `-O0` all of them.
@@ -149,6 +153,7 @@ impl Premises {
         let mut uniforms = self.uniforms.iter().zip(&observed.uniforms);
         let mut tables = self.in_bounds.iter().zip(&observed.in_bounds);
         uniforms.all(|(&ours, &theirs)| ours.admits(theirs))
+            && self.packable.iter().all(|buffer| observed.packable.contains(buffer))
             && tables.all(|(ours, theirs)| ours.is_none() || ours == theirs)
     }
 }

@@ -3,13 +3,14 @@
 
 use cranelift_entity::EntityRef;
 use jubi_compiler::Compiled;
-use jubi_ir::{BufferId, Range, Usage};
+use jubi_ir::{BufferId, Range, Usage, Scalar};
 use rustc_hash::FxHashMap;
 use ubi_asm::{Chip, Listener};
 use ubichip_sim::{Board, ListenerTable};
 
 use super::copies::{Copies, Resident};
 use super::space::{Block, Space};
+use crate::accelerator::{KernelId, Launch};
 use crate::array::{Array, ArrayId};
 
 /// Names a block for a compiled kernel's own variables: its scalars, gathered tables and spills.
@@ -23,6 +24,8 @@ pub struct Version(u64);
 struct Tracked {
     copies: Copies,
     version: Version,
+    /// The one kernel that has used it, and as which buffer, until there is another.
+    sole_use: Option<(KernelId, usize)>,
 }
 
 pub struct Residency {
@@ -33,6 +36,7 @@ pub struct Residency {
     space: Space,
     launch: u64,
     serial: u64,
+    pub may_pack: bool,
 }
 
 impl Residency {
@@ -45,18 +49,28 @@ impl Residency {
             space: Space::new(chip.sram_words()),
             launch: 0,
             serial: 0,
+            may_pack: true,
         }
     }
 
-    /// Starts a launch with these arrays.
-    pub fn track(&mut self, arrays: &[Array]) {
+    /// Starts a launch.
+    pub fn track(&mut self, launch: &Launch) {
         self.launch += 1;
-        for array in arrays {
-            if !self.arrays.contains_key(&array.id()) {
-                let tracked = Tracked { copies: Copies::new(array), version: Version(self.next()) };
-                self.arrays.insert(array.id(), tracked);
+        for (position, array) in launch.arrays.iter().enumerate() {
+            let sole_use = Some((launch.kernel, position));
+            if let Some(tracked) = self.arrays.get_mut(&array.id()) {
+                tracked.sole_use.take_if(|known| Some(*known) != sole_use);
+            } else {
+                let (copies, version) = (Copies::new(array), Version(self.next()));
+                self.arrays.insert(array.id(), Tracked { copies, version, sole_use });
             }
         }
+    }
+
+    /// An array with a second use might want another layout there, and cross the link each time.
+    pub fn is_packable(&self, array: &Array) -> bool {
+        let is_narrow = matches!(array.element(), Scalar::Boolean | Scalar::Byte);
+        self.may_pack && is_narrow && self.arrays[&array.id()].sole_use.is_some()
     }
 
     pub fn new_frame(&mut self) -> FrameId {
@@ -186,9 +200,9 @@ impl Residency {
             copies.all[at].block.used = self.launch;
             return Some(copies.all[at].block.start);
         }
-        let words = shape.words() as u32;
+        let (words, packing) = (shape.words() as u32, envelope.packing[envelope.sharing.holdings[buffer].buffer]);
         let block = Block { start: self.space.take(words)?, words, used: self.launch };
-        let copy = Resident::new(shape.clone(), window, block);
+        let copy = Resident::new(shape.clone(), window, packing.unwrap_or(1), block);
         copies.add(board, copy, envelope.overwritten.contains(&buffer));
         Some(block.start)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jubi_compiler::{Compiled, compile_bounded};
+use jubi_compiler::{Compiled, compile_packed};
 use jubi_ir::{Diagnostic, Kernel, OptLevel};
 use ubi_asm::{Chip, Image};
 use ubichip_sim::{Board, Executable};
@@ -84,14 +84,15 @@ impl Loaded {
         let start = Instant::now();
         let compile = |premises: Premises| {
             let (kernel, bounds) = self.history.specialise(&self.kernel, &premises);
-            compile_bounded(&kernel, &bounds, chip, self.chips, self.level)
+            compile_packed(&kernel, &bounds, &premises.packable, chip, self.chips, self.level)
                 .map(|compiled| (premises, compiled))
         };
         let exact = self.history.open_scalars(observed, self.level);
         // The rounded sizes may not fit the SRAM although the true ones do.
         let open =
             self.history.open_sizes(&self.kernel, &exact, chip.pes * self.chips).map(compile);
-        let (premises, compiled) = open.filter(Result::is_ok).unwrap_or_else(|| compile(exact))?;
+        let (mut premises, compiled) = open.filter(Result::is_ok).unwrap_or_else(|| compile(exact))?;
+        premises.packable.retain(|&buffer| compiled.envelope.packing[buffer].is_some());
 
         if self.variants.len() == MOST_VARIANTS {
             residency.drop_frame(self.variants.remove(0).frame);

@@ -44,6 +44,10 @@ fn computed(inst: &Inst) -> Option<Registers> {
         .then(|| named(&plain.operands[0]))
 }
 
+pub fn reads(inst: &Inst, register: Seq) -> bool {
+    read(inst) & 1 << register.0 != 0
+}
+
 fn read(inst: &Inst) -> Registers {
     let halves = inst.words().map(|word| match word {
         Word::Low(register) | Word::High(register) => 1 << register.0,

@@ -2,6 +2,7 @@
 
 mod accumulator;
 mod allocate;
+mod countdowns;
 mod counters;
 mod dead;
 mod deep;
@@ -38,6 +39,9 @@ pub fn run(code: &mut Code, chip: &Chip, layout: &Layout, level: OptLevel) -> Al
     if level == OptLevel::O2 {
         counters::remove_idle_counters(code);
         skip::skip_idle_regions(code, chip, layout.envelope.pes);
+        // After skipping, which knows a loop by its countdown.
+        countdowns::count_with_pointers(code);
+        counters::remove_idle_counters(code);
     }
     if let Some(sleeper) = sleeper {
         let temp = code.reg();

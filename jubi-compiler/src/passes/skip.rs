@@ -13,6 +13,8 @@ struct Region {
     end: usize,
     cycles: u32,
     label: Option<Target>,
+    /// The part of its cycles that jumps further in would skip anyway.
+    covered: u32,
 }
 
 pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
@@ -27,17 +29,19 @@ pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
         let inst = code.lines[position].inst.clone();
         if let Inst::Open { keep: Some(_), .. } | Inst::Else(_) | Inst::Leave { .. } = inst {
             let region = regions.last_mut().expect("a level is open");
-            if cycles - region.cycles >= WORTH_SKIPPING && !has_jump {
+            if cycles - region.cycles - region.covered >= WORTH_SKIPPING && !has_jump {
                 jumps_after[position] = Some(*region.label.get_or_insert_with(|| code.target()));
                 labels_before[region.end] = region.label;
+                region.covered = cycles - region.cycles;
             }
         }
         cycles = cycles.saturating_add(cost(&inst, chip, pes));
         if let Inst::Open { .. } | Inst::Else(_) = inst {
-            regions.pop();
+            let inner = regions.pop().map_or(0, |inner| inner.covered);
+            regions.last_mut().into_iter().for_each(|outer| outer.covered += inner);
         }
         if let Inst::Close(_) | Inst::Else(_) = inst {
-            regions.push(Region { end: position, cycles, label: None });
+            regions.push(Region { end: position, cycles, label: None, covered: 0 });
         }
     }
     code.rewrite(|position, inst, out| {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::{Checks, retain_marked};
+use super::{Checks, reached, retain_marked};
 use crate::{Block, Body, Exit, Joins, Nest, Op, Operand, Stmt, StmtKind, Value};
 
 /// Returns whether anything changed.
@@ -72,13 +72,5 @@ fn live_values<O: Op>(
             }
         }
     });
-    let mut live = EntitySet::new();
-    while let Some(operand) = pending.pop() {
-        if let Operand::Value(value) = operand
-            && live.insert(value)
-        {
-            pending.extend(&sources[value]);
-        }
-    }
-    live
+    reached(pending, &sources)
 }

@@ -9,13 +9,14 @@ mod invariants;
 mod loop_params;
 mod numbering;
 mod own_elements;
+mod packing;
 mod propagate;
 mod silent_stores;
 mod tables;
 mod unroll;
 mod windows;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub(crate) use arms::share_between_arms;
@@ -25,13 +26,15 @@ pub(crate) use invariants::hoist_invariants;
 pub(crate) use loop_params::drop_unchanging_params;
 pub(crate) use numbering::{number_pure_values, number_values};
 pub(crate) use own_elements::promote_own_elements;
+pub use packing::Packing;
+pub(crate) use packing::pack_tables;
 pub(crate) use silent_stores::guard_silent_stores;
 pub(crate) use tables::make_tables;
 pub(crate) use unroll::unroll_short_loops;
 pub(crate) use windows::slide_windows;
 
 use crate::analysis::Ranges;
-use crate::{Body, BufferId, Element, Kernel, KernelOp, Op, Operand, Range, Stmt, StmtKind};
+use crate::{Body, BufferId, Element, Kernel, KernelOp, Op, Operand, Range, Stmt, StmtKind, Value};
 
 /// Whether loads and divisions can still fault by themselves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +62,19 @@ pub(crate) fn retain_marked<T>(items: &mut Vec<T>, kept: &[bool]) {
     items.retain(|_| marks.next() == Some(&true));
     // An exit starts with every variable in scope, and keeps few.
     items.shrink_to_fit();
+}
+
+/// The values among `pending`, their sources, and so on.
+fn reached(mut pending: Vec<Operand>, sources: &SecondaryMap<Value, Vec<Operand>>) -> EntitySet<Value> {
+    let mut reached = EntitySet::new();
+    while let Some(operand) = pending.pop() {
+        if let Operand::Value(value) = operand
+            && reached.insert(value)
+        {
+            pending.extend(&sources[value]);
+        }
+    }
+    reached
 }
 
 /// The values that a statement defines, at any depth.

@@ -8,7 +8,7 @@ use std::mem;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::stored_by;
+use super::{reached, stored_by};
 use crate::{Arith, Block, Body, Compare, Element, Exit, Joins, Kernel, KernelOp, Nest, Operand};
 use crate::{Stmt, StmtKind, Type, Unary, Value};
 
@@ -24,7 +24,7 @@ pub(crate) fn guard_silent_stores(kernel: &mut Kernel) {
                 && let Some(old) = last_load(&block.stmts, element)
                 && repeated.contains(old)
                 && !types[old].is_float()
-                && may_be(*new, old, &sources)
+                && reached(vec![*new], &sources).contains(old)
             {
                 let (span, differs, label) = (stmt.span, types.push(Type::Bool), labels.push(()));
                 let kind = StmtKind::Arith(differs, Arith::Compare(Compare::Ne, *new, old.into()));
@@ -75,16 +75,4 @@ fn last_load(stmts: &[Stmt<KernelOp>], element: &Element) -> Option<Value> {
         StmtKind::Op(value, KernelOp::Load(loaded)) if loaded == element => *value,
         _ => None,
     })
-}
-
-fn may_be(new: Operand, old: Value, sources: &SecondaryMap<Value, Vec<Operand>>) -> bool {
-    let (mut pending, mut seen) = (vec![new], EntitySet::new());
-    while let Some(operand) = pending.pop() {
-        if let Operand::Value(value) = operand
-            && seen.insert(value)
-        {
-            pending.extend(&sources[value]);
-        }
-    }
-    seen.contains(old)
 }

@@ -45,42 +45,45 @@ fn unroll(
     else {
         return;
     };
-    let mut size = 0;
-    body.walk(&mut |stmt| size += rounds * weight(stmt));
+    let size = rounds * size_of(body);
     if size > LOOP_BUDGET.min(*budget) {
         return;
     }
     *budget -= size;
 
-    let given = |operands: &[Operand]| params.iter().copied().zip(operands.to_vec()).collect();
     let (mut stmts, mut current) = (Vec::new(), initial.clone());
     for _ in 0..rounds {
-        let work = body.stmts[Counted::HEADER..].to_vec();
-        let mut round = Block { stmts: work, exit: body.exit.clone() };
-        rename(&mut round, given(&current), types, labels);
+        let round = copy_round(body, params, &current, types, labels);
         current = round.exit.operands().to_vec();
         stmts.extend(round.stmts);
     }
     let mut last = Block { stmts: Vec::new(), exit: Exit::Break(*label, counted.results) };
-    last.substitute(&given(&current));
+    last.substitute(&params.iter().copied().zip(current).collect());
     *nest = Nest::Scope(Block { stmts, ..last });
 }
 
-/// A target without a multiplier makes long code of these.
-fn weight(stmt: &Stmt<KernelOp>) -> usize {
-    match stmt.kind {
-        StmtKind::Arith(_, Arith::Binary(Binary::Mul | Binary::Div | Binary::Rem, ..)) => 16,
-        _ => 1,
-    }
+/// Counts statements. A target without a multiplier makes long code of a product or a quotient.
+pub(super) fn size_of(block: &Block<KernelOp>) -> usize {
+    let mut size = 0;
+    block.walk(&mut |stmt| {
+        size += match stmt.kind {
+            StmtKind::Arith(_, Arith::Binary(Binary::Mul | Binary::Div | Binary::Rem, ..)) => 16,
+            _ => 1,
+        }
+    });
+    size
 }
 
-/// Gives a copied block values and labels of its own, and makes the given replacements.
-fn rename(
-    block: &mut Block<KernelOp>,
-    mut values: FxHashMap<Value, Operand>,
+/// The work of a counted loop for the given parameters, with values and labels of its own.
+pub(super) fn copy_round(
+    body: &Block<KernelOp>,
+    params: &[Value],
+    given: &[Operand],
     types: &mut PrimaryMap<Value, Type>,
     labels: &mut PrimaryMap<Label, ()>,
-) {
+) -> Block<KernelOp> {
+    let mut block = Block { stmts: body.stmts[Counted::HEADER..].to_vec(), exit: body.exit.clone() };
+    let mut values: FxHashMap<Value, Operand> = params.iter().copied().zip(given.to_vec()).collect();
     let mut renew = |value: &mut Value| {
         let new = types.push(types[*value]);
         values.insert(std::mem::replace(value, new), new.into());
@@ -102,10 +105,14 @@ fn rename(
             }
         }
     });
-    block.substitute(&values);
+    // A parameter may be given as itself or as another, so each use is replaced just once.
+    block.visit_operands_mut(&mut |operand| {
+        *operand = operand.as_value().and_then(|value| values.get(&value).copied()).unwrap_or(*operand)
+    });
     block.walk_blocks_mut(&mut |block| {
         if let Exit::Break(label, _) | Exit::Continue(label, _) = &mut block.exit {
             *label = new_labels.get(label).copied().unwrap_or(*label);
         }
     });
+    block
 }
