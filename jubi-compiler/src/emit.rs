@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use jubi_ir::Span;
 use ubi_asm::{Instruction, Item, Op, Operand, Value};
 
-use crate::code::{Branch, Code, Flag, Inst, Level, Reg, Target, Word, commutes};
+use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word, commutes};
 use crate::envelope::{Evidence, Location, VariableId};
 use crate::layout::Layout;
 use crate::passes::{Allocation, Place};
@@ -24,11 +24,15 @@ pub fn emit(code: &Code, allocation: &Allocation, layout: &mut Layout) -> Vec<(I
         span: Span::default(),
         items: Vec::new(),
     };
-    for line in &code.lines {
-        emitter.span = line.span;
-        emitter.inst(&line.inst);
+    for run in code.lines.chunk_by(|a, b| shifted(a).is_some() && shifted(a) == shifted(b)) {
+        emitter.span = run[0].span;
+        emitter.inst(run);
     }
     emitter.items
+}
+
+fn shifted(line: &Line) -> Option<Reg> {
+    if let Inst::Shift { reg, .. } = line.inst { Some(reg) } else { None }
 }
 
 fn label_numbers(code: &Code) -> SecondaryMap<Target, usize> {
@@ -52,8 +56,9 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    fn inst(&mut self, inst: &Inst) {
-        match *inst {
+    /// Takes one instruction, or a run of shifts of one register.
+    fn inst(&mut self, run: &[Line]) {
+        match run[0].inst {
             Inst::Move { to, from } => self.copy(to, from),
             // Any word less itself is zero, so the accumulator need not be cleared first.
             Inst::Alu { op: Op::SubC, to: Some(to), a: Word::ZERO, b: Word::ZERO } => {
@@ -77,11 +82,7 @@ impl Emitter<'_> {
                 let register = self.in_register(from);
                 self.push(Op::StoreL, [Operand::Reg(register), address.clone()]);
             }
-            Inst::Shift { op, reg } => {
-                let register = self.in_register(Word::Reg(reg));
-                self.push(op, [Operand::Reg(register)]);
-                self.written(reg, register);
-            }
+            Inst::Shift { reg, .. } => self.shift(reg, run),
             Inst::Test(word) => {
                 let word = self.word(word);
                 self.push(Op::Test, [word]);
@@ -125,6 +126,17 @@ impl Emitter<'_> {
             Inst::Jump { when, to } => self.jump(when, to),
             Inst::Label(target) => self.join(Item::Label(self.label(target))),
         }
+    }
+
+    /// Fetches a word once for a whole run of shifts.
+    fn shift(&mut self, reg: Reg, run: &[Line]) {
+        let register = self.in_register(Word::Reg(reg));
+        for line in run {
+            if let Inst::Shift { op, .. } = line.inst {
+                self.push(op, [Operand::Reg(register)]);
+            }
+        }
+        self.written(reg, register);
     }
 
     fn push(&mut self, op: Op, operands: impl Into<Vec<Argument>>) {

@@ -11,7 +11,7 @@
 //! | `survey` | finds the values that the sequencer can hold |
 //! | `layout` | gives the data its variables, and each load its way to them |
 //! | `lower`, `words` | turn constructs into freezes, and values into words in virtual registers |
-//! | `passes` | remove idle code and levels, allocate registers, and fit the freeze stack |
+//! | `passes` | remove idle code, levels and counters, allocate registers, and fit the freeze stack |
 //! | `emit` | routes operands through the accumulator |
 
 mod code;

@@ -2,12 +2,12 @@
 
 use jubi_ir::{Diagnostic, Span, error};
 use rustc_hash::FxHashSet;
-use ubi_asm::Chip;
+use ubi_asm::{Chip, Cost};
 
 use crate::code::Code;
 
-/// An operation is worth a warning from this many loads of a row.
-const COSTLY_ROWS: u32 = 10;
+/// A narrow chip or a wide bus does not make ordinary arithmetic worth a warning.
+const QUICKEST_ROW: u32 = 25;
 
 #[derive(Clone, Copy)]
 pub enum Slow {
@@ -28,10 +28,21 @@ pub struct Costly {
 
 /// Only what has left instructions in `code` counts.
 pub fn warnings(costly: &[Costly], code: &Code, chip: &Chip) -> Vec<Diagnostic> {
-    let limit = COSTLY_ROWS * ubi_asm::Cost::Row.cycles(chip, chip.pes);
+    let row = Cost::Row.cycles(chip, chip.pes).max(QUICKEST_ROW);
     let mut unreported: FxHashSet<Span> = code.lines.iter().map(|line| line.span).collect();
-    let worst = costly.iter().filter(|costly| costly.cycles * costly.rounds >= limit.max(256));
+    let worst =
+        costly.iter().filter(|costly| costly.cycles * costly.rounds >= costly.slow.rows() * row);
     worst.filter(|costly| unreported.remove(&costly.span)).map(Costly::to_diagnostic).collect()
+}
+
+impl Slow {
+    /// From how many loads of a row it is worth a warning. An access seldom meets its worst case.
+    fn rows(self) -> u32 {
+        match self {
+            Slow::Access => 20,
+            Slow::Division | Slow::Product => 10,
+        }
+    }
 }
 
 impl Costly {

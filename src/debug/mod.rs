@@ -108,6 +108,10 @@ impl Follower {
 }
 
 impl Watcher for Follower {
+    fn reads_elements(&self) -> bool {
+        true
+    }
+
     fn started(&mut self, run: &Watched, machine: &Machine) {
         if run.chip != self.chip {
             return;

@@ -3,9 +3,11 @@
 mod agents;
 mod broken_input;
 mod cases;
+mod chip_cycles;
 mod commands;
 mod debug;
 mod explore;
+mod fixed;
 mod generator;
 mod harness;
 mod jvm;

@@ -145,8 +145,12 @@ impl Resident {
         if self.packing == 1 {
             return words;
         }
-        let field = |word: i64, at| Const::from_element(host.element(), word >> (at * 16 / self.packing));
-        words.iter().flat_map(|&word| (0..self.packing).map(move |at| field(word, at).bits())).collect()
+        let field =
+            |word: i64, at| Const::from_element(host.element(), word >> (at * 16 / self.packing));
+        words
+            .iter()
+            .flat_map(|&word| (0..self.packing).map(move |at| field(word, at).bits()))
+            .collect()
     }
 
     /// How many of the host's rows make one here, where a flat array may be a table.

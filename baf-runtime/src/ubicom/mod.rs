@@ -73,19 +73,14 @@ impl Ubicom {
         Ubicom { chips: chips.count, device, ..self }
     }
 
-    /// Keeps each element in words of its own, where a watcher can read it.
-    pub fn unpacked(mut self) -> Ubicom {
-        self.residency.may_pack = false;
-        self
-    }
-
     /// About what costs the chip a great deal, in the kernels that have been launched.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
         self.kernels.iter().flat_map(Loaded::warnings)
     }
 
     /// Results and counts stay the same, but the simulator is several times slower.
-    pub fn watched_by(self, watcher: SharedWatcher) -> Ubicom {
+    pub fn watched_by(mut self, watcher: SharedWatcher) -> Ubicom {
+        self.residency.may_pack = !watcher.lock().expect("it has not run yet").reads_elements();
         Ubicom { watcher: Some(watcher), ..self }
     }
 

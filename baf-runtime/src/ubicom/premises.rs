@@ -84,7 +84,8 @@ impl History {
         });
         let uniforms = launch.uniforms.iter().copied().map(Bound::Exactly).collect();
         let in_bounds = in_bounds.collect();
-        let packable = kernel.buffers.keys().filter(|&id| residency.is_packable(array_of(launch, id)));
+        let packable =
+            kernel.buffers.keys().filter(|&id| residency.is_packable(array_of(launch, id)));
         Premises { uniforms, in_bounds, packable: packable.collect() }
     }
 

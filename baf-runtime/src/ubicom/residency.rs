@@ -3,7 +3,7 @@
 
 use cranelift_entity::EntityRef;
 use jubi_compiler::Compiled;
-use jubi_ir::{BufferId, Range, Usage, Scalar};
+use jubi_ir::{BufferId, Range, Scalar, Usage};
 use rustc_hash::FxHashMap;
 use ubi_asm::{Chip, Listener};
 use ubichip_sim::{Board, ListenerTable};
@@ -200,7 +200,8 @@ impl Residency {
             copies.all[at].block.used = self.launch;
             return Some(copies.all[at].block.start);
         }
-        let (words, packing) = (shape.words() as u32, envelope.packing[envelope.sharing.holdings[buffer].buffer]);
+        let (words, packing) =
+            (shape.words() as u32, envelope.packing[envelope.sharing.holdings[buffer].buffer]);
         let block = Block { start: self.space.take(words)?, words, used: self.launch };
         let copy = Resident::new(shape.clone(), window, packing.unwrap_or(1), block);
         copies.add(board, copy, envelope.overwritten.contains(&buffer));

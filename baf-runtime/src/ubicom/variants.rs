@@ -91,7 +91,8 @@ impl Loaded {
         // The rounded sizes may not fit the SRAM although the true ones do.
         let open =
             self.history.open_sizes(&self.kernel, &exact, chip.pes * self.chips).map(compile);
-        let (mut premises, compiled) = open.filter(Result::is_ok).unwrap_or_else(|| compile(exact))?;
+        let (mut premises, compiled) =
+            open.filter(Result::is_ok).unwrap_or_else(|| compile(exact))?;
         premises.packable.retain(|&buffer| compiled.envelope.packing[buffer].is_some());
 
         if self.variants.len() == MOST_VARIANTS {

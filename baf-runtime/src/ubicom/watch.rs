@@ -10,6 +10,11 @@ use crate::accelerator::KernelId;
 
 /// Its calls come in order, on the thread that launches. Several chips take turns.
 pub trait Watcher: Send {
+    /// Whether it needs each element in words of its own. Unpacked tables take more cycles.
+    fn reads_elements(&self) -> bool {
+        false
+    }
+
     /// A chip has its data, and is at its first instruction.
     fn started(&mut self, run: &Watched, machine: &Machine);
 

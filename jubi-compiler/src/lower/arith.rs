@@ -4,7 +4,7 @@ use jubi_ir::{Arith, Binary, Compare, Operand, Range, Scalar, Type, Unary, Value
 use ubi_asm::Op;
 
 use super::Lowering;
-use crate::code::Word;
+use crate::code::{Inst, Word};
 use crate::words::Number;
 
 impl Lowering<'_> {
@@ -103,6 +103,7 @@ impl Lowering<'_> {
                 let flag = self.out.compare(order, a, b);
                 self.out.select(flag, &b_words, &a_words)
             }
+            Binary::Add | Binary::Sub if let Some(sum) = self.with_narrow(op, a, b, size) => sum,
             Binary::Add | Binary::Sub => {
                 let (a, b) = (self.out.words(a, size), self.out.words(b, size));
                 if op == Binary::Add { self.out.add(&a, &b) } else { self.out.subtract(&a, &b) }
@@ -111,6 +112,32 @@ impl Lowering<'_> {
             Binary::Or => self.logic(Op::Or, a, b, size),
             Binary::Xor => self.logic(Op::Xor, a, b, size),
         }
+    }
+
+    /// Two words plus or minus one with a sign. The sign goes from the carry into the high word,
+    /// and so needs no word of its own.
+    fn with_narrow(
+        &mut self,
+        op: Binary,
+        a: &Number,
+        b: &Number,
+        size: usize,
+    ) -> Option<Vec<Word>> {
+        let is_narrow = |it: &Number| it.words.len() == 1 && it.is_signed() && it.range.max >= 0;
+        let (a, b) = if op == Binary::Add && !is_narrow(b) { (b, a) } else { (a, b) };
+        if !self.out.optimising || size != 2 || !is_narrow(b) {
+            return None;
+        }
+        let [first, carry, sign] = if op == Binary::Add {
+            [Op::Add, Op::AddC, Op::SubC]
+        } else {
+            [Op::Sub, Op::SubC, Op::AddC]
+        };
+        let a = self.out.words(a, 2);
+        let low = self.out.alu(first, a[0], b.words[0]);
+        let high = self.out.alu(carry, a[1], Word::ZERO);
+        self.out.push(Inst::Test(b.words[0]));
+        Some(vec![low, self.out.alu(sign, high, Word::ZERO)])
     }
 
     fn logic(&mut self, op: Op, a: &Number, b: &Number, size: usize) -> Vec<Word> {

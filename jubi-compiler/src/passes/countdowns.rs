@@ -17,7 +17,8 @@ pub fn count_with_pointers(code: &mut Code) {
             Inst::Label(target) => labels[target.as_u32() as usize] = end,
             Inst::Jump { when: Branch::Countdown(count), to } => {
                 let first = labels[to.as_u32() as usize].checked_sub(2);
-                if let Some(pointer) = first.and_then(|at| rebase(&mut code.lines[at..end], count)) {
+                if let Some(pointer) = first.and_then(|at| rebase(&mut code.lines[at..end], count))
+                {
                     code.lines[end].inst = Inst::Jump { when: Branch::NonZero(pointer), to };
                 }
             }
@@ -30,7 +31,9 @@ pub fn count_with_pointers(code: &mut Code) {
 fn with_constant(line: &Line, op: Op) -> Option<(Seq, i64)> {
     let Inst::Plain(plain) = &line.inst else { return None };
     match plain.operands[..] {
-        [Address::Seq(register), Address::Value(Value { name: None, offset })] if plain.op == op => {
+        [Address::Seq(register), Address::Value(Value { name: None, offset })]
+            if plain.op == op =>
+        {
             Some((Seq(register), offset))
         }
         _ => None,
@@ -61,7 +64,9 @@ fn rebase(lines: &mut [Line], count: Seq) -> Option<Seq> {
 /// The constant part of a row's address, if the pointer is the rest.
 fn row(line: &mut Line, pointer: Seq) -> Option<&mut Value> {
     match &mut line.inst {
-        Inst::Load { address: Address::Indexed(start, index), .. } if *index == pointer.0 => Some(start),
+        Inst::Load { address: Address::Indexed(start, index), .. } if *index == pointer.0 => {
+            Some(start)
+        }
         Inst::Store { from, address: Address::Indexed(start, index) } if *index == pointer.0 => {
             from.reg().map(|_| start)
         }

@@ -6,7 +6,7 @@ use ubi_asm::Chip;
 use crate::code::{Branch, Code, Inst, Target};
 
 /// The jump takes one cycle each time, and saves at least this many when it is taken.
-const WORTH_SKIPPING: u32 = 12;
+const WORTH_SKIPPING: u32 = 9;
 
 /// The code from some place up to the next `else` or `unfreeze` of its level.
 struct Region {

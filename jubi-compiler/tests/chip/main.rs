@@ -4,6 +4,7 @@
 mod arithmetic;
 mod limits;
 mod listings;
+mod patterns;
 mod random;
 mod routes;
 

@@ -65,7 +65,10 @@ pub(crate) fn retain_marked<T>(items: &mut Vec<T>, kept: &[bool]) {
 }
 
 /// The values among `pending`, their sources, and so on.
-fn reached(mut pending: Vec<Operand>, sources: &SecondaryMap<Value, Vec<Operand>>) -> EntitySet<Value> {
+fn reached(
+    mut pending: Vec<Operand>,
+    sources: &SecondaryMap<Value, Vec<Operand>>,
+) -> EntitySet<Value> {
     let mut reached = EntitySet::new();
     while let Some(operand) = pending.pop() {
         if let Operand::Value(value) = operand

@@ -13,7 +13,9 @@ use rustc_hash::FxHashMap;
 use super::unroll::{copy_round, size_of};
 use super::{defined_by, is_in_bounds};
 use crate::analysis::Ranges;
-use crate::{Arith, Binary, Block, Body, BufferId, Compare, Const, Counted, Element, Joins, Kernel};
+use crate::{
+    Arith, Binary, Block, Body, BufferId, Compare, Const, Counted, Element, Joins, Kernel,
+};
 use crate::{KernelOp, Nest, Operand, Scalar, Span, Stmt, StmtKind, Type, Unary, Value};
 
 /// The most statements that a loop's body may grow to.
@@ -29,7 +31,10 @@ pub type Packing = SecondaryMap<BufferId, Option<u32>>;
 pub(crate) fn pack_tables(kernel: &mut Kernel, allowed: &[BufferId]) -> Packing {
     let (ranges, indices) = (Ranges::of_kernel(kernel), index_sources(&kernel.body.root));
     let mut accesses: SecondaryMap<BufferId, usize> = SecondaryMap::new();
-    kernel.body.root.walk_ops(&mut |op| op.element().iter().for_each(|at| accesses[at.buffer] += 1));
+    kernel
+        .body
+        .root
+        .walk_ops(&mut |op| op.element().iter().for_each(|at| accesses[at.buffer] += 1));
     let mut packing = Packing::new();
     let mut root = mem::replace(&mut kernel.body.root, Body::default().root);
     root.walk_blocks_mut(&mut |block| {
@@ -53,7 +58,8 @@ pub(crate) fn pack_tables(kernel: &mut Kernel, allowed: &[BufferId]) -> Packing 
     });
     kernel.body.root = root;
     for (id, buffer) in &mut kernel.buffers {
-        if let (Some(factor), [_, Operand::Const(columns)]) = (packing[id], &mut buffer.extents[..]) {
+        if let (Some(factor), [_, Operand::Const(columns)]) = (packing[id], &mut buffer.extents[..])
+        {
             *columns = Const::I32(columns.bits() as i32 / factor as i32);
             (buffer.element, buffer.initial_range) = (Scalar::Short, None);
         }
@@ -115,7 +121,11 @@ fn walked(
 }
 
 /// Lists operations in order, with how many `if`s are around each. It keeps out of inner loops.
-fn list_accesses<'k>(block: &'k Block<KernelOp>, depth: usize, found: &mut Vec<(&'k KernelOp, usize)>) {
+fn list_accesses<'k>(
+    block: &'k Block<KernelOp>,
+    depth: usize,
+    found: &mut Vec<(&'k KernelOp, usize)>,
+) {
     for stmt in &block.stmts {
         match &stmt.kind {
             StmtKind::Op(_, op) => found.push((op, depth)),
@@ -137,7 +147,8 @@ fn choose_factor(
 ) -> Option<i32> {
     let suits = |table: &Element, factor: i32| {
         let buffer = &kernel.buffers[table.buffer];
-        let fits = buffer.element == Scalar::Boolean || (buffer.element, factor) == (Scalar::Byte, 2);
+        let fits =
+            buffer.element == Scalar::Boolean || (buffer.element, factor) == (Scalar::Byte, 2);
         let columns = buffer.extents[1].as_const();
         // Any other row would be gathered by the host.
         fits && table.indices[0] == kernel.iteration.into()
@@ -148,7 +159,8 @@ fn choose_factor(
         tables.iter().filter(|table| suits(table, factor)).count() as i32 * (16 - 16 / factor)
     };
     let factors = [2, 4, 8, 16].into_iter();
-    let possible = factors.filter(|&factor| rounds % factor == 0 && size * factor as usize <= BUDGET);
+    let possible =
+        factors.filter(|&factor| rounds % factor == 0 && size * factor as usize <= BUDGET);
     let factor = possible.max_by_key(saving).filter(|factor| saving(factor) > 0)?;
     tables.retain(|table| suits(table, factor));
     Some(factor)
@@ -245,7 +257,11 @@ impl Out<'_> {
             self.push(StmtKind::Op(None, KernelOp::Store(element.clone(), new)));
         } else if let Some(result) = *result {
             let field = if is_flag {
-                Arith::Compare(Compare::Ne, self.binary(Binary::And, *word, 1 << bit), Operand::int(0))
+                Arith::Compare(
+                    Compare::Ne,
+                    self.binary(Binary::And, *word, 1 << bit),
+                    Operand::int(0),
+                )
             } else {
                 Arith::Unary(Unary::Convert(Scalar::Byte), self.binary(Binary::Shr, *word, bit))
             };

@@ -82,8 +82,10 @@ pub(super) fn copy_round(
     types: &mut PrimaryMap<Value, Type>,
     labels: &mut PrimaryMap<Label, ()>,
 ) -> Block<KernelOp> {
-    let mut block = Block { stmts: body.stmts[Counted::HEADER..].to_vec(), exit: body.exit.clone() };
-    let mut values: FxHashMap<Value, Operand> = params.iter().copied().zip(given.to_vec()).collect();
+    let mut block =
+        Block { stmts: body.stmts[Counted::HEADER..].to_vec(), exit: body.exit.clone() };
+    let mut values: FxHashMap<Value, Operand> =
+        params.iter().copied().zip(given.to_vec()).collect();
     let mut renew = |value: &mut Value| {
         let new = types.push(types[*value]);
         values.insert(std::mem::replace(value, new), new.into());
@@ -107,7 +109,8 @@ pub(super) fn copy_round(
     });
     // A parameter may be given as itself or as another, so each use is replaced just once.
     block.visit_operands_mut(&mut |operand| {
-        *operand = operand.as_value().and_then(|value| values.get(&value).copied()).unwrap_or(*operand)
+        *operand =
+            operand.as_value().and_then(|value| values.get(&value).copied()).unwrap_or(*operand)
     });
     block.walk_blocks_mut(&mut |block| {
         if let Exit::Break(label, _) | Exit::Continue(label, _) = &mut block.exit {

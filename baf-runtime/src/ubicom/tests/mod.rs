@@ -1,6 +1,7 @@
 //! Ubicom against the interpreter over runs of launches, and what crosses the link in them.
 
 mod chips;
+mod layouts;
 
 use fastrand::Rng;
 use jubi_ir::{Const, Data, Kernel, OptLevel, Sources, interpret, random};

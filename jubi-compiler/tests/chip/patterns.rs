@@ -1,0 +1,122 @@
+//! The shapes of code that `-O2` treats specially, with random constants and on random chips.
+//! Random kernels seldom have them.
+
+use fastrand::Rng;
+use jubi_compiler::compile;
+use jubi_ir::{Const, Data, Kernel, OptLevel};
+use ubi_asm::Chip;
+
+use crate::random::{chip, seeds};
+use crate::{check, read};
+
+const DECLARATIONS: &str = "final int NPE = 21;
+    in shared int t[40]; in shared short g[23][40];
+    in short a[NPE], b[NPE]; in char u[NPE]; in byte y[NPE]; in int n[NPE]; in long wide[NPE];
+    short w[NPE][40], r[NPE]; int c[NPE], d[NPE]; long l[NPE]; shared byte flat[126];";
+
+/// `$` and a letter stand for a random constant: see [`constant`].
+const PATTERNS: &[&str] = &[
+    "c = a * $F + $I >> $S; d = u * $F + $F >> $S; r = (short) (y * $F >> $S); l = a + $F >> $S;",
+    "r = Fixed.multiply(a, b); c = Fixed.decay(a, $F >> 1); d = Fixed.round(a * $B, $S);",
+    "r = Fixed.add(a, b); c = Fixed.subtract(y, a); d = Fixed.multiplyRandomly(a, b, n);",
+    "c = n / $D; d = n % $D; l = wide / $D + wide % $D; r = (short) (a / $D + u % $D);",
+    "c = n / $B + (n >>> $S) % $B; l = (wide >> $S) / $B; if (n > 0 && n < 3 * $F) d = n % $F;",
+    "c = a * b; d = u * y + u * a; r = (short) (n * y + a * (b & $B)); l = (long) u * (n & $F);",
+    "if (a != 0) { c = n / a; d = n % a; l = wide / ((y & 255) + $B); r = (short) (b / a); }",
+    "if (a < -$F || a > $F) c++; if (n >= $I & n < $I) d++; if (u > $B & u <= $F) r++;",
+    "c = n; for (int k = 0; k < 3; k++) { if ((c & 1) != 0) c = c >>> 1 ^ $I; else c >>>= 1; }",
+    "r = a; for (int k = 0; k < 3; k++) r = (short) ((r & 0x8000) == 0 ? r << 1 : r << 1 ^ $F);",
+    "for (int x = 2; x < 22 + $S; x++) w[x] = (short) (g[pe][x - 2] - g[pe + 2][x + 1] + g[pe][x]);",
+    "for (int x = 1; x <= 20; x++) { if (w[x] > $I) break; c += g[pe][x - 1] ^ g[pe][x + 1]; }",
+    "for (int x = 39; x >= $S; x -= 1 + $S % 3) { int v = w[x]; if (v > a) v = b; w[x] = (short) v; }",
+    "for (int e = 20; e > $S - 9; e--) for (int k = 2; k < e; k++) c += w[k] + t[e & 31];",
+    "for (int e = 4; e > 0; e--) for (int k = 0; k < e; k++)
+        if (w[k] > w[k + 1]) { short s = w[k]; w[k] = w[k + 1]; w[k + 1] = s; }",
+    "for (int k = 0; k < 5; k++) { if (a > k) flat[pe * 6 + k + 1] += y; else flat[6 * pe + k]--; }",
+    "c = t[(pe + $S) % NPE] + t[c & 15] + t[(d & 7) + $S] + g[Math.max(pe - 1, 0)][$S];",
+];
+
+fn constant(rng: &mut Rng, kind: char) -> i32 {
+    match kind {
+        'S' => rng.i32(1..=16),
+        'B' => rng.i32(1..=100),
+        'F' => rng.i32(2..=65_535) >> rng.u32(..2),
+        'D' => (rng.i32(..) >> rng.u32(..31) | 1) << rng.u32(..3),
+        _ => rng.i32(..) >> rng.u32(..31),
+    }
+}
+
+fn with_data(rng: &mut Rng, statements: &str) -> (Kernel, Data) {
+    let (mut kernel, mut data) = read(&format!("{DECLARATIONS} {{ {statements} }}"));
+    for (buffer, values) in kernel.buffers.values_mut().zip(data.buffers.values_mut()) {
+        let top = 8 * buffer.element.bytes() as u32 - 1;
+        let mut draw = || match rng.u8(..4) {
+            0 => (1i64 << top).wrapping_sub(rng.i64(0..2)),
+            1 => rng.i64(..) >> rng.u32(..64),
+            _ => rng.i64(..),
+        };
+        values.fill_with(|| Const::from_element(buffer.element, draw()).bits());
+        buffer.initial_range = None;
+    }
+    (kernel, data)
+}
+
+#[test]
+fn each_pattern_agrees_with_the_interpreter() {
+    for seed in seeds().filter(|seed| seed % 8 == 0) {
+        let rng = &mut Rng::with_seed(seed);
+        let mut parts = PATTERNS[seed as usize / 8 % PATTERNS.len()].split('$');
+        let mut text = parts.next().unwrap().to_owned();
+        for part in parts {
+            text += &format!("({}){}", constant(rng, part.as_bytes()[0].into()), &part[1..]);
+        }
+        let (kernel, data) = with_data(rng, &text);
+        check(&kernel, &data, &chip(seed), OptLevel::O2);
+    }
+}
+
+fn compiled(statements: &str, chip: &Chip) -> jubi_compiler::Compiled {
+    compile(&with_data(&mut Rng::with_seed(0), statements).0, chip, OptLevel::O2).unwrap()
+}
+
+#[test]
+fn counts_of_instructions_show_each_saving() {
+    let plain = Chip::default();
+    let rich = Chip { multiplier: true, saturating_add: true, local_words: 99, ..Chip::default() };
+    for (statements, chip, mnemonic, count) in [
+        ("r = Fixed.multiply(a, b);", &rich, "mulr", 1),
+        ("r = (short) Fixed.round(a * 100, 8);", &rich, "mulr", 1),
+        ("r = Fixed.add(a, b);", &rich, "addsat", 1),
+        ("r = Fixed.subtract(a, b);", &rich, "subsat", 1),
+        ("c = t[c & 31];", &rich, "loadx", 2),
+        ("c = n / 10;", &plain, "loop", 0),
+        ("if (a > 0) w[3] = b; else w[3] = a;", &plain, "store", 1),
+        (
+            "for (int x = 1; x < 39; x++) c += g[pe][x - 1] + g[pe][x] + g[pe][x + 1];",
+            &plain,
+            "[s",
+            1,
+        ),
+        ("for (int x = 0; x < 40; x++) w[x] ^= a;", &plain, "[s", 2),
+    ] {
+        let listing = compiled(statements, chip).assembly(None, None).to_string();
+        assert_eq!(listing.matches(mnemonic).count(), count, "{statements}\n{listing}");
+    }
+}
+
+#[test]
+fn only_what_is_still_costly_gets_a_warning() {
+    for (statements, multiplier, codes) in [
+        ("if (n != 0) c /= n;", false, &["J0411"][..]),
+        ("c = n / 1000;", false, &[]),
+        ("l *= wide;", false, &["J0412"]),
+        ("l *= wide;", true, &[]),
+        ("var unused = l * wide; c = a * b;", false, &[]),
+        ("c = g[c & 15][d & 31];", false, &["J0410"]),
+    ] {
+        let chip = Chip { multiplier, pes: 21, ..Chip::default() };
+        let warnings = compiled(statements, &chip).warnings;
+        let found: Vec<_> = warnings.iter().filter_map(|it| it.code.as_deref()).collect();
+        assert_eq!(found, codes, "{statements}");
+    }
+}
