@@ -94,12 +94,9 @@ impl<'c> Writer<'c> {
 
     /// Notes that the lines from `start` on run up to `rounds` times.
     pub fn note_costly(&mut self, slow: Slow, start: usize, rounds: u32) {
-        self.costly.push(Costly {
-            slow,
-            span: self.span,
-            cycles: self.cycles_since(start),
-            rounds,
-        });
+        let cycles =
+            self.code.lines[start..].iter().map(|line| line.inst.cycles(self.chip, self.chip.pes));
+        self.costly.push(Costly { slow, span: self.span, cycles: cycles.sum(), rounds });
     }
 
     pub fn registers(&mut self, count: usize) -> Vec<Reg> {
