@@ -82,10 +82,11 @@ impl Policy {
         match scope {
             Scope::Full => self.most_old = LEAST_OLD.max(2 * kept),
             Scope::Young => {
+                // One collection says little about the next, so the allowance changes by degrees.
+                let (least, most) = (self.allowance - self.allowance / 4, 2 * self.allowance);
+                let wanted = (overhead * ALLOWANCE_PER_OVERHEAD).clamp(least, most);
                 // Sweeping reads a mark for every line, so a larger heap is swept less often.
-                let wanted = (overhead * ALLOWANCE_PER_OVERHEAD).max(kept / 8);
-                // One cheap collection says little about the next.
-                let wanted = wanted.max(self.allowance - self.allowance / 4);
+                let wanted = wanted.max(kept / 8);
                 self.allowance = wanted.clamp(LEAST_ALLOWANCE, MOST_ALLOWANCE.max(kept));
             }
         }

@@ -55,6 +55,7 @@ impl Generator {
             2 if is_float => format!("({x} / (x + 0.5f))"),
             2 => format!("({x} {} k)", self.pick(&["<<", ">>", ">>>"])),
             3 if !is_float => format!("({x} {} ~{y})", self.pick(&["&", "|", "^"])),
+            5 => format!("({x} {} {y} ? x : 1)", self.pick(&["<", ">=", "==", "!="])),
             4 => format!("({} ? {x} : {y})", self.test()),
             _ => format!("({x} {} {y})", self.pick(&["+", "-", "*"])),
         }

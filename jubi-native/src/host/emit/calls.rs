@@ -69,6 +69,10 @@ impl Emitter<'_, '_> {
         native: NativeId,
         arguments: &[Operand],
     ) -> Option<ir::Value> {
+        if self.machine.program.natives[native].name == super::text::COPY {
+            self.copy_chars(arguments);
+            return None;
+        }
         let arguments = self.operands(arguments);
         let result = self.machine.program.natives[native].result.map(scalar::value_type);
         let answer = self.ask(Request::Native(native), &arguments, result.unwrap_or(I64));

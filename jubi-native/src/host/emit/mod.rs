@@ -9,6 +9,7 @@ mod objects;
 mod places;
 mod roots;
 mod select;
+mod text;
 mod wide;
 
 use control::Target;

@@ -84,7 +84,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn element(
+    pub(super) fn element(
         &mut self,
         array: Operand,
         storage: Storage,

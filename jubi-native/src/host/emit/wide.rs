@@ -193,9 +193,16 @@ impl Emitter<'_, '_> {
                 };
                 a.into_iter().zip(b).map(|(a, b)| scalar::binary(self.code, op, a, b)).collect()
             }
-            Arith::Compare(..) | Arith::Select(..) | Arith::Fma(..) => {
-                unreachable!("it has no vector form")
+            Arith::Compare(op, a, b) => {
+                let [a, b] = [a, b].map(|operand| self.lanes(group, operand)[0]);
+                vec![scalar::compare(self.code, op, a, b)]
             }
+            Arith::Select(test, a, b) => {
+                let [mask, a, b] = [test, a, b].map(|operand| self.lanes(group, operand)[0]);
+                let mask = self.reinterpret(scalar::type_of(self.code, a), mask);
+                vec![self.code.ins().bitselect(mask, a, b)]
+            }
+            Arith::Fma(..) => unreachable!("it has no vector form"),
         }
     }
 

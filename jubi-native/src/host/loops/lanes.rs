@@ -66,9 +66,8 @@ impl Wide {
         };
         match &stmt.kind {
             &StmtKind::Arith(result, arith) => {
-                if has_vector_form(function, counted, arith)
-                    && arith.operands().into_iter().all(|operand| self.has(counted, operand))
-                {
+                let inputs = vector_inputs(function, counted, arith);
+                if inputs.is_some_and(|all| all.iter().all(|&input| self.has(counted, input))) {
                     self.computable.insert(result);
                 }
                 return arith.risky_divisor(function.types[result]).is_none().then_some(());
@@ -132,11 +131,18 @@ impl Wide {
     }
 }
 
-fn has_vector_form(function: &Body<HostOp>, counted: &Counted, arith: Arith) -> bool {
+/// What must be in lanes for an operation to be, if it can.
+fn vector_inputs(function: &Body<HostOp>, counted: &Counted, arith: Arith) -> Option<Vec<Operand>> {
     use Binary::*;
     let ty = arith.result_type(|operand| function.type_of(operand));
-    match arith {
+    let is_possible = match arith {
         _ if ty == Type::Bool => false,
+        // A comparison is a mask only here, and only for lanes of its own width.
+        Arith::Select(test, a, b) => {
+            let Arith::Compare(_, x, y) = counted.definition(test)? else { return None };
+            let is_narrow = |ty| matches!(ty, Type::I32 | Type::F32);
+            return (is_narrow(ty) && is_narrow(function.type_of(x))).then(|| vec![x, y, a, b]);
+        }
         Arith::Binary(Add | Sub | Mul | And | Or | Xor | Min | Max, ..) => true,
         Arith::Binary(Shl | Shr | Ushr, _, count) => counted.is_invariant(count),
         Arith::Binary(Div, ..) => ty.is_float(),
@@ -145,5 +151,6 @@ fn has_vector_form(function: &Body<HostOp>, counted: &Counted, arith: Arith) -> 
             function.type_of(a) == Type::I32 && to != Scalar::Double
         }
         _ => false,
-    }
+    };
+    is_possible.then(|| arith.operands())
 }

@@ -1,0 +1,54 @@
+//! The library's `String.copy`, which is compiled in place.
+//!
+//! Most strings are short and of any length, so a loop over their characters mispredicts its end.
+//! This copies up to 16 without a branch, as words of four.
+
+use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use jubi_ir::{Operand, Scalar, Storage};
+
+use super::Emitter;
+use super::memory::Region;
+use crate::host::Access;
+
+pub(super) const COPY: &str = "String.copy";
+
+const CHARS: Storage = Storage::Scalar(Scalar::Char);
+const PER_WORD: i64 = 4;
+const PER_ROUND: i64 = 4 * PER_WORD;
+
+impl Emitter<'_, '_> {
+    /// Only the first elements are checked. The library answers for the rest, and for the room
+    /// that the last word needs.
+    pub(super) fn copy_chars(&mut self, arguments: &[Operand]) {
+        let &[from, start, to, at, count] = arguments else {
+            unreachable!("it has five arguments")
+        };
+        let [from, to] =
+            [(from, start, Access::Read), (to, at, Access::Write)].map(|(array, index, access)| {
+                let first = self.element(array, CHARS, &[index], access);
+                self.pointer(first)
+            });
+        let count = self.operand(count);
+        let last = self.code.ins().iadd_imm_s(count, -1);
+        let last = self.code.ins().band_imm_s(last, -PER_WORD);
+        let [round, after] = [(); 2].map(|()| self.new_block());
+        let (zero, done) =
+            (self.operand(Operand::int(0)), self.code.append_block_param(round, I32));
+        self.code.ins().jump(round, &[zero.into()]);
+
+        self.code.switch_to_block(round);
+        for ahead in (0..PER_ROUND).step_by(PER_WORD as usize) {
+            let wanted = self.code.ins().iadd_imm_u(done, ahead);
+            let index = self.code.ins().umin(wanted, last);
+            let [from, to] = [from, to].map(|base| self.indexed(base, index, Scalar::Char.bytes()));
+            let word = self.load(I64, Region::Elements(CHARS).at(from, 0));
+            self.store(Region::Elements(CHARS).at(to, 0), word);
+        }
+        let next = self.code.ins().iadd_imm_u(done, PER_ROUND);
+        let more = self.code.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, last);
+        self.code.ins().brif(more, round, &[next.into()], after, []);
+        self.code.switch_to_block(after);
+    }
+}
