@@ -59,11 +59,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn arguments(&mut self, args: &'a [ast::Expr]) -> Vec<Poly<'a>> {
-        let check = |arg| match self.poly(arg) {
-            Poly::Value(value) => Poly::Value(self.non_void(value)),
-            poly => poly,
-        };
-        args.iter().map(check).collect()
+        args.iter().map(|arg| self.argument(arg)).collect()
     }
 
     pub(super) fn receiver(&mut self, target: &'a ast::Expr) -> Receiver {

@@ -76,6 +76,18 @@ impl<'a> Checker<'a> {
         self.expect(expr, &Ty::BOOLEAN)
     }
 
+    pub(super) fn argument(&mut self, expr: &'a ast::Expr) -> Poly<'a> {
+        match &without_parens(expr).kind {
+            Form::Switch(switch) if !switch.arrow_results().any(needs_context) => {
+                Poly::Switch(self.open_switch(switch, expr.span).into())
+            }
+            _ => match self.poly(expr) {
+                Poly::Value(value) => Poly::Value(self.non_void(value)),
+                poly => poly,
+            },
+        }
+    }
+
     /// Checks as much of an expression as does not depend on its context.
     pub(super) fn poly(&mut self, expr: &'a ast::Expr) -> Poly<'a> {
         let span = expr.span;

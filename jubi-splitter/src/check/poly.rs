@@ -13,6 +13,7 @@ use super::convert::{Boxing, constant_fits};
 use super::expr::Value;
 use super::infer::is_proper;
 use super::operators::promote;
+use super::switch::OpenSwitch;
 use super::ty::Ty;
 use super::{Checker, emit};
 use crate::syntax::ast;
@@ -26,11 +27,17 @@ pub enum Poly<'a> {
     Function(&'a ast::Expr),
     /// A conditional whose arms are not both numbers or both booleans.
     Choice(Expr, Box<[Poly<'a>; 2]>, Span),
+    /// A `switch` that is an argument: each of its results must suit the parameter by itself.
+    Switch(Box<OpenSwitch>),
 }
 
 impl Poly<'_> {
     pub fn has_error(&self) -> bool {
-        matches!(self, Poly::Value(value) if value.ty.has_error())
+        match self {
+            Poly::Value(value) => value.ty.has_error(),
+            Poly::Switch(open) => open.results().any(|result| result.ty.has_error()),
+            Poly::Call(_) | Poly::Function(_) | Poly::Choice(..) => false,
+        }
     }
 }
 
@@ -53,12 +60,15 @@ impl<'a> Checker<'a> {
             Poly::Call(call) => self.converts(&call.captured_result, target, boxing),
             Poly::Function(function) => self.might_implement(function, target),
             Poly::Choice(_, arms, _) => arms.iter().all(|arm| self.fits(arm, target, boxing)),
+            Poly::Switch(open) => {
+                open.results().all(|result| self.value_converts(result, target, boxing))
+            }
         }
     }
 
     pub(super) fn settle(&mut self, poly: Poly<'a>, target: Option<&Ty>) -> Poly<'a> {
         match poly {
-            Poly::Value(_) => poly,
+            Poly::Value(_) | Poly::Switch(_) => poly,
             Poly::Function(function) => Poly::Value(self.function(function, target)),
             Poly::Choice(test, arms, span) => {
                 Poly::Choice(test, arms.map(|arm| self.settle(arm, target)).into(), span)
@@ -81,11 +91,18 @@ impl<'a> Checker<'a> {
                     let arm = self.complete(arm, target);
                     self.non_void(arm)
                 });
-                let target = target.map(|target| self.unknowns.fill(target)).filter(is_proper);
-                let ty = target.unwrap_or_else(|| self.common_type(&arms));
+                let ty = self.solved(target).unwrap_or_else(|| self.common_type(&arms));
                 self.choose(test, arms, ty, span)
             }
+            Poly::Switch(open) => {
+                let wanted = self.solved(target);
+                self.close_switch(*open, wanted)
+            }
         }
+    }
+
+    fn solved(&mut self, target: Option<&Ty>) -> Option<Ty> {
+        target.map(|target| self.unknowns.fill(target)).filter(is_proper)
     }
 
     /// JLS 15.25.
@@ -162,6 +179,9 @@ impl<'a> Checker<'a> {
             Poly::Call(call) => self.show(&call.selection.result),
             Poly::Function(_) => "lambda".to_owned(),
             Poly::Choice(_, arms, _) => arms.each_ref().map(|arm| self.show_poly(arm)).join(" or "),
+            Poly::Switch(open) => {
+                open.results().map(|result| self.show(&result.ty)).collect::<Vec<_>>().join(" or ")
+            }
         }
     }
 }

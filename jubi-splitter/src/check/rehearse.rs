@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
     pub(super) fn note_returned(&mut self, poly: Poly<'a>) {
         let ty = match poly {
             Poly::Value(value) => value.ty,
-            Poly::Call(_) | Poly::Function(_) | Poly::Choice(..) => Ty::Error,
+            Poly::Call(_) | Poly::Function(_) | Poly::Choice(..) | Poly::Switch(_) => Ty::Error,
         };
         self.frame.returned.iter_mut().for_each(|returned| returned.push(ty.clone()));
     }

@@ -25,6 +25,18 @@ pub enum Results {
     Pending(Vec<(Value, LocalId, LabelId)>),
 }
 
+/// A `switch` expression whose results are checked, and have yet to be given one type.
+pub struct OpenSwitch {
+    stmt: Stmt,
+    results: Vec<(Value, LocalId, LabelId)>,
+}
+
+impl OpenSwitch {
+    pub fn results(&self) -> impl Iterator<Item = &Value> {
+        self.results.iter().map(|(value, ..)| value)
+    }
+}
+
 /// How labels become integers.
 enum Selector {
     Integer(Ty),
@@ -50,10 +62,28 @@ impl<'a> Checker<'a> {
         target: Option<&Ty>,
         span: Span,
     ) -> Value {
-        let results = match target.filter(|target| is_proper(target)) {
-            Some(ty) => Results::Typed(ty.clone(), self.frame.add_local("", self.erase(ty), span)),
-            None => Results::Pending(Vec::new()),
+        let Some(ty) = target.filter(|target| is_proper(target)) else {
+            let open = self.open_switch(syntax, span);
+            return self.close_switch(open, None);
         };
+        let result = self.frame.add_local("", self.erase(ty), span);
+        let (stmt, _) = self.yielding_switch(syntax, Results::Typed(ty.clone(), result), span);
+        self.value_after(stmt, result, ty.clone())
+    }
+
+    pub(super) fn open_switch(&mut self, syntax: &'a ast::Switch, span: Span) -> OpenSwitch {
+        match self.yielding_switch(syntax, Results::Pending(Vec::new()), span) {
+            (stmt, Results::Pending(results)) => OpenSwitch { stmt, results },
+            (_, Results::Typed(..)) => unreachable!("the results are the ones given"),
+        }
+    }
+
+    fn yielding_switch(
+        &mut self,
+        syntax: &'a ast::Switch,
+        results: Results,
+        span: Span,
+    ) -> (Stmt, Results) {
         let (label, was_reachable) = (self.frame.labels.push(()), self.frame.is_reachable);
         let kind = TargetKind::SwitchExpression(results);
         let ((mut switch, is_covered), target) =
@@ -70,25 +100,24 @@ impl<'a> Checker<'a> {
                 Problem::MissingYield {},
             );
         }
-        let switch = emit::stmt(StmtKind::Switch(switch.into()), span);
-        let (ty, result, stmt) = match target.kind {
-            TargetKind::SwitchExpression(Results::Typed(ty, result)) => (ty, result, switch),
-            TargetKind::SwitchExpression(Results::Pending(results)) => {
-                self.unify_results(switch, results)
-            }
-            _ => unreachable!("the target is the one pushed"),
+        let TargetKind::SwitchExpression(results) = target.kind else {
+            unreachable!("the target is the one pushed")
         };
+        (emit::stmt(StmtKind::Switch(switch.into()), span), results)
+    }
+
+    fn value_after(&mut self, stmt: Stmt, result: LocalId, ty: Ty) -> Value {
+        let span = stmt.span;
         let stmts = vec![emit::stmt(StmtKind::Declare(result, None), span), stmt];
         Value { expr: emit::sequence(stmts, self.frame.get(result, span)), ty }
     }
 
-    fn unify_results(
-        &mut self,
-        switch: Stmt,
-        results: Vec<(Value, LocalId, LabelId)>,
-    ) -> (Ty, LocalId, Stmt) {
+    /// Converts each result to the type that the context wants, or else to their common type.
+    pub(super) fn close_switch(&mut self, open: OpenSwitch, wanted: Option<Ty>) -> Value {
+        let ty = wanted
+            .unwrap_or_else(|| self.common_type(&open.results().cloned().collect::<Vec<_>>()));
+        let OpenSwitch { stmt: switch, results } = open;
         let (span, end) = (switch.span, self.frame.labels.push(()));
-        let ty = self.common_type(&results.iter().map(|it| it.0.clone()).collect::<Vec<_>>());
         let result = self.frame.add_local("", self.erase(&ty), span);
         let leave = emit::stmt(StmtKind::Break(end), span);
         let (mut declarations, mut stmts) = (Vec::new(), vec![switch, leave.clone()]);
@@ -99,7 +128,7 @@ impl<'a> Checker<'a> {
             stmts = vec![block, emit::assign(Place::Local(result), converted), leave.clone()];
         }
         declarations.extend(stmts);
-        (ty, result, emit::stmt(StmtKind::Block(Some(end), declarations), span))
+        self.value_after(emit::stmt(StmtKind::Block(Some(end), declarations), span), result, ty)
     }
 
     pub(super) fn yield_value(&mut self, expr: &'a ast::Expr, out: &mut Vec<Stmt>) {
