@@ -9,6 +9,8 @@ use ubi_asm::Chip;
 use crate::FaultKind;
 
 pub(crate) const LANES: usize = 32;
+/// The interpreter has a form without loops for 97 to 128 PEs, as on the default chip.
+const UNROLLED_BLOCKS: usize = 4;
 
 /// What [`Row::LEVEL`] holds for a PE that is not frozen.
 pub(crate) const ACTIVE: u16 = 0;
@@ -18,7 +20,7 @@ pub(crate) const OUTERMOST: u16 = 1;
 pub(crate) const OFF: u16 = u16::MAX;
 
 /// One word of every PE's state.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Row(u8);
 
 impl Row {
@@ -69,6 +71,9 @@ pub(crate) struct Array {
     available: u32,
     innermost: u16,
     deepest: u16,
+    /// The outermost level if that leaves no PE out, else one that is never open.
+    all_active_at: u16,
+    pes: u32,
 }
 
 impl Array {
@@ -79,16 +84,35 @@ impl Array {
             block[Row::RESULT] = [1; LANES];
         }
         let deepest = OUTERMOST + chip.freeze_depth as u16;
-        Array { blocks, in_use: 0, available: chip.pes, innermost: OUTERMOST, deepest }
+        Array {
+            blocks,
+            in_use: 0,
+            available: chip.pes,
+            innermost: OUTERMOST,
+            deepest,
+            all_active_at: OFF,
+            pes: chip.pes,
+        }
     }
 
     pub fn in_use(&self) -> u32 {
         self.in_use
     }
 
+    pub fn fills_unrolled_loop(&self) -> bool {
+        (self.in_use as usize).div_ceil(LANES) == UNROLLED_BLOCKS
+    }
+
     #[inline(always)]
-    pub fn blocks_in_use(&mut self) -> &mut [Block] {
-        &mut self.blocks[..(self.in_use as usize).div_ceil(LANES)]
+    pub fn blocks_in_use<const UNROLLED: bool>(&mut self) -> &mut [Block] {
+        let count = if UNROLLED { UNROLLED_BLOCKS } else { (self.in_use as usize).div_ceil(LANES) };
+        &mut self.blocks[..count]
+    }
+
+    /// Whether every PE of the blocks in use is known to be active.
+    #[inline(always)]
+    pub fn is_all_active(&self) -> bool {
+        self.innermost == self.all_active_at
     }
 
     pub fn get(&self, pe: u32, row: Row) -> u16 {
@@ -110,12 +134,12 @@ impl Array {
     }
 
     /// Starts a launch, with every PE switched on.
-    pub fn switch_on(&mut self, pes: u32) {
-        self.available = pes;
+    pub fn switch_on(&mut self) {
+        self.available = self.pes;
     }
 
     pub fn switch_off_from(&mut self, first: u32) {
-        self.available = self.available.min(first);
+        (self.available, self.all_active_at) = (self.available.min(first), OFF);
         (first..self.in_use).for_each(|pe| self.set(pe, Row::LEVEL, OFF));
     }
 
@@ -123,7 +147,9 @@ impl Array {
     pub fn use_first(&mut self, count: u32) {
         (self.in_use, self.innermost) = (count, OUTERMOST);
         let end = count.min(self.available) as u16;
-        for block in self.blocks_in_use() {
+        let present = count.next_multiple_of(LANES as u32).min(self.pes);
+        self.all_active_at = if u32::from(end) == present { OUTERMOST } else { OFF };
+        for block in self.blocks_in_use::<false>() {
             let numbers = block[Row::NUMBER];
             for (level, number) in block[Row::LEVEL].iter_mut().zip(numbers) {
                 *level = if number < end { ACTIVE } else { OFF };
@@ -133,6 +159,12 @@ impl Array {
 
     /// The level that is open, if only the outermost.
     pub fn innermost(&self) -> u16 {
+        self.innermost
+    }
+
+    /// The innermost level, for an instruction that may freeze PEs even at the outermost.
+    pub fn level_for_any_mask(&mut self) -> u16 {
+        self.all_active_at = OFF;
         self.innermost
     }
 

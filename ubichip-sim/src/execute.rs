@@ -4,13 +4,13 @@ use fearless_simd::prelude::*;
 use ubi_asm::{Cost, Op};
 
 use crate::array::{LANES, Row};
-use crate::executable::Step;
+use crate::executable::{Flags, Step};
 use crate::fault::Stop;
 use crate::lanes::Chain::{First, Next};
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, Writes};
 use crate::memory::Transfer;
 use crate::sequencer::HALTED;
-use crate::{FaultKind, Machine};
+use crate::{Counters, FaultKind, Machine};
 
 const SIGN: u16 = 0x8000;
 
@@ -18,6 +18,8 @@ const SIGN: u16 = 0x8000;
 struct Progress {
     next: usize,
     cycles: u64,
+    /// The loop is left once the cycles have passed this.
+    pause: u64,
     /// What a `load` or a `store` takes with the PEs now in use.
     row_cycles: u32,
 }
@@ -42,22 +44,40 @@ impl Machine {
         steps: &[Step],
         pause: u64,
     ) -> Result<(), (usize, Stop)> {
-        let mut progress = Progress {
-            next: self.sequencer.next,
-            cycles: self.counters.cycles,
-            row_cycles: self.row_cycles(),
-        };
-        let (mut instructions, limit) = (self.counters.instructions, self.cycle_limit.min(pause));
+        if self.is_unrolled::<S>() {
+            self.interpret_as::<S, true>(simd, steps, pause)
+        } else {
+            self.interpret_as::<S, false>(simd, steps, pause)
+        }
+    }
+
+    /// Narrower vectors have so much to do for each block that a loop's cost does not show.
+    #[inline(always)]
+    fn is_unrolled<S: Simd>(&self) -> bool {
+        S::u16s::LEN >= 16 && self.array.fills_unrolled_loop()
+    }
+
+    /// Also pauses when the other kind of loop is wanted.
+    #[inline(always)]
+    fn interpret_as<S: Simd, const UNROLLED: bool>(
+        &mut self,
+        simd: S,
+        steps: &[Step],
+        pause: u64,
+    ) -> Result<(), (usize, Stop)> {
+        let Counters { cycles, mut instructions, .. } = self.counters;
+        let (next, pause) = (self.sequencer.next, pause.min(self.cycle_limit));
+        let mut progress = Progress { next, cycles, pause, row_cycles: self.row_cycles() };
         let outcome = loop {
             let position = progress.next;
-            let Some(&step) = steps.get(position) else { break Ok(()) };
-            instructions += 1;
-            progress.next += 1;
+            let Some(step) = steps.get(position) else { break Ok(()) };
+            instructions += u64::from(step.length);
+            progress.next += usize::from(step.length);
             progress.cycles += u64::from(step.cycles);
-            if let Err(stop) = self.execute(simd, step, &mut progress) {
+            if let Err(stop) = self.execute::<S, UNROLLED>(simd, step, &mut progress) {
                 break Err((position, stop));
             }
-            if progress.cycles > limit {
+            if progress.cycles > progress.pause {
                 if progress.cycles <= self.cycle_limit {
                     break Ok(());
                 }
@@ -87,27 +107,56 @@ impl Machine {
 
     /// One arm for each row of the instruction table, in the same order and with the same names.
     #[inline(always)]
-    fn execute<S: Simd>(
+    fn execute<S: Simd, const UNROLLED: bool>(
         &mut self,
         simd: S,
-        step: Step,
+        step: &Step,
         progress: &mut Progress,
     ) -> Result<(), Stop> {
-        let (r, s) = (Row::register(step.target), step.target);
+        let (r, s) = (step.target, step.register);
         let value = step.value(&self.sequencer);
 
         // These are macros because a closure would not inherit the host's vector instructions.
         macro_rules! each {
             (|$pe:ident| $body:expr) => {
-                each!(std::iter::repeat(()), |$pe, _nothing| $body)
+                each!(Writes::ALL, |$pe| $body)
             };
-            ($items:expr, |$pe:ident, $item:ident| $body:expr) => {
-                for (number, (block, $item)) in
-                    self.array.blocks_in_use().iter_mut().zip($items).enumerate()
-                {
+            ($writes:expr, |$pe:ident| $body:expr) => {{
+                let (step, blocks) = (*step, self.array.blocks_in_use::<UNROLLED>());
+                for number in 0..blocks.len() {
                     #[allow(unused_mut)]
-                    let mut $pe = Lanes::new(simd, block, number * LANES, step.row, value);
+                    let mut $pe =
+                        Lanes::new(simd, &mut blocks[number], number, step, value, $writes);
                     $body;
+                }
+            }};
+            (in $items:expr, |$pe:ident, $item:ident| $body:expr) => {{
+                let items = &mut $items[..self.array.blocks_in_use::<UNROLLED>().len()];
+                each!(|$pe| {
+                    let $item = &mut items[$pe.first / LANES];
+                    $body
+                })
+            }};
+        }
+        // The commonest instructions get a loop for each choice of what to write.
+        macro_rules! moving {
+            (|$pe:ident| $body:expr) => {
+                moving!(true, true, |$pe| $body)
+            };
+            ($carry:expr, $zero:expr, |$pe:ident| $body:expr) => {
+                if UNROLLED && self.array.is_all_active() {
+                    each!(Writes { carry: $carry, zero: $zero, masked: false }, |$pe| $body)
+                } else {
+                    each!(Writes { carry: $carry, zero: $zero, masked: true }, |$pe| $body)
+                }
+            };
+        }
+        macro_rules! flagging {
+            (|$pe:ident| $body:expr) => {
+                match step.flags {
+                    Flags::Neither => moving!(false, false, |$pe| $body),
+                    Flags::Carry if UNROLLED => moving!(true, false, |$pe| $body),
+                    Flags::Carry | Flags::Both => moving!(|$pe| $body),
                 }
             };
         }
@@ -154,7 +203,7 @@ impl Machine {
             Op::Load => {
                 self.count_memory(progress.row_cycles, progress);
                 match self.sram.row(value, self.array.in_use()) {
-                    Some(row) => each!(row, |pe, words| pe.load(r, words)),
+                    Some(row) => each!(in row, |pe, words| pe.load(r, words)),
                     None => {
                         self.sram.transfer_at_edge(Transfer::Load, &mut self.array, r, value)?
                     }
@@ -163,39 +212,38 @@ impl Machine {
             Op::Store => {
                 self.count_memory(progress.row_cycles, progress);
                 match self.sram.row(value, self.array.in_use()) {
-                    Some(row) => each!(row, |pe, words| pe.store(r, words)),
+                    Some(row) => each!(in row, |pe, words| pe.store(r, words)),
                     None => {
                         self.sram.transfer_at_edge(Transfer::Store, &mut self.array, r, value)?
                     }
                 }
             }
-            Op::Mova | Op::Mov | Op::Restore => each!(|pe| pe.set(r, pe.word)),
-            Op::Movr => each!(|pe| pe.set(r, pe.r0())),
-            Op::Save => each!(|pe| pe.set(step.row, pe.get(r))),
+            Op::Mova | Op::Movr | Op::Mov | Op::Save | Op::Restore | Op::Index => {
+                moving!(|pe| pe.set(r, pe.word))
+            }
             Op::Swap => each!(|pe| pe.swap(r, step.row)),
-            Op::Index => each!(|pe| pe.set(r, pe.get(Row::NUMBER))),
             Op::GetC => each!(|pe| pe.set(r, pe.bit(pe.c()))),
             Op::GetNc => each!(|pe| pe.set(r, pe.bit(!pe.c()))),
             Op::GetZ => each!(|pe| pe.set(r, pe.bit(pe.z()))),
             Op::GetNz => each!(|pe| pe.set(r, pe.bit(!pe.z()))),
 
-            Op::Add => each!(|pe| pe.add(First)),
-            Op::AddC => each!(|pe| pe.add(Next)),
-            Op::Sub => each!(|pe| pe.subtract(First)),
-            Op::SubC => each!(|pe| pe.subtract(Next)),
-            Op::Cmp => each!(|pe| pe.compare(First, 0)),
-            Op::CmpC => each!(|pe| pe.compare(Next, 0)),
-            Op::CmpS => each!(|pe| pe.compare(First, SIGN)),
-            Op::CmpSC => each!(|pe| pe.compare(Next, SIGN)),
-            Op::And => each!(|pe| pe.logic(pe.r0() & pe.word)),
-            Op::Or => each!(|pe| pe.logic(pe.r0() | pe.word)),
-            Op::Xor => each!(|pe| pe.logic(pe.r0() ^ pe.word)),
-            Op::Test => each!(|pe| pe.set_flags(pe.word, pe.word, First)),
-            Op::Shl => each!(|pe| pe.shift_left(r, First)),
-            Op::ShlC => each!(|pe| pe.shift_left(r, Next)),
-            Op::Shr => each!(|pe| pe.shift_right(r, pe.splat(0), First)),
-            Op::ShrC => each!(|pe| pe.shift_right(r, pe.carry_in(Next), Next)),
-            Op::Sar => each!(|pe| pe.shift_right(r, pe.get(r) & SIGN, First)),
+            Op::Add => flagging!(|pe| pe.add(First)),
+            Op::AddC => flagging!(|pe| pe.add(Next)),
+            Op::Sub => flagging!(|pe| pe.subtract(First)),
+            Op::SubC => flagging!(|pe| pe.subtract(Next)),
+            Op::Cmp => flagging!(|pe| pe.compare(First, 0)),
+            Op::CmpC => flagging!(|pe| pe.compare(Next, 0)),
+            Op::CmpS => flagging!(|pe| pe.compare(First, SIGN)),
+            Op::CmpSC => flagging!(|pe| pe.compare(Next, SIGN)),
+            Op::And => flagging!(|pe| pe.logic(pe.source() & pe.word)),
+            Op::Or => flagging!(|pe| pe.logic(pe.source() | pe.word)),
+            Op::Xor => flagging!(|pe| pe.logic(pe.source() ^ pe.word)),
+            Op::Test => flagging!(|pe| pe.set_flags(pe.word, pe.word, First)),
+            Op::Shl => flagging!(|pe| pe.shift_left(First)),
+            Op::ShlC => flagging!(|pe| pe.shift_left(Next)),
+            Op::Shr => flagging!(|pe| pe.shift_right(pe.splat(0), First)),
+            Op::ShrC => flagging!(|pe| pe.shift_right(pe.carry_in(Next), Next)),
+            Op::Sar => flagging!(|pe| pe.shift_right(pe.source() & SIGN, First)),
 
             Op::Enter => _ = self.array.open_level()?,
             Op::FreezeC => freeze!(self.array.open_level(), |pe| pe.c()),
@@ -220,7 +268,7 @@ impl Machine {
             Op::LeaveNz => freeze!(self.array.level(value), |pe| !pe.z()),
             Op::GetActive => each!(|pe| pe.set_where(pe.in_use(), r, pe.bit(pe.active))),
             Op::SetActive => {
-                let level = self.array.innermost();
+                let level = self.array.level_for_any_mask();
                 each!(|pe| {
                     pe.wake(pe.in_use() & !pe.get(r).simd_eq(0));
                     pe.freeze(pe.get(r).simd_eq(0), level);
@@ -229,6 +277,9 @@ impl Machine {
             Op::Use => {
                 self.array.use_first(value.min(self.chip.pes));
                 progress.row_cycles = self.row_cycles();
+                if self.is_unrolled::<S>() != UNROLLED {
+                    progress.pause = 0;
+                }
             }
 
             Op::Halt => progress.next = HALTED as usize,
@@ -298,7 +349,7 @@ impl Machine {
             Op::SSpike => progress.cycles += self.spikes.send(value),
             Op::Mark | Op::TakeMark => {
                 if let Some(row) = self.spikes.row(value) {
-                    each!(row.iter(), |pe, bits| pe.read_marks(*bits));
+                    each!(in row, |pe, bits| pe.read_marks(*bits));
                     if step.op == Op::TakeMark {
                         row.fill(0);
                     }
@@ -318,7 +369,7 @@ impl Machine {
             }
             Op::Listen => progress.cycles += self.spikes.listen(),
 
-            Op::Mul => each!(|pe| pe.set(Row::R0, pe.r0() * pe.word)),
+            Op::Mul => each!(|pe| pe.set(r, pe.source() * pe.word)),
             Op::MulH => each!(|pe| pe.combine(|a, b| ((a as u32 * b as u32) >> 16) as u16)),
             Op::MulHS => each!(|pe| pe.combine(|a, b| (signed_product(a, b) >> 16) as u16)),
             Op::MulR => {
@@ -330,7 +381,7 @@ impl Machine {
             Op::AddSat => each!(|pe| pe.combine(|a, b| (a as i16).saturating_add(b as i16) as u16)),
             Op::SubSat => each!(|pe| pe.combine(|a, b| (a as i16).saturating_sub(b as i16) as u16)),
             Op::LoadL => match self.local.row(value) {
-                Some(row) => each!(row, |pe, words| pe.load(r, words)),
+                Some(row) => each!(in row, |pe, words| pe.load(r, words)),
                 None => self.local.transfer_each(
                     Transfer::Load,
                     &mut self.array,
@@ -340,7 +391,7 @@ impl Machine {
                 )?,
             },
             Op::StoreL => match self.local.row(value) {
-                Some(row) => each!(row, |pe, words| pe.store(r, words)),
+                Some(row) => each!(in row, |pe, words| pe.store(r, words)),
                 None => self.local.transfer_each(
                     Transfer::Store,
                     &mut self.array,

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask16x32, u16x32};
 
 use crate::array::{ACTIVE, Block, LANES, OFF, Row};
+use crate::executable::Step;
 
 pub(crate) type Words<S> = u16x32<S>;
 pub(crate) type Mask<S> = mask16x32<S>;
@@ -19,9 +20,24 @@ pub(crate) enum Chain {
     Next,
 }
 
+/// How much of an instruction's work has to be done.
+#[derive(Clone, Copy)]
+pub(crate) struct Writes {
+    pub carry: bool,
+    pub zero: bool,
+    /// Whether any PE must keep what it has.
+    pub masked: bool,
+}
+
+impl Writes {
+    pub const ALL: Writes = Writes { carry: true, zero: true, masked: true };
+}
+
 pub(crate) struct Lanes<'a, S: Simd> {
     simd: S,
     block: &'a mut Block,
+    step: Step,
+    writes: Writes,
     /// The number of the block's first PE.
     pub first: usize,
     pub active: Mask<S>,
@@ -31,10 +47,17 @@ pub(crate) struct Lanes<'a, S: Simd> {
 
 impl<'a, S: Simd> Lanes<'a, S> {
     #[inline(always)]
-    pub fn new(simd: S, block: &'a mut Block, first: usize, row: Row, broadcast: u32) -> Self {
+    pub fn new(
+        simd: S,
+        block: &'a mut Block,
+        number: usize,
+        step: Step,
+        broadcast: u32,
+        writes: Writes,
+    ) -> Self {
         let active = Words::load_array_ref(simd, &block[Row::LEVEL]).simd_eq(ACTIVE);
-        let word = Words::load_array_ref(simd, &block[row]) | broadcast as u16;
-        Lanes { simd, block, first, active, word }
+        let word = Words::load_array_ref(simd, &block[step.row]) | broadcast as u16;
+        Lanes { simd, block, step, writes, first: number * LANES, active, word }
     }
 
     #[inline(always)]
@@ -48,8 +71,8 @@ impl<'a, S: Simd> Lanes<'a, S> {
     }
 
     #[inline(always)]
-    pub fn r0(&self) -> Words<S> {
-        self.get(Row::R0)
+    pub fn source(&self) -> Words<S> {
+        self.get(self.step.source)
     }
 
     #[inline(always)]
@@ -79,7 +102,11 @@ impl<'a, S: Simd> Lanes<'a, S> {
 
     #[inline(always)]
     pub fn set(&mut self, row: Row, value: Words<S>) {
-        self.set_where(self.active, row, value);
+        if self.writes.masked {
+            self.set_where(self.active, row, value);
+        } else {
+            value.store_array(&mut self.block[row]);
+        }
     }
 
     #[inline(always)]
@@ -103,12 +130,19 @@ impl<'a, S: Simd> Lanes<'a, S> {
     /// C is the top bit of `carry`.
     #[inline(always)]
     pub fn set_flags(&mut self, carry: Words<S>, result: Words<S>, chain: Chain) {
-        let result = match chain {
-            Chain::First => result,
-            Chain::Next => result | self.get(Row::RESULT),
-        };
-        self.set(Row::CARRY, carry);
-        self.set(Row::RESULT, result);
+        if self.writes.carry {
+            self.set(Row::CARRY, carry);
+        }
+        self.set_zero(result, chain);
+    }
+
+    #[inline(always)]
+    fn set_zero(&mut self, result: Words<S>, chain: Chain) {
+        match chain {
+            _ if !self.writes.zero => {}
+            Chain::First => self.set(Row::RESULT, result),
+            Chain::Next => self.set(Row::RESULT, result | self.get(Row::RESULT)),
+        }
     }
 
     /// A word whose top bit is the C that comes in, and whose other bits are zero.
@@ -122,16 +156,16 @@ impl<'a, S: Simd> Lanes<'a, S> {
 
     #[inline(always)]
     pub fn add(&mut self, chain: Chain) {
-        let (a, b) = (self.r0(), self.word);
+        let (a, b) = (self.source(), self.word);
         let sum = a + b + (self.carry_in(chain) >> 15);
-        self.set(Row::R0, sum);
+        self.set(self.step.target, sum);
         self.set_flags(a & b | (a | b) & !sum, sum, chain);
     }
 
     /// Sets the flags of `r0 - word`, and returns it. A `bias` of 0x8000 makes the order signed.
     #[inline(always)]
     pub fn compare(&mut self, chain: Chain, bias: u16) -> Words<S> {
-        let (a, b) = (self.r0(), self.word);
+        let (a, b) = (self.source(), self.word);
         let difference = a - b - (self.carry_in(chain) >> 15);
         let borrow = difference ^ (a ^ b) & (difference ^ b ^ bias);
         self.set_flags(borrow, difference, chain);
@@ -141,40 +175,40 @@ impl<'a, S: Simd> Lanes<'a, S> {
     #[inline(always)]
     pub fn subtract(&mut self, chain: Chain) {
         let difference = self.compare(chain, 0);
-        self.set(Row::R0, difference);
+        self.set(self.step.target, difference);
     }
 
     #[inline(always)]
     pub fn logic(&mut self, result: Words<S>) {
-        self.set(Row::R0, result);
-        self.set(Row::RESULT, result);
+        self.set(self.step.target, result);
+        self.set_zero(result, Chain::First);
     }
 
     #[inline(always)]
-    pub fn shift_left(&mut self, row: Row, chain: Chain) {
-        let old = self.get(row);
+    pub fn shift_left(&mut self, chain: Chain) {
+        let old = self.source();
         let new = old << 1 | self.carry_in(chain) >> 15;
-        self.set(row, new);
+        self.set(self.step.target, new);
         self.set_flags(old, new, chain);
     }
 
     /// `top` has the bit that comes in, already in place.
     #[inline(always)]
-    pub fn shift_right(&mut self, row: Row, top: Words<S>, chain: Chain) {
-        let old = self.get(row);
+    pub fn shift_right(&mut self, top: Words<S>, chain: Chain) {
+        let old = self.source();
         let new = old >> 1 | top;
-        self.set(row, new);
+        self.set(self.step.target, new);
         self.set_flags(old << 15, new, chain);
     }
 
     /// `r0 = operation(r0, word)`, one PE at a time as written; the compiler vectorises it.
     #[inline(always)]
     pub fn combine(&mut self, operation: impl Fn(u16, u16) -> u16) {
-        let mut result = self.r0();
+        let mut result = self.source();
         for (a, &b) in result.iter_mut().zip(self.word.iter()) {
             *a = operation(*a, b);
         }
-        self.set(Row::R0, result);
+        self.set(self.step.target, result);
     }
 
     #[inline(always)]

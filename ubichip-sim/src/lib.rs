@@ -19,6 +19,7 @@ mod board;
 mod executable;
 mod execute;
 mod fault;
+mod fuse;
 mod lanes;
 mod machine;
 mod memory;

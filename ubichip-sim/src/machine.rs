@@ -5,6 +5,7 @@ use ubi_asm::{Chip, Role, Shape, Variable};
 
 use crate::array::{Array, Row};
 use crate::fault::Stop;
+use crate::fuse::HORIZON;
 use crate::memory::{LocalMemory, Sram};
 use crate::sequencer::{HALTED, Sequencer};
 use crate::spikes::SpikeBus;
@@ -157,7 +158,7 @@ impl Machine {
             return Err(self.stop(executable, 0, FaultKind::WrongChip.into()));
         }
         self.counters.launches += 1;
-        self.array.switch_on(self.chip.pes);
+        self.array.switch_on();
         self.array.use_first(executable.image().pes());
         Ok(())
     }
@@ -197,8 +198,18 @@ impl Machine {
 
     /// Runs until the launch ends, or an instruction takes the cycle count past `pause`.
     pub fn run_past(&mut self, executable: &Executable, pause: u64) -> Result<(), Fault> {
-        dispatch!(self.level, simd => self.interpret(simd, &executable.steps, pause))
-            .map_err(|(position, stop)| self.stop(executable, position, stop))
+        // Wherever it stops, all that the fused steps left out has been overwritten by then.
+        let exact_from = pause.min(self.cycle_limit).saturating_sub(HORIZON);
+        while self.counters.cycles <= pause && self.position(executable).is_some() {
+            let (steps, pause) = if self.counters.cycles < exact_from {
+                (&executable.fused, exact_from)
+            } else {
+                (&executable.steps, pause)
+            };
+            dispatch!(self.level, simd => self.interpret(simd, steps, pause))
+                .map_err(|(position, stop)| self.stop(executable, position, stop))?;
+        }
+        Ok(())
     }
 
     fn stop(&mut self, executable: &Executable, position: usize, Stop { kind, pe }: Stop) -> Fault {
