@@ -7,13 +7,12 @@ mod agents;
 mod host;
 mod jvm;
 mod robots;
+mod simulator;
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use serde_json::Value;
 use tempfile::TempDir;
 
 const REPEATS: usize = 5;
@@ -36,7 +35,7 @@ type Benchmark = fn(&Path) -> Vec<Measurement>;
 
 fn main() -> ExitCode {
     let benchmarks: [(&str, Benchmark); _] = [
-        ("simulator", simulator),
+        ("simulator", simulator::measure),
         ("kernels", kernels),
         ("host", host::programs),
         ("hello", host::hello),
@@ -67,26 +66,6 @@ fn main() -> ExitCode {
         }
     }
     if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-fn simulator(scratch: &Path) -> Vec<Measurement> {
-    let network =
-        ["run", PRUNING, "--mode", "hybrid", "--set", "synapses=300", "--set", "steps=2000"];
-    let programs = [
-        ("a hand-written mix", &["sim", "bench/simulator.asm"][..]),
-        ("the pruning network", &network),
-    ];
-    let measure = |(name, args): (&str, &[&str])| {
-        let stats = scratch.join("stats.json");
-        let rates = (0..REPEATS).map(|_| {
-            run(jubic(args).arg("--stats").arg(&stats));
-            let stats: Value = serde_json::from_str(&fs::read_to_string(&stats).unwrap()).unwrap();
-            stats["chip"]["instructions"].as_f64().unwrap() / stats["run_s"].as_f64().unwrap() / 1e6
-        });
-        let (what, target) = (format!("simulator, 100 PEs: {name}"), Some(Target::AtLeast(100.0)));
-        Measurement { what, value: median(rates), unit: "M instructions/s", target }
-    };
-    programs.map(measure).into()
 }
 
 /// Data that a processor cannot predict favours masks, and data that it can favours the JVM's branches.

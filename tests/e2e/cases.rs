@@ -38,6 +38,27 @@ fn kernels_print_what_java_prints_in_every_mode() {
 }
 
 #[test]
+fn kernels_agree_with_the_interpreter_on_several_chips() {
+    for case in [cases("paper"), cases("kernels")].concat() {
+        for chips in ["2", "3", "7"] {
+            let printed = jubic(&["run", &case, "--mode", "hybrid", "--chips", chips]).printed();
+            assert_eq!(printed, expected_output(&case), "{case} on {chips} chips");
+            jubic(&["verify", &case, "--chips", chips]).expect_status(0);
+        }
+    }
+}
+
+#[test]
+fn there_may_be_more_chips_than_iterations_but_not_any_number() {
+    let case = "tests/cases/kernels/spikes.jubi";
+    let on = |chips| jubic(&["run", case, "--mode", "hybrid", "--chips", chips]);
+    assert_eq!(on("1024").printed(), expected_output(case));
+    for chips in ["0", "1025", "99999999999"] {
+        on(chips).expect_status(2);
+    }
+}
+
+#[test]
 fn host_programs_print_what_java_prints() {
     for case in cases("host") {
         assert_eq!(jubic(&["run", &case]).printed(), expected_output(&case), "{case}");

@@ -51,6 +51,21 @@ fn every_mode_gives_the_same_spikes() {
 }
 
 #[test]
+fn ten_thousand_neurons_on_a_hundred_chips_fire_as_in_software() {
+    let scratch = Scratch::new();
+    let [out, stats] = ["out", "stats.json"].map(|name| scratch.path(name).display().to_string());
+    let [software, hybrid] = ["software", "hybrid"].map(|mode| {
+        let options = ["--mode", mode, "--chips", "100", "--out", &out, "--stats", &stats];
+        (run(100, 300, 12, &options), scratch.read("out/spikes.csv"))
+    });
+    assert_eq!(software, hybrid);
+    assert!(result(&hybrid.0, "spikes") > 500.0);
+    // One chip would take a hundred passes of some 100,000 cycles for each step.
+    let stats: serde_json::Value = serde_json::from_str(&scratch.read("stats.json")).unwrap();
+    assert!(stats["chip"]["cycles"].as_u64().unwrap() < 12 * 150_000, "{stats}");
+}
+
+#[test]
 fn nothing_is_written_without_an_output_folder() {
     let scratch = Scratch::new();
     scratch

@@ -42,7 +42,9 @@ fn every_mode_agrees_with_the_interpreter() {
         let source = generator::program(seed, KERNELS_A_PROGRAM);
         let (scratch, chip) = (Scratch::with("random.jubi", &source), chip(seed));
         scratch.write("chip.toml", &chip);
-        let verdict = scratch.jubic(&["verify", "random.jubi", "--chip", "chip.toml"]);
+        let chips = ["1", "2", "1", "3", "1", "7"][seed as usize % 6];
+        let verdict =
+            scratch.jubic(&["verify", "random.jubi", "--chip", "chip.toml", "--chips", chips]);
         assert_eq!(
             verdict.status,
             Some(0),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use ubi_asm::{Chip, Kind, Listener, Op};
+use ubi_asm::{Chip, Cost, Kind, Listener, Op};
 use ubichip_sim::{Executable, FaultKind, ListenerTable, Machine, host_levels};
 
 use crate::model::{Model, Stop};
@@ -13,8 +13,6 @@ const LENGTH: usize = 60;
 const CYCLES_A_LAUNCH: u64 = 3000;
 const EDGES: [u16; 7] = [0, 1, 2, 0x7fff, 0x8000, 0xfffe, 0xffff];
 
-/// Brings the flags, which the host cannot read, into registers.
-const SHOW_FLAGS: &str = "getc r1 | getz r2";
 const SCRAMBLE: &str = "load r0,0 | load r1,100 | load r2,200 | load r3,300 | cmp r1";
 
 fn word(rng: &mut Rng) -> u16 {
@@ -41,11 +39,24 @@ fn operand(rng: &mut Rng, kind: Kind, position: usize) -> String {
     }
 }
 
-/// Instructions that would end the launch are made rare, so that most of a program runs.
+/// Instructions that would end the launch are made rare, so that most of a program runs. Half of the
+/// programs are mostly moves and arithmetic, which the simulator fuses.
 fn program(rng: &mut Rng, pes: u32) -> String {
-    let mut text = format!(".pes {} | {SCRAMBLE} | enter | freezec", pes - rng.u32(..=pes / 4));
+    let in_use = if rng.bool() { pes } else { pes - rng.u32(..=pes / 4) };
+    let freeze = if rng.u8(..4) == 0 { "nop" } else { "enter | freezec" };
+    let mut text = format!(".pes {in_use} | {SCRAMBLE} | {freeze}");
+    let is_dense = rng.bool();
     for position in 0..LENGTH {
-        let info = std::iter::repeat_with(|| (Op::ALL[rng.usize(..Op::ALL.len())], rng.u8(..8)))
+        let choices = match rng.u8(..if is_dense { 16 } else { 1 }) {
+            0..2 => Op::ALL.to_vec(),
+            2..8 => vec![Op::Mova, Op::Movr, Op::Mova, Op::Movr, Op::Mov],
+            _ => Op::ALL
+                .iter()
+                .copied()
+                .filter(|op| op.info().cost == Cost::Fixed(1) && computes(*op))
+                .collect(),
+        };
+        let info = std::iter::repeat_with(|| (choices[rng.usize(..choices.len())], rng.u8(..8)))
             .find(|&(op, luck)| luck == 0 || !ends_often(op))
             .map(|(op, _)| op.info())
             .unwrap();
@@ -56,6 +67,10 @@ fn program(rng: &mut Rng, pes: u32) -> String {
     text + &format!(" | at{LENGTH}:")
 }
 
+fn computes(op: Op) -> bool {
+    ["Moves", "Arithmetic and logic", "Optional units"].contains(&op.info().group)
+}
+
 fn ends_often(op: Op) -> bool {
     op.info().name.starts_with("fault")
         || matches!(op, Op::Halt | Op::Ret | Op::Use | Op::Leave | Op::LoadX | Op::StoreX)
@@ -64,9 +79,10 @@ fn ends_often(op: Op) -> bool {
 fn run_model(
     model: &mut Model,
     executable: &Executable,
+    cycles: u64,
     ran: &mut Vec<Op>,
 ) -> Result<(), (usize, Stop)> {
-    let (code, limit) = (executable.image().link(&[]), model.cycles + CYCLES_A_LAUNCH);
+    let (code, limit) = (executable.image().link(&[]), model.cycles + cycles);
     model.start(executable.image().pes());
     while let Some(instruction) = code.get(model.position) {
         let position = model.position;
@@ -84,6 +100,11 @@ fn assert_same(machine: &Machine, model: &Model, context: &str) {
     assert_eq!(std::array::from_fn(|s| machine.sequencer(s as u8)), model.s, "{context}");
     assert_eq!(machine.memory(), model.sram, "{context}");
     for (number, pe) in (0..).zip(&model.pes) {
+        assert_eq!(
+            (machine.carry(number), machine.zero(number)),
+            (pe.c, pe.z),
+            "PE {number} in {context}"
+        );
         let state =
             [0, 1, 2, 3].map(|r| (machine.register(number, r), machine.shadow(number, 60 + r)));
         assert_eq!(
@@ -97,9 +118,9 @@ fn assert_same(machine: &Machine, model: &Model, context: &str) {
 #[test]
 fn the_simulator_agrees_with_the_model() {
     let mut ran = Vec::new();
-    for seed in 0..400 {
+    for seed in 0..1000 {
         let rng = &mut Rng::with_seed(seed);
-        let pes = rng.choice([1, 5, 31, 32, 33, 64, 100, 130]).unwrap();
+        let pes = rng.choice([1, 5, 31, 32, 33, 64, 100, 100, 128, 130]).unwrap();
         let chip = Chip {
             pes,
             sram_kib: 1,
@@ -124,12 +145,15 @@ fn the_simulator_agrees_with_the_model() {
             machine.memory_mut().copy_from_slice(&model.sram);
             machine.load_listeners(&table);
         }
-        for text in (0..4).flat_map(|_| [program(rng, pes), SHOW_FLAGS.into()]) {
+        let texts: Vec<_> = (0..4).map(|_| program(rng, pes)).collect();
+        for text in texts {
             let executable = build(&chip, &text);
-            let expected = run_model(&mut model, &executable, &mut ran);
+            // The state must be exact wherever the limit stops a program.
+            let cycles = if rng.u8(..4) == 0 { rng.u64(..400) } else { CYCLES_A_LAUNCH };
+            let expected = run_model(&mut model, &executable, cycles, &mut ran);
             for (name, machine) in &mut machines {
                 let context = format!("seed {seed}, {name}: {text}");
-                machine.set_cycle_limit(machine.counters().cycles + CYCLES_A_LAUNCH);
+                machine.set_cycle_limit(machine.counters().cycles + cycles);
                 let outcome = machine.launch(&executable);
                 let outcome = outcome.map_err(|fault| (fault.position, (fault.kind, fault.pe)));
                 assert_eq!(outcome, expected, "{context}");
@@ -137,6 +161,6 @@ fn the_simulator_agrees_with_the_model() {
             }
         }
     }
-    assert!(ran.len() > 400 * 4 * LENGTH / 2, "only {} instructions ran", ran.len());
+    assert!(ran.len() > 1000 * 4 * LENGTH / 2, "only {} instructions ran", ran.len());
     assert_eq!(ran.into_iter().collect::<HashSet<_>>().len(), Op::ALL.len());
 }

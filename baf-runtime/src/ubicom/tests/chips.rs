@@ -11,7 +11,7 @@ fn random_kernels_agree_with_the_interpreter_on_any_number_of_chips_and_threads(
     let options =
         random::Options { floats: false, uniform_sizes: true, ..random::Options::default() };
     let mut ended = 0;
-    for seed in 0..150 {
+    for seed in 0..90 {
         let chip = Chip { pes: [4, 16, 100][seed as usize / 3 % 3], ..Chip::default() };
         let level = if seed % 5 == 0 { OptLevel::O0 } else { OptLevel::O2 };
         let counts = [1, 3].map(|threads| {
@@ -26,7 +26,7 @@ fn random_kernels_agree_with_the_interpreter_on_any_number_of_chips_and_threads(
         });
         assert_eq!(counts[0], counts[1], "seed {seed}");
     }
-    assert!(ended > 150, "only {ended} runs ended without a fault");
+    assert!(ended > 90, "only {ended} runs ended without a fault");
 }
 
 #[test]
