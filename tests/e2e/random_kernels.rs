@@ -29,10 +29,13 @@ fn chip(seed: u64) -> String {
         ("listeners", &["0", "40"]),
     ];
     let mut rng = fastrand::Rng::with_seed(seed);
-    let lines = keys.iter().filter_map(|(key, values)| {
-        rng.bool().then(|| format!("{key} = {}\n", values[rng.usize(..values.len())]))
-    });
-    lines.collect()
+    let mut text = String::new();
+    for (key, values) in keys {
+        if rng.bool() {
+            text += &format!("{key} = {}\n", values[rng.usize(..values.len())]);
+        }
+    }
+    text
 }
 
 #[test]

@@ -104,6 +104,12 @@ impl Lowering<'_> {
                 self.out.select(flag, &b_words, &a_words)
             }
             Binary::Add | Binary::Sub if let Some(sum) = self.with_narrow(op, a, b, size) => sum,
+            Binary::Sub
+                if size == 1
+                    && let Some(word) = self.out.subtract_latest(a.words[0], b.words[0]) =>
+            {
+                vec![word]
+            }
             Binary::Add | Binary::Sub => {
                 let (a, b) = (self.out.words(a, size), self.out.words(b, size));
                 if op == Binary::Add { self.out.add(&a, &b) } else { self.out.subtract(&a, &b) }

@@ -86,9 +86,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn pass(&mut self, registers: &[Vec<Reg>], operands: &[Operand]) {
-        let wanted = registers.iter().zip(operands).filter(|(registers, _)| !registers.is_empty());
-        let words: Vec<_> = wanted.flat_map(|(to, &from)| self.words(from, to.len())).collect();
+        let words = self.words_for_join(registers, operands);
         self.out.assign(&registers.concat(), &words);
+    }
+
+    fn words_for_join(&mut self, registers: &[Vec<Reg>], operands: &[Operand]) -> Vec<Word> {
+        let wanted = registers.iter().zip(operands).filter(|(registers, _)| !registers.is_empty());
+        wanted.flat_map(|(to, &from)| self.words(from, to.len())).collect()
     }
 
     fn choose(
@@ -126,8 +130,10 @@ impl Lowering<'_> {
             [(other, then, true), (then, other, false)].into_iter().find(|it| only_gives(it.0));
         if let Some((giver, worker, holds)) = giver {
             let label = giver.exit.label().expect("it breaks");
-            self.pass(&self.breaks[&label].registers.clone(), giver.exit.operands());
+            let registers = self.breaks[&label].registers.clone();
+            let words = self.words_for_join(&registers, giver.exit.operands());
             let flag = self.truth(test);
+            self.out.assign(&registers.concat(), &words);
             self.out.push(open);
             let level = self.out.open(Some(if holds { flag } else { !flag }));
             self.block(worker);

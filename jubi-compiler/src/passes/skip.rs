@@ -3,7 +3,7 @@
 
 use ubi_asm::Chip;
 
-use crate::code::{Branch, Code, Inst, Target};
+use crate::code::{Branch, Code, Flag, Inst, Line, Target};
 
 /// The jump takes one cycle each time, and saves at least this many when it is taken.
 const WORTH_SKIPPING: u32 = 9;
@@ -26,10 +26,12 @@ pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
     for position in (0..code.lines.len()).rev() {
         let next = code.lines.get(position + 1).map(|line| &line.inst);
         let has_jump = matches!(next, Some(Inst::Jump { when: Branch::NoneActive, .. }));
+        let is_futile = keeps_the_unmarked(&code.lines[..=position]);
         let inst = code.lines[position].inst.clone();
         if let Inst::Open { keep: Some(_), .. } | Inst::Else(_) | Inst::Leave { .. } = inst {
             let region = regions.last_mut().expect("a level is open");
-            if cycles - region.cycles - region.covered >= WORTH_SKIPPING && !has_jump {
+            if cycles - region.cycles - region.covered >= WORTH_SKIPPING && !has_jump && !is_futile
+            {
                 jumps_after[position] = Some(*region.label.get_or_insert_with(|| code.target()));
                 labels_before[region.end] = region.label;
                 region.covered = cycles - region.cycles;
@@ -49,6 +51,13 @@ pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
         out.push(inst);
         out.extend(jumps_after[position].map(|to| Inst::Jump { when: Branch::NoneActive, to }));
     });
+}
+
+/// Whether the lines end by keeping the PEs that a spike has missed. There nearly always is one.
+fn keeps_the_unmarked(lines: &[Line]) -> bool {
+    let mut back = lines.iter().rev().map(|line| &line.inst);
+    matches!(back.next(), Some(Inst::Open { keep: Some(Flag::NoCarry), .. }))
+        && matches!(back.find(|inst| !matches!(inst, Inst::Move { .. })), Some(Inst::Mark(_)))
 }
 
 /// A counted loop is always worth skipping.

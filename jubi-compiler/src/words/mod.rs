@@ -161,6 +161,21 @@ impl<'c> Writer<'c> {
         [a[..free].to_vec(), self.chain([Op::Sub, Op::SubC], &a[free..], &b[free..])].concat()
     }
 
+    /// `a - b`, if `b` has just had a constant added. As `~sum + a + constant`, it can stay in the
+    /// accumulator.
+    pub fn subtract_latest(&mut self, a: Word, b: Word) -> Option<Word> {
+        let &Inst::Alu { op: Op::Add, to, a: sum, b: Word::Const(added) } =
+            self.code.insts().next_back()?
+        else {
+            return None;
+        };
+        (self.optimising && to.map(Word::Reg) == Some(b)).then(|| {
+            let inverted = self.alu(Op::Xor, sum, Word::ONES);
+            let difference = self.alu(Op::Add, inverted, a);
+            self.alu(Op::Add, difference, Word::Const(1u16.wrapping_sub(added)))
+        })
+    }
+
     pub fn negate(&mut self, a: &[Word]) -> Vec<Word> {
         self.subtract(&vec![Word::ZERO; a.len()], a)
     }
