@@ -25,7 +25,7 @@ pub fn check_constant_calls(program: &Program) -> Vec<Diagnostic> {
                 let text = String::from_utf16_lossy(&program.texts[text]);
                 let (problem, remedy) =
                     text.split_once("; ").unwrap_or((&text, "change the constants"));
-                diagnostics.push(error("J0320", problem, stmt.span, remedy));
+                diagnostics.push(error("J0330", problem, stmt.span, remedy));
             }
         });
     }

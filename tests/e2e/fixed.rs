@@ -42,7 +42,7 @@ fn a_number_that_rounds_to_zero_is_an_error() {
     let jubic =
         |command, number| Scratch::with("t.jubi", source(number)).jubic(&[command, "t.jubi"]);
     let refusal = jubic("check", "1.0 / 110000").refusal();
-    for part in ["error[J0320]: this number rounds to zero", "t.jubi:3:", "more fraction bits"] {
+    for part in ["error[J0330]: this number rounds to zero", "t.jubi:3:", "more fraction bits"] {
         assert!(refusal.contains(part), "{refusal}");
     }
     assert!(jubic("check", "1.0").refusal().contains("does not fit"));
