@@ -97,7 +97,8 @@ impl<'a> Emitter<'a, '_> {
         initial: &[Operand],
         body: &'a Block<HostOp>,
     ) {
-        let arguments = match Counted::of(&self.function.body, label, params, body) {
+        let counted = Counted::of(&self.function.body, label, params, body);
+        let arguments = match counted.filter(|_| self.copies_left > 0) {
             Some(counted) => {
                 let checked = self.block_with(params);
                 self.unchecked_rounds(counted, initial, checked);

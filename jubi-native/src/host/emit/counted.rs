@@ -14,6 +14,8 @@ use crate::scalar;
 
 /// Fewer rounds are left to the checked loop.
 const LEAST_ROUNDS: usize = 3;
+/// Bounds what copies add to the time that a huge function takes to compile.
+pub(super) const MAX_COPIES: usize = 64;
 
 /// The unchecked copy of a loop, while it is emitted.
 pub(super) struct Unchecked<'a> {
@@ -35,6 +37,7 @@ impl<'a> Emitter<'a, '_> {
         initial: &[Operand],
         checked: ir::Block,
     ) {
+        self.copies_left -= 1;
         let (mark, first_statement) = (self.facts.mark(), self.next_statement);
         let (body, initial) = (counted.body, self.operands(initial));
         for (&param, &value) in counted.params.iter().zip(&initial) {

@@ -56,6 +56,8 @@ struct Emitter<'a, 'f> {
     /// The lengths that were read before the current loop, with zero for a null.
     lengths: FxHashMap<Operand, ir::Value>,
     unchecked: Option<Unchecked<'a>>,
+    /// How many more loops may be given such a copy.
+    copies_left: usize,
     roots: Roots,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
     points: Vec<Point>,
@@ -87,6 +89,7 @@ pub(super) fn function<'a>(
         facts: Facts::default(),
         lengths: FxHashMap::default(),
         unchecked: None,
+        copies_left: counted::MAX_COPIES,
         roots: Roots::of(function, code),
         signatures: FxHashMap::default(),
         points: Vec::new(),

@@ -26,6 +26,8 @@ const TRIVIAL_DEPTH: usize = 3;
 const LOOP_BUDGET: usize = 600;
 const BUDGET: usize = 300;
 const MAX_DEPTH: usize = 8;
+/// How deeply a recursive function is nested in itself.
+const MAX_COPIES: usize = 3;
 /// A virtual call in a loop tests for its receiver's class if there are at most this many.
 const MAX_GUARDS: usize = 3;
 
@@ -288,7 +290,7 @@ impl Inliner<'_> {
         let admitted = size < limit
             && cost <= self.budget
             && self.active.len() < MAX_DEPTH
-            && self.active.iter().filter(|&&active| active == callee).count() < 2
+            && self.active.iter().filter(|&&active| active == callee).count() < MAX_COPIES
             && !self.machine.suspensions.contains_key(&callee);
         self.budget -= if admitted { cost } else { 0 };
         admitted
