@@ -76,6 +76,13 @@ fn files_that_cannot_be_read_are_named() {
 }
 
 #[test]
+fn a_comment_ends_at_a_lone_carriage_return() {
+    let text = format!("; sums\n{}", read("tests/cases/paper/add.asm")).replace('\n', "\r");
+    let printed = Scratch::with("add.asm", text).jubic(&["sim", "add.asm"]).printed();
+    assert!(printed.ends_with("v03 = 5 5 4 6\n"), "{printed}");
+}
+
+#[test]
 fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
     let as_saved = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
     for (command, name) in [("run", "distance.jubi"), ("sim", "add.ubi"), ("sim", "add.asm")] {

@@ -19,9 +19,9 @@ pub(super) enum Token<'a> {
     Text(&'a str),
     #[regex(r"[-+*/%&|^~()\[\],:=]|<<|>>")]
     Sign(&'a str),
-    #[token("\n")]
+    #[regex(r"\r\n?|\n")]
     Newline,
-    #[regex(r"[ \t\r\f]+|\u{feff}")]
+    #[regex(r"[ \t\f]+|\u{feff}")]
     #[regex(";|//|#", rest_of_line)]
     Blank,
     Invalid,
@@ -30,7 +30,7 @@ pub(super) enum Token<'a> {
 /// Patterns would do for comments and texts, but unoptimised they take a stack frame for each
 /// escape and each character outside ASCII.
 fn rest_of_line<'a>(lexer: &mut Lexer<'a, Token<'a>>) {
-    lexer.bump(lexer.remainder().find('\n').unwrap_or(lexer.remainder().len()));
+    lexer.bump(lexer.remainder().find(['\r', '\n']).unwrap_or(lexer.remainder().len()));
 }
 
 fn rest_of_text<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Option<&'a str> {
