@@ -61,7 +61,8 @@ const FOR_SLOW_MEMORY: &[Pass] = &[
     NUMBER,
     DROP_CHECKS,
     SIMPLIFY,
-    // Again, for the loads whose indices have moved.
+    optimising("fold flags into limits", passes::fold_flags_into_limits),
+    // Again, for those limits and for the loads whose indices have moved.
     HOIST,
     optimising("share between arms", passes::share_between_arms),
     NUMBER,

@@ -12,7 +12,7 @@ const PROGRAMS: [(&str, u64, u64); 14] = [
     ("heat", 1_201_132, 495_710),
     ("hebb", 5_166_464, 171_628),
     ("izhikevich", 1_487_769, 494_008),
-    ("leaky", 1_138_848, 731_760),
+    ("leaky", 1_138_848, 670_169),
     ("life", 1_917_604, 360_530),
     ("median", 308_144, 178_484),
     ("roots", 161_296, 79_472),
@@ -22,7 +22,7 @@ const PROGRAMS: [(&str, u64, u64); 14] = [
 
 /// Each kernel's cycles by hand, and at `-O2`.
 const BY_HAND: [(&str, u64, u64); 3] =
-    [("checksum", 707, 707), ("order", 57, 62), ("synapses", 522, 607)];
+    [("checksum", 707, 707), ("order", 57, 62), ("synapses", 522, 553)];
 
 /// What a command prints, and the statistics that it writes.
 fn measure(args: &[&str]) -> (String, serde_json::Value) {

@@ -23,10 +23,22 @@ impl Lowering<'_> {
         }
         self.fill_local_memory();
         let sends_spikes = self.layout.mark_rows > 0;
+        let is_fixed = count.as_const().is_some() && !envelope.has_passes();
+        // Where each PE has one source of each kind, the PEs in use never change.
+        let is_one_each = |(buffer, _): (BufferId, u32)| {
+            self.shape(buffer.index()).extents[0] == envelope.iterations
+        };
+        let sends_at_once = self.out.optimising
+            && is_fixed
+            && self.layout.spike_sources().into_iter().all(is_one_each);
         if sends_spikes {
             self.out.plain(Op::Unmark, [constant(self.layout.mark_rows)]);
             for (buffer, first_event) in self.layout.spike_sources() {
-                self.send_spikes(buffer, first_event);
+                if sends_at_once {
+                    self.send_row(buffer, first_event, None);
+                } else {
+                    self.send_in_passes(buffer, first_event);
+                }
             }
             if envelope.sharing.chips > 1 {
                 self.out.plain(Op::Sync, []);
@@ -37,7 +49,7 @@ impl Lowering<'_> {
             Some(Origin::Uniform(position)) => {
                 self.read_int(Seq::LEFT, envelope.uniforms[position].expect("the count is needed"))
             }
-            _ if envelope.has_passes() || sends_spikes => {
+            _ if envelope.has_passes() || sends_spikes && !sends_at_once => {
                 self.out.sequencer(Op::SMov, Seq::LEFT, constant(envelope.iterations))
             }
             _ => return self.one_pass(),
@@ -78,16 +90,17 @@ impl Lowering<'_> {
         self.out.jump(Branch::Positive(Seq::LEFT), top);
     }
 
-    fn send_spikes(&mut self, buffer: BufferId, first_event: u32) {
-        let variable = buffer.index();
-        self.out.sequencer(Op::SMov, Seq::LEFT, constant(self.shape(variable).extents[0]));
-        self.in_passes(|this| {
-            let (fired, pointer) = (this.out.code.reg(), Some(Seq::BASE));
-            this.read_row(&Spot { variable, offset: 0, pointer }, &[fired]);
-            this.out.push(Inst::Test(Word::Reg(fired)));
-            this.out.only_where(Flag::NonZero, |out| {
-                out.plain(Op::Spike, [indexed(i64::from(first_event).into(), pointer)]);
-            });
+    fn send_in_passes(&mut self, buffer: BufferId, first_event: u32) {
+        self.out.sequencer(Op::SMov, Seq::LEFT, constant(self.shape(buffer.index()).extents[0]));
+        self.in_passes(|this| this.send_row(buffer, first_event, Some(Seq::BASE)));
+    }
+
+    fn send_row(&mut self, buffer: BufferId, first_event: u32, pointer: Option<Seq>) {
+        let fired = self.out.code.reg();
+        self.read_row(&Spot { variable: buffer.index(), offset: 0, pointer }, &[fired]);
+        self.out.push(Inst::Test(Word::Reg(fired)));
+        self.out.only_where(Flag::NonZero, |out| {
+            out.plain(Op::Spike, [indexed(i64::from(first_event).into(), pointer)]);
         });
     }
 

@@ -12,6 +12,7 @@ use crate::{check, read};
 const DECLARATIONS: &str = "final int NPE = 21;
     in shared int t[40]; in shared short g[23][40];
     in short a[NPE], b[NPE]; in char u[NPE]; in byte y[NPE]; in int n[NPE]; in long wide[NPE];
+    in boolean on[NPE];
     short w[NPE][40], r[NPE]; int c[NPE], d[NPE]; long l[NPE]; shared byte flat[126];";
 
 /// `$` and a letter stand for a random constant: see [`constant`].
@@ -33,6 +34,11 @@ const PATTERNS: &[&str] = &[
     "for (int e = 4; e > 0; e--) for (int k = 0; k < e; k++)
         if (w[k] > w[k + 1]) { short s = w[k]; w[k] = w[k + 1]; w[k + 1] = s; }",
     "for (int k = 0; k < 5; k++) { if (a > k) flat[pe * 6 + k + 1] += y; else flat[6 * pe + k]--; }",
+    "int m = u & $F; c = m - (m * $B + $F >> $S); d = a - (byte) (a * $B >> $S); l = n - (n >> $S);",
+    "int s = y; for (int k = 0; k < 17 + $S; k++) { if (w[k] > a) s += w[k] % $F; else s -= $B; } c = s;",
+    "int s = 0; for (int k = 0; k < 20; k++) { if (w[k] < b) s = w[k] - s; s = (w[k] & $F) + s; } c = s;",
+    "boolean f = on; for (int k = 0; k < 20; k++) { int v = w[k]; if (f && v >= $B) c += v; if (f && v < -$B) d++; }",
+    "boolean f = on; for (int k = 0; k < 20; k++) { int v = w[k], e = 1; if (f) { e = 2; if (v <= $B) e = v; } c += e; }",
     "c = t[(pe + $S) % NPE] + t[c & 15] + t[(d & 7) + $S] + g[Math.max(pe - 1, 0)][$S];",
 ];
 
@@ -98,6 +104,14 @@ fn counts_of_instructions_show_each_saving() {
             1,
         ),
         ("for (int x = 0; x < 40; x++) w[x] ^= a;", &plain, "[s", 2),
+        ("int s = 0; for (int x = 0; x < 40; x++) s += w[x] & 255; c = s;", &plain, "addc", 0),
+        ("r = Fixed.decay(Fixed.decay(u & 4095, 809), 809);", &plain, "-32768", 0),
+        (
+            "boolean f = on; for (int x = 0; x < 40; x++) { int v = w[x]; if (f && v > 0) r++; }",
+            &plain,
+            "cmps r",
+            1,
+        ),
     ] {
         let listing = compiled(statements, chip).assembly(None, None).to_string();
         assert_eq!(listing.matches(mnemonic).count(), count, "{statements}\n{listing}");

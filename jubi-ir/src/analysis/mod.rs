@@ -1,11 +1,13 @@
 //! What can be known of a kernel's values before it runs.
 
 mod counted;
+mod decay;
 mod demand;
 mod interval;
 mod joins;
 mod ranges;
 mod spread;
+mod totals;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -41,7 +43,7 @@ impl Facts {
     /// For a target that stores whole 16-bit words. This also finds [`Facts::range_in`].
     pub(crate) fn for_words(kernel: &Kernel) -> Facts {
         let mut narrowed = FxHashMap::default();
-        let ranges = Ranges::observing(kernel, &mut |stmt, known| {
+        let ranges = Ranges::closely(kernel, &mut |stmt, known| {
             if let StmtKind::Arith(result, arith) = &stmt.kind {
                 let operands = arith.operands().into_iter();
                 narrowed.extend(operands.map(|operand| ((*result, operand), known.range(operand))));

@@ -5,7 +5,10 @@
 //! jumps gave away, so that the counter of `for (s = 0; s < 300; s++)` ends up as `0..=300`.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
 
+use super::decay::Decay;
+use super::totals::bound_totals;
 use crate::{
     Arith, Binary, Block, BufferId, Check, Compare, Const, Exit, Joins, Kernel, KernelOp, Label,
     Nest, Operand, Range, Scalar, Stmt, StmtKind, Type, Unary, Value,
@@ -36,7 +39,21 @@ impl Ranges {
 
     /// Shows the observer each statement, in the order written, with what is known before it.
     pub fn observing<'k>(kernel: &'k Kernel, observer: Observer<'_, 'k>) -> Ranges {
-        let mut sweep = Sweep::new(kernel);
+        Ranges::settle(Sweep::new(kernel), observer)
+    }
+
+    /// As [`Ranges::observing`], but also follows decays and totals, which takes twice as long.
+    pub fn closely<'k>(kernel: &'k Kernel, observer: Observer<'_, 'k>) -> Ranges {
+        let sweep = |totals| Sweep {
+            decays: Decay::all_in(&kernel.body.root),
+            totals,
+            ..Sweep::new(kernel)
+        };
+        let first = Ranges::settle(sweep(FxHashMap::default()), &mut |_, _| {});
+        Ranges::settle(sweep(bound_totals(kernel, &first)), observer)
+    }
+
+    fn settle<'k>(mut sweep: Sweep<'k>, observer: Observer<'_, 'k>) -> Ranges {
         loop {
             sweep.run(&mut |_, _| {});
             if !sweep.fed_back.widen(&sweep.found) {
@@ -48,7 +65,7 @@ impl Ranges {
             sweep.run(&mut |_, _| {});
         }
         sweep.run(observer);
-        let contents = kernel.buffers.keys().map(|buffer| sweep.contents(buffer)).collect();
+        let contents = sweep.kernel.buffers.keys().map(|buffer| sweep.contents(buffer)).collect();
         Ranges { values: sweep.known.ranges, contents }
     }
 
@@ -156,6 +173,9 @@ struct Sweep<'k> {
     kernel: &'k Kernel,
     joins: Joins,
     implications: SecondaryMap<Value, Option<Implication>>,
+    decays: SecondaryMap<Value, Option<Decay>>,
+    /// Bounds that some loop parameters are known to keep.
+    totals: FxHashMap<Value, Range>,
     known: Known,
     results: SecondaryMap<Value, Option<Range>>,
     fed_back: Feedback,
@@ -180,6 +200,8 @@ impl<'k> Sweep<'k> {
             kernel,
             joins: Joins::of(&kernel.body.root),
             implications,
+            decays: SecondaryMap::new(),
+            totals: FxHashMap::default(),
             known: Known { ranges, replaced: Vec::new(), relations },
             results: SecondaryMap::new(),
             fed_back: Feedback::default(),
@@ -248,10 +270,9 @@ impl<'k> Sweep<'k> {
             Nest::Loop { params, initial, body } => {
                 for (&param, &start) in params.iter().zip(initial) {
                     let start = self.known.range(start);
-                    self.define(
-                        param,
-                        self.fed_back.params[param].map_or(start, |next| next.union(start)),
-                    );
+                    let all = self.fed_back.params[param].map_or(start, |next| next.union(start));
+                    let bounded = self.totals.get(&param).and_then(|bound| bound.intersection(all));
+                    self.define(param, bounded.unwrap_or(all));
                 }
                 self.block(body, None, observer);
             }
@@ -311,7 +332,8 @@ impl<'k> Sweep<'k> {
             Arith::Unary(Unary::Neg, a) => range(a).negated(ty),
             Arith::Unary(Unary::Not, a) => range(a).inverted(ty),
             Arith::Unary(Unary::Abs, a) => range(a).absolute(ty),
-            Arith::Binary(op, a, b) => range(a).binary(op, range(b), ty),
+            Arith::Binary(op, a, b) => (self.decays[result].and_then(|decay| decay.over(range(a))))
+                .unwrap_or_else(|| range(a).binary(op, range(b), ty)),
             Arith::Compare(op, a, b) if !is_float(a) => match range(a).decide(op, range(b)) {
                 Some(holds) => Range::exactly(holds.into()),
                 None => Range::of_scalar(Scalar::Boolean),

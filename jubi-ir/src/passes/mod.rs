@@ -13,6 +13,7 @@ mod packing;
 mod propagate;
 mod silent_stores;
 mod tables;
+mod thresholds;
 mod unroll;
 mod windows;
 
@@ -30,6 +31,7 @@ pub use packing::Packing;
 pub(crate) use packing::pack_tables;
 pub(crate) use silent_stores::guard_silent_stores;
 pub(crate) use tables::make_tables;
+pub(crate) use thresholds::fold_flags_into_limits;
 pub(crate) use unroll::unroll_short_loops;
 pub(crate) use windows::slide_windows;
 
