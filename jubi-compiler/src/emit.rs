@@ -130,7 +130,9 @@ impl Emitter<'_> {
 
     /// Fetches a word once for a whole run of shifts.
     fn shift(&mut self, reg: Reg, run: &[Line]) {
-        let register = self.in_register(Word::Reg(reg));
+        // A copy in the accumulator will not do: that may be a value that lives there.
+        let register = self.working_register(reg);
+        self.fetch(register, Word::Reg(reg));
         for line in run {
             if let Inst::Shift { op, .. } = line.inst {
                 self.push(op, [Operand::Reg(register)]);
@@ -209,12 +211,17 @@ impl Emitter<'_> {
 
     /// An instruction whose first operand is the register that it writes.
     fn produce(&mut self, op: Op, to: Reg, operand: Option<Argument>) {
-        let register = match self.allocation.places[to] {
-            Place::Register(register) => register,
-            _ => self.allocation.staging,
-        };
+        let register = self.working_register(to);
         self.push(op, Vec::from_iter([Operand::Reg(register)].into_iter().chain(operand)));
         self.written(to, register);
+    }
+
+    /// The register in which a virtual register's new word can be made.
+    fn working_register(&self, reg: Reg) -> u8 {
+        match self.allocation.places[reg] {
+            Place::Register(register) => register,
+            Place::Shadow(_) | Place::Local(_) | Place::Spill(_) => self.allocation.staging,
+        }
     }
 
     /// Takes a virtual register's new word, which is in `register`, to its place.

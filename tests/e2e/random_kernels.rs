@@ -38,38 +38,54 @@ fn chip(seed: u64) -> String {
     text
 }
 
+/// How many of the program's kernels ran on the chip, or what went wrong.
+fn verify(seed: u64) -> Result<usize, String> {
+    let source = generator::program(seed, KERNELS_A_PROGRAM);
+    let (scratch, chip) = (Scratch::with("random.jubi", &source), chip(seed));
+    scratch.write("chip.toml", &chip);
+    let chips = ["1", "2", "1", "3", "1", "7"][seed as usize % 6];
+    let verdict =
+        scratch.jubic(&["verify", "random.jubi", "--chip", "chip.toml", "--chips", chips]);
+    let accelerated = source.matches("#jubi").count();
+    let launches =
+        [("software", KERNELS_A_PROGRAM), ("hybrid -O0", accelerated), ("hybrid -O2", accelerated)];
+    let all_ran = launches
+        .iter()
+        .all(|(mode, count)| verdict.stdout.contains(&format!("{mode}: {count} launches agree")));
+    match verdict.status {
+        Some(0) if all_ran => Ok(accelerated),
+        _ => Err(format!("seed {seed}:\n{chip}\n{source}\n{}{}", verdict.stdout, verdict.stderr)),
+    }
+}
+
+/// A long run goes on after a failure, and prints each as it comes.
 #[test]
 fn every_mode_agrees_with_the_interpreter() {
-    let (mut in_software, mut on_chip) = (0, 0);
+    let (mut in_software, mut on_chip, mut failed) = (0, 0, Vec::new());
     for seed in seeds(0..16) {
-        let source = generator::program(seed, KERNELS_A_PROGRAM);
-        let (scratch, chip) = (Scratch::with("random.jubi", &source), chip(seed));
-        scratch.write("chip.toml", &chip);
-        let chips = ["1", "2", "1", "3", "1", "7"][seed as usize % 6];
-        let verdict =
-            scratch.jubic(&["verify", "random.jubi", "--chip", "chip.toml", "--chips", chips]);
-        assert_eq!(
-            verdict.status,
-            Some(0),
-            "seed {seed}:\n{chip}\n{source}\n{}{}",
-            verdict.stdout,
-            verdict.stderr
-        );
-        let accelerated = source.matches("#jubi").count();
-        for (mode, launches) in [
-            ("software", KERNELS_A_PROGRAM),
-            ("hybrid -O0", accelerated),
-            ("hybrid -O2", accelerated),
-        ] {
-            let line = format!("{mode}: {launches} launches agree");
-            assert!(
-                verdict.stdout.contains(&line),
-                "seed {seed}: no `{line}` in:\n{}",
-                verdict.stdout
-            );
+        match verify(seed) {
+            Ok(accelerated) => {
+                in_software += KERNELS_A_PROGRAM;
+                on_chip += accelerated;
+            }
+            Err(report) => {
+                println!("{report}");
+                failed.push(seed);
+            }
         }
-        in_software += KERNELS_A_PROGRAM;
-        on_chip += accelerated;
     }
     println!("{in_software} kernels agree in software, and {on_chip} of them on the chip");
+    assert_eq!(failed, [0; 0], "these seeds fail");
+}
+
+#[test]
+fn shifting_a_spilled_copy_leaves_the_accumulators_own_value() {
+    let kernel = "final int NPE = 2;\nout int a[NPE] = {123456789, -987654321};\na--;\na *= a >>> 7 >> 13;\n";
+    let scratch = Scratch::with("k.ubi", kernel);
+    scratch.write("chip.toml", "registers = 5\n");
+    let [a, b] = [123_456_788i32, -987_654_322].map(|a| a.wrapping_mul((a as u32 >> 20) as i32));
+    assert_eq!(
+        scratch.jubic(&["sim", "k.ubi", "--chip", "chip.toml"]).printed(),
+        format!("v01 = {a} {b}\n")
+    );
 }
