@@ -1,5 +1,5 @@
-; `synapses.ubi` by hand. This knows two things that the compiler does not: a trace is never
-; negative, and the inputs can be summed as levels and multiplied once.
+; `synapses.ubi` by hand. A trace is never negative, and the inputs are summed as levels and
+; multiplied once.
 .data
 fired: shared bool[4] = 1,0,0,1
 source: i16[4][6] = 1,2,3,1,2,3, 0,2,3,3,2,0, 0,1,3,1,1,0, 0,1,2,2,1,0
@@ -79,10 +79,7 @@ learn:  mark 0[s2]
         movr r1
         mova 10240
 keep:   unfreeze
-        cmp r2
-        freezez
         store r0,learning+24[s1]
-        unfreeze
         mova 16384              ; the trace times 809, from the lowest bit up
         add r3
         shr r0

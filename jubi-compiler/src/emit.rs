@@ -2,7 +2,7 @@
 //! not there already.
 
 use cranelift_entity::SecondaryMap;
-use jubi_ir::Span;
+use jubi_ir::{OptLevel, Span};
 use ubi_asm::{Instruction, Item, Op, Operand, Value};
 
 use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word, commutes};
@@ -13,7 +13,12 @@ use crate::passes::{Allocation, Place};
 type Argument = Operand<Value>;
 
 /// Also tells each of the layout's fault sites where its evidence is.
-pub fn emit(code: &Code, allocation: &Allocation, layout: &mut Layout) -> Vec<(Item, Span)> {
+pub fn emit(
+    code: &Code,
+    allocation: &Allocation,
+    layout: &mut Layout,
+    level: OptLevel,
+) -> Vec<(Item, Span)> {
     let mut emitter = Emitter {
         allocation,
         spills: layout.declare_spills(allocation.spills),
@@ -21,6 +26,8 @@ pub fn emit(code: &Code, allocation: &Allocation, layout: &mut Layout) -> Vec<(I
         labels: label_numbers(code),
         levels: Vec::new(),
         held: None,
+        constant: None,
+        reuses_constants: level == OptLevel::O2,
         span: Span::default(),
         items: Vec::new(),
     };
@@ -51,6 +58,9 @@ struct Emitter<'a> {
     levels: Vec<Level>,
     /// A place whose word the accumulator holds too.
     held: Option<Place>,
+    /// A constant that the accumulator holds.
+    constant: Option<Word>,
+    reuses_constants: bool,
     span: Span,
     items: Vec<(Item, Span)>,
 }
@@ -148,7 +158,7 @@ impl Emitter<'_> {
     /// Adds something that PEs can reach by several paths.
     fn join(&mut self, item: Item) {
         self.items.push((item, self.span));
-        self.held = None;
+        (self.held, self.constant) = (None, None);
     }
 
     fn label(&self, target: Target) -> String {
@@ -200,10 +210,10 @@ impl Emitter<'_> {
             }
             _ => self.in_register(from),
         };
-        let held = self.held;
+        let held = (self.held, self.constant);
         self.written(to, register);
         if self.allocation.places[to] == Place::ACCUMULATOR {
-            self.held = held;
+            (self.held, self.constant) = held;
         } else if self.place(from) == Some(Place::ACCUMULATOR) {
             self.held = Some(self.allocation.places[to]);
         }
@@ -234,6 +244,7 @@ impl Emitter<'_> {
             Place::Local(at) => self.push(Op::StoreL, [from, constant(at)]),
             Place::Spill(row) => self.push(Op::Store, [from, self.spill(row)]),
         }
+        self.constant.take_if(|_| register == 0);
         self.held =
             if register == 0 { Some(place) } else { self.held.filter(|&held| held != place) };
     }
@@ -255,6 +266,8 @@ impl Emitter<'_> {
         }
         if register == 0 {
             self.held = place;
+            self.constant =
+                (self.reuses_constants && matches!(word, Word::Const(_))).then_some(word);
         }
     }
 
@@ -289,8 +302,8 @@ impl Emitter<'_> {
     }
 
     fn holds(&self, word: Word) -> bool {
-        self.place(word)
-            .is_some_and(|place| place == Place::ACCUMULATOR || self.held == Some(place))
+        let is_there = |place| place == Place::ACCUMULATOR || self.held == Some(place);
+        self.place(word).is_some_and(is_there) || self.constant == Some(word)
     }
 
     fn spill_row(&self, row: u32) -> (VariableId, u32) {

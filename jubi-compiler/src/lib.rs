@@ -71,6 +71,9 @@ pub fn compile_packed(
     let iterations = kernel.size(kernel.count, bounds) as u32;
     let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };
     let mut whole = prepare_for_slow_memory(&longest, level);
+    if level == OptLevel::O2 && passes::is_row_worth_skipping(chip, iterations.min(chip.pes)) {
+        whole.guard_silent_stores();
+    }
     let packing = whole.pack(if level == OptLevel::O2 { packable } else { &[] });
     let Part { prepared, count, bounds, sharing } =
         share::share(whole, kernel.count, bounds, chips);
@@ -81,7 +84,7 @@ pub fn compile_packed(
     let (mut code, sites, costly) = lower::lower(&survey, &layout, count, chip, level);
     (layout.envelope.sites, layout.envelope.packing) = (sites, packing);
     let allocation = passes::run(&mut code, chip, &layout, level);
-    let items = emit::emit(&code, &allocation, &mut layout);
+    let items = emit::emit(&code, &allocation, &mut layout, level);
     limits::check_fit(kernel, &layout, chip)?;
     let warnings = match level {
         OptLevel::O0 => Vec::new(),

@@ -62,14 +62,15 @@ const FOR_SLOW_MEMORY: &[Pass] = &[
     DROP_CHECKS,
     SIMPLIFY,
     optimising("fold flags into limits", passes::fold_flags_into_limits),
-    // Again, for those limits and for the loads whose indices have moved.
+    optimising("mask cheap terms", passes::mask_cheap_terms),
+    // Again, for those limits and masks, and for the loads whose indices have moved.
     HOIST,
     optimising("share between arms", passes::share_between_arms),
     NUMBER,
     PROMOTE,
     SIMPLIFY,
     optimising("slide windows", passes::slide_windows),
-    optimising("guard silent stores", passes::guard_silent_stores),
+    optimising("factor totals", passes::factor_totals),
     SIMPLIFY,
 ];
 
@@ -95,10 +96,21 @@ impl Prepared {
             return Packing::new();
         }
         let packing = passes::pack_tables(&mut self.kernel, allowed);
-        (SIMPLIFY.run)(&mut self.kernel);
-        debug_assert_eq!(self.kernel.verify(), Ok(()), "after packing:\n{}", self.kernel);
-        self.facts = self.facts.again(&self.kernel);
+        self.settle("packing");
         packing
+    }
+
+    /// Guards the stores that may change nothing, for a target that gains by skipping one.
+    pub fn guard_silent_stores(&mut self) {
+        if passes::guard_silent_stores(&mut self.kernel) {
+            self.settle("guarding stores");
+        }
+    }
+
+    fn settle(&mut self, change: &str) {
+        (SIMPLIFY.run)(&mut self.kernel);
+        debug_assert_eq!(self.kernel.verify(), Ok(()), "after {change}:\n{}", self.kernel);
+        self.facts = self.facts.again(&self.kernel);
     }
 }
 

@@ -22,7 +22,7 @@ const PROGRAMS: [(&str, u64, u64); 14] = [
 
 /// Each kernel's cycles by hand, and at `-O2`.
 const BY_HAND: [(&str, u64, u64); 3] =
-    [("checksum", 707, 707), ("order", 57, 62), ("synapses", 522, 553)];
+    [("checksum", 707, 707), ("order", 57, 62), ("synapses", 507, 504)];
 
 /// What a command prints, and the statistics that it writes.
 fn measure(args: &[&str]) -> (String, serde_json::Value) {

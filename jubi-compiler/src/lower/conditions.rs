@@ -25,7 +25,7 @@ impl Lowering<'_> {
         direct.unwrap_or_else(|| self.out.truth(boolean))
     }
 
-    fn comparison(&self, operand: Operand) -> Option<(Compare, Operand, Operand)> {
+    pub(super) fn comparison(&self, operand: Operand) -> Option<(Compare, Operand, Operand)> {
         match self.survey.origin(operand.as_value().filter(|&value| self.is_computed(value))?)? {
             Origin::Arith(Arith::Compare(op, a, b)) => Some((op, a, b)),
             _ => None,

@@ -108,7 +108,8 @@ impl Lowering<'_> {
             let stays = matches!(&arm.exit, Exit::Break(to, _) if self.breaks[to].level == own);
             arm.stmts.is_empty() && !stays && arm.exit != Exit::Unreachable
         };
-        let swapped = only_leaves(other);
+        let swapped = only_leaves(other)
+            || !only_leaves(then) && self.follows_on(test, other) && !self.follows_on(test, then);
         let (first, second) = if swapped { (other, then) } else { (then, other) };
         let is_guard = only_leaves(first);
 
@@ -148,6 +149,13 @@ impl Lowering<'_> {
         if !is_guard {
             self.out.push(Inst::Close(level));
         }
+    }
+
+    /// Whether an arm starts with what the test has compared, which the accumulator then holds.
+    fn follows_on(&self, test: Operand, arm: &Block<KernelOp>) -> bool {
+        let reads = |compared, first: &Stmt<KernelOp>| first.operands().contains(&compared);
+        let compared = self.comparison(test).filter(|_| self.out.optimising);
+        compared.zip(arm.stmts.first()).is_some_and(|((_, a, _), first)| reads(a, first))
     }
 
     /// Makes the test on the sequencer if it can. Returns a register, and what the test comes to

@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::interference::{Graph, frequencies};
 use super::liveness;
-use crate::code::{Code, Inst, Reg, Word, commutes};
+use crate::code::{Code, Inst, Line, Reg, Word, commutes};
 
 /// With `levels_use_it`, the accumulator does not survive where PEs freeze or wake.
 pub fn residents(code: &Code, graph: &Graph, levels_use_it: bool) -> SecondaryMap<Reg, bool> {
@@ -32,7 +32,9 @@ pub fn residents(code: &Code, graph: &Graph, levels_use_it: bool) -> SecondaryMa
         live.regs.iter().for_each(|&reg| barred[reg] |= Some(reg) != survivor);
         let may_swap = commutes(op) && matches!(inst, Inst::Alu { .. });
         b.reg().into_iter().for_each(|reg| barred[reg] |= !may_swap && a != b);
-        for reg in [to, a.reg(), b.reg().filter(|_| may_swap)].into_iter().flatten() {
+        let held = just_compared(&code.lines[..position]);
+        let fetched = [a.reg(), b.reg().filter(|_| may_swap)].map(|it| it.filter(|_| it != held));
+        for reg in fetched.into_iter().chain([to]).flatten() {
             savings[reg] += frequencies[position];
         }
     });
@@ -55,4 +57,13 @@ pub fn residents(code: &Code, graph: &Graph, levels_use_it: bool) -> SecondaryMa
         chosen[reg] = if chosen[reg] { gain >= 0.0 } else { gain > 0.0 && is_free(&chosen, reg) };
     }
     chosen
+}
+
+/// The register that a comparison has left in the accumulator, wherever it lives.
+fn just_compared(lines: &[Line]) -> Option<Reg> {
+    let mut back = lines.iter().rev().map(|line| &line.inst);
+    match back.find(|inst| !matches!(inst, Inst::Open { .. }))? {
+        Inst::Alu { to: None, a, .. } => a.reg(),
+        _ => None,
+    }
 }

@@ -18,6 +18,7 @@ use ubi_asm::Chip;
 use crate::code::{Code, Inst, Word};
 use crate::layout::Layout;
 pub use allocate::{Allocation, Place};
+pub use skip::is_row_worth_skipping;
 
 /// Leaves code that the chip can run once its registers are put where the result says.
 pub fn run(code: &mut Code, chip: &Chip, layout: &Layout, level: OptLevel) -> Allocation {

@@ -1,7 +1,7 @@
 //! Jumps over costly code when every PE is frozen. None can wake before the innermost level's
 //! `else` or `unfreeze`, so that is where the jump goes.
 
-use ubi_asm::Chip;
+use ubi_asm::{Chip, Cost};
 
 use crate::code::{Branch, Code, Flag, Inst, Line, Target};
 
@@ -15,6 +15,11 @@ struct Region {
     label: Option<Target>,
     /// The part of its cycles that jumps further in would skip anyway.
     covered: u32,
+}
+
+/// Whether a region of one load or store would get a jump.
+pub fn is_row_worth_skipping(chip: &Chip, pes: u32) -> bool {
+    Cost::Row.cycles(chip, pes) >= WORTH_SKIPPING
 }
 
 pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {

@@ -161,19 +161,33 @@ impl<'c> Writer<'c> {
         [a[..free].to_vec(), self.chain([Op::Sub, Op::SubC], &a[free..], &b[free..])].concat()
     }
 
-    /// `a - b`, if `b` has just had a constant added. As `~sum + a + constant`, it can stay in the
-    /// accumulator.
+    /// `a - b`, if `b` has just come from a sum, by shifts or with a constant added. As
+    /// `~b + a + 1`, it can stay in the accumulator, and that constant joins the 1.
     pub fn subtract_latest(&mut self, a: Word, b: Word) -> Option<Word> {
-        let &Inst::Alu { op: Op::Add, to, a: sum, b: Word::Const(added) } =
-            self.code.insts().next_back()?
-        else {
-            return None;
+        let last = self.code.insts().next_back()?;
+        let (sum, added) = match *last {
+            Inst::Alu { op: Op::Add, a: sum, b: Word::Const(added), .. } => (sum, added),
+            Inst::Shift { .. } if self.is_shifted_sum(b) => (b, 0),
+            _ => return None,
         };
-        (self.optimising && to.map(Word::Reg) == Some(b)).then(|| {
+        (self.optimising && last.written().map(Word::Reg) == Some(b)).then(|| {
             let inverted = self.alu(Op::Xor, sum, Word::ONES);
             let difference = self.alu(Op::Add, inverted, a);
             self.alu(Op::Add, difference, Word::Const(1u16.wrapping_sub(added)))
         })
+    }
+
+    /// Whether the last instructions make a sum, and then only move and shift it into `word`.
+    fn is_shifted_sum(&self, mut word: Word) -> bool {
+        for inst in self.code.insts().rev() {
+            match *inst {
+                Inst::Shift { reg, .. } if word == Word::Reg(reg) => {}
+                Inst::Move { to, from } if word == Word::Reg(to) => word = from,
+                Inst::Alu { op: Op::Add, to, .. } => return to.map(Word::Reg) == Some(word),
+                _ => break,
+            }
+        }
+        false
     }
 
     pub fn negate(&mut self, a: &[Word]) -> Vec<Word> {

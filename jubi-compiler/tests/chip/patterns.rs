@@ -39,6 +39,12 @@ const PATTERNS: &[&str] = &[
     "int s = 0; for (int k = 0; k < 20; k++) { if (w[k] < b) s = w[k] - s; s = (w[k] & $F) + s; } c = s;",
     "boolean f = on; for (int k = 0; k < 20; k++) { int v = w[k]; if (f && v >= $B) c += v; if (f && v < -$B) d++; }",
     "boolean f = on; for (int k = 0; k < 20; k++) { int v = w[k], e = 1; if (f) { e = 2; if (v <= $B) e = v; } c += e; }",
+    "int s = n; for (int k = 0; k < 20; k++) { int v = w[k]; if (v > a) s += v < b ? $I : v * $I; } c = s;",
+    "int s = 0; for (int k = 0; k < 20; k++) { s += w[k] * $F; if (w[k] > a) break; if (w[k] < b) s = y; s += k * $B; } c = s;",
+    "int s = 1, p = 0; for (int k = 0; k < 20; k++) { p = s; s += w[k] * $B; } c = s; d = p;",
+    "int s = 0; for (int j = 0; j < (y & 3); j++) for (int k = 0; k < 18; k++) { if (w[k] < a) continue; s += w[k + j] * $F; } c = s;",
+    "boolean f = on; int s = n; for (int k = 0; k < 20; k++) { int v = w[k] & $F; if (f) s -= v >> 2; s ^= k; } c = s;",
+    "boolean f = on; int s = n; for (int k = 0; k < 20; k++) { short v = w[k]; int m = v & 4095; if (f) v += m + $B >> 3; if (f) s = (short) (s + (m ^ 5)); d += v; } c = s;",
     "c = t[(pe + $S) % NPE] + t[c & 15] + t[(d & 7) + $S] + g[Math.max(pe - 1, 0)][$S];",
 ];
 

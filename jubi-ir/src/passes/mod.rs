@@ -4,9 +4,11 @@ mod arms;
 mod checks;
 mod dead_code;
 mod early_exits;
+mod factoring;
 mod fold;
 mod invariants;
 mod loop_params;
+mod masks;
 mod numbering;
 mod own_elements;
 mod packing;
@@ -22,9 +24,11 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use arms::share_between_arms;
 pub(crate) use checks::{drop_proved_checks, insert_checks};
+pub(crate) use factoring::factor_totals;
 pub(crate) use fold::fold;
 pub(crate) use invariants::hoist_invariants;
 pub(crate) use loop_params::drop_unchanging_params;
+pub(crate) use masks::mask_cheap_terms;
 pub(crate) use numbering::{number_pure_values, number_values};
 pub(crate) use own_elements::promote_own_elements;
 pub use packing::Packing;
@@ -36,7 +40,8 @@ pub(crate) use unroll::unroll_short_loops;
 pub(crate) use windows::slide_windows;
 
 use crate::analysis::Ranges;
-use crate::{Body, BufferId, Element, Kernel, KernelOp, Op, Operand, Range, Stmt, StmtKind, Value};
+use crate::{Block, Body, BufferId, Element, Kernel, KernelOp, Nest, Op, Operand, Range};
+use crate::{Stmt, StmtKind, Value};
 
 /// Whether loads and divisions can still fault by themselves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,6 +97,26 @@ fn defined_by(stmt: &Stmt<KernelOp>) -> FxHashSet<Operand> {
     defined
 }
 
+fn defined_in_loops(root: &Block<KernelOp>) -> EntitySet<Value> {
+    let mut defined = EntitySet::new();
+    root.walk(&mut |stmt| {
+        if let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind {
+            body.walk(&mut |stmt| defined.extend(stmt.results().iter().copied()));
+        }
+    });
+    defined
+}
+
+fn loaded_values(root: &Block<KernelOp>) -> EntitySet<Value> {
+    let mut loaded = EntitySet::new();
+    root.walk(&mut |stmt| {
+        if let StmtKind::Op(Some(value), KernelOp::Load(_)) = stmt.kind {
+            loaded.insert(value);
+        }
+    });
+    loaded
+}
+
 fn stored_by(stmt: &Stmt<KernelOp>) -> EntitySet<BufferId> {
     let mut stored = EntitySet::new();
     stmt.walk(&mut |stmt| {
@@ -109,4 +134,24 @@ fn is_in_bounds(kernel: &Kernel, ranges: &Ranges, element: &Element) -> bool {
         (index == kernel.iteration.into() && extent == kernel.count)
             || ranges.of(index).is_within(Range { min: 0, max: ranges.of(extent).min - 1 })
     })
+}
+
+/// An `if` whose `else` only gives its results.
+struct OneArmed<'a> {
+    test: Value,
+    then: &'a Block<KernelOp>,
+    rejoins: bool,
+    skipped: &'a [Operand],
+}
+
+impl OneArmed<'_> {
+    fn of(stmt: &Stmt<KernelOp>) -> Option<OneArmed<'_>> {
+        let StmtKind::Nest { label, nest: Nest::If { test, then, otherwise }, .. } = &stmt.kind
+        else {
+            return None;
+        };
+        let (rejoins, skipped) = (then.exit.breaks_to(*label), otherwise.exit.operands());
+        let is_idle = otherwise.stmts.is_empty() && otherwise.exit.breaks_to(*label);
+        is_idle.then_some(OneArmed { test: test.as_value()?, then, rejoins, skipped })
+    }
 }

@@ -6,18 +6,20 @@
 
 use std::mem;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 
-use super::{reached, stored_by};
+use super::{defined_in_loops, reached, stored_by};
 use crate::{Arith, Block, Body, Compare, Element, Exit, Joins, Kernel, KernelOp, Nest, Operand};
 use crate::{Stmt, StmtKind, Type, Unary, Value};
 
 /// How many statements before a store its element may have been loaded.
 const REACH: usize = 32;
 
-pub(crate) fn guard_silent_stores(kernel: &mut Kernel) {
-    let (sources, repeated) = (sources(&kernel.body.root), loaded_in_loops(&kernel.body.root));
+/// Returns whether there were any.
+pub(crate) fn guard_silent_stores(kernel: &mut Kernel) -> bool {
+    let (sources, repeated) = (sources(&kernel.body.root), defined_in_loops(&kernel.body.root));
     let Body { types, labels, root, .. } = &mut kernel.body;
+    let labels_before = labels.len();
     root.walk_blocks_mut(&mut |block| {
         for stmt in mem::take(&mut block.stmts) {
             if let StmtKind::Op(_, KernelOp::Store(element, new)) = &stmt.kind
@@ -38,6 +40,7 @@ pub(crate) fn guard_silent_stores(kernel: &mut Kernel) {
             }
         }
     });
+    labels.len() > labels_before
 }
 
 /// For each value, those that it may be a copy of.
@@ -55,16 +58,6 @@ fn sources(root: &Block<KernelOp>) -> SecondaryMap<Value, Vec<Operand>> {
         }
     });
     sources
-}
-
-fn loaded_in_loops(root: &Block<KernelOp>) -> EntitySet<Value> {
-    let mut loaded = EntitySet::new();
-    root.walk(&mut |stmt| {
-        if let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind {
-            body.walk(&mut |stmt| loaded.extend(stmt.results().iter().copied()));
-        }
-    });
-    loaded
 }
 
 /// The value that the element still holds after the statements, if one of them loads it.

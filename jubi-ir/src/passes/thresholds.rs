@@ -7,12 +7,11 @@
 
 use std::mem;
 
-use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use super::defined_by;
+use super::{OneArmed, defined_by, loaded_values};
 use crate::analysis::Ranges;
-use crate::{Arith, Block, Body, Compare, Const, Kernel, KernelOp, Nest, Operand, Range};
+use crate::{Arith, Body, Compare, Const, Kernel, KernelOp, Nest, Operand, Range};
 use crate::{Stmt, StmtKind, Type, Value};
 
 /// `if flag { holds = x op limit; if holds { … } }`, which does nothing where either test fails.
@@ -27,12 +26,7 @@ struct Guards {
 pub(crate) fn fold_flags_into_limits(kernel: &mut Kernel) {
     let ranges = Ranges::of_kernel(kernel);
     // A computed flag may say something of other values, and a counter is tested without a mask.
-    let mut loaded = EntitySet::new();
-    kernel.body.root.walk(&mut |stmt| {
-        if let StmtKind::Op(Some(value), KernelOp::Load(_)) = stmt.kind {
-            loaded.insert(value);
-        }
-    });
+    let loaded = loaded_values(&kernel.body.root);
     let Body { types, root, .. } = &mut kernel.body;
     root.walk_blocks_mut(&mut |block| {
         for stmt in &mut block.stmts {
@@ -95,25 +89,5 @@ impl Guards {
             Compare::Eq | Compare::Ne => return None,
         };
         x.contains(limits[0]).then_some((op, limits))
-    }
-}
-
-/// An `if` whose `else` only gives its results.
-struct OneArmed<'a> {
-    test: Value,
-    then: &'a Block<KernelOp>,
-    rejoins: bool,
-    skipped: &'a [Operand],
-}
-
-impl OneArmed<'_> {
-    fn of(stmt: &Stmt<KernelOp>) -> Option<OneArmed<'_>> {
-        let StmtKind::Nest { label, nest: Nest::If { test, then, otherwise }, .. } = &stmt.kind
-        else {
-            return None;
-        };
-        let (rejoins, skipped) = (then.exit.breaks_to(*label), otherwise.exit.operands());
-        let is_idle = otherwise.stmts.is_empty() && otherwise.exit.breaks_to(*label);
-        is_idle.then_some(OneArmed { test: test.as_value()?, then, rejoins, skipped })
     }
 }

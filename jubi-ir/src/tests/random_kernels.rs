@@ -43,7 +43,8 @@ fn the_generator_makes_valid_kernels_that_mostly_write_and_sometimes_fault() {
 fn preparing_changes_neither_results_nor_faults() {
     for (kernel, data) in kernels() {
         let for_any = [OptLevel::O0, OptLevel::O2].map(|level| prepare(&kernel, level));
-        let for_chip = crate::prepare_for_slow_memory(&kernel, OptLevel::O2);
+        let mut for_chip = crate::prepare_for_slow_memory(&kernel, OptLevel::O2);
+        for_chip.guard_silent_stores();
         for prepared in for_any.into_iter().chain([for_chip]).map(|prepared| prepared.kernel) {
             assert_eq!(outcome(&prepared, &data), outcome(&kernel, &data), "{kernel}\n{prepared}");
         }

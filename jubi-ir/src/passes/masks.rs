@@ -1,0 +1,101 @@
+//! Adds a cheap term under a loop's fixed flag by masking it, which takes no test in each round.
+//!
+//! ```text
+//! if flag { x += m >> 3 }    becomes    x += m >> 3 & (flag ? -1 : 0)
+//! ```
+
+use std::mem;
+
+use super::{OneArmed, defined_in_loops, loaded_values};
+use crate::analysis::Ranges;
+use crate::{Arith, Binary, Body, Kernel, KernelOp, Operand, Range, Scalar, Stmt, StmtKind, Type};
+use crate::{Unary, Value};
+
+/// A term of more steps on a word is better jumped over when no flag is set.
+const MOST_STEPS: i64 = 4;
+
+pub(crate) fn mask_cheap_terms(kernel: &mut Kernel) {
+    let root = &kernel.body.root;
+    let (loaded, repeated) = (loaded_values(root), defined_in_loops(root));
+    let is_under_flag = |stmt: &Stmt<KernelOp>| {
+        let is_fixed = |flag| loaded.contains(flag) && !repeated.contains(flag);
+        matches!(*stmt.results(), [result] if repeated.contains(result))
+            && OneArmed::of(stmt).is_some_and(|it| it.rejoins && is_fixed(it.test))
+    };
+    let mut is_wanted = false;
+    root.walk(&mut |stmt| is_wanted |= is_under_flag(stmt));
+    if !is_wanted {
+        return;
+    }
+    let ranges = Ranges::closely(kernel, &mut |_, _| {});
+    let Body { types, root, .. } = &mut kernel.body;
+    root.walk_blocks_mut(&mut |block| {
+        for stmt in mem::take(&mut block.stmts) {
+            let found = OneArmed::of(&stmt)
+                .filter(|_| is_under_flag(&stmt) && types[stmt.results()[0]] == Type::I32)
+                .and_then(|guard| Some((Update::of(&guard, &ranges)?, guard.test)));
+            let Some((Update { steps, op, x, term, cast }, flag)) = found else {
+                block.stmts.push(stmt);
+                continue;
+            };
+            let [mask, masked, sum] = [(); 3].map(|()| types.push(Type::I32));
+            let kinds = [
+                StmtKind::Arith(
+                    mask,
+                    Arith::Select(flag.into(), Operand::int(-1), Operand::int(0)),
+                ),
+                StmtKind::Arith(masked, Arith::Binary(Binary::And, term.into(), mask.into())),
+                StmtKind::Arith(sum, Arith::Binary(op, x, masked.into())),
+                StmtKind::Arith(stmt.results()[0], Arith::Unary(Unary::Convert(cast), sum.into())),
+            ];
+            block.stmts.extend_from_slice(steps);
+            block.stmts.extend(kinds.map(|kind| Stmt { kind, span: stmt.span }));
+        }
+    });
+}
+
+/// An arm that gives `(cast) (x op term)`, where the other gives `x`.
+struct Update<'a> {
+    /// What computes the term.
+    steps: &'a [Stmt<KernelOp>],
+    op: Binary,
+    x: Operand,
+    term: Value,
+    cast: Scalar,
+}
+
+impl<'a> Update<'a> {
+    fn of(guard: &OneArmed<'a>, ranges: &Ranges) -> Option<Update<'a>> {
+        let (x, given) = (guard.skipped[0], guard.then.exit.operands()[0]);
+        let (last, before) = guard.then.stmts.split_last()?;
+        let (cast, sum, (adding, steps)) = match last.kind {
+            StmtKind::Arith(_, Arith::Unary(Unary::Convert(cast), sum)) => {
+                (cast, sum, before.split_last()?)
+            }
+            _ => (Scalar::Int, given, (last, before)),
+        };
+        let StmtKind::Arith(added, Arith::Binary(op @ (Binary::Add | Binary::Sub), a, term)) =
+            adding.kind
+        else {
+            return None;
+        };
+        let is_update = given == last.results()[0].into() && sum == added.into() && a == x;
+        let keeps_x = ranges.of(x).is_within(Range::of_scalar(cast));
+        let cost: i64 = steps.iter().map(|step| cost(step, ranges)).sum::<Option<_>>()?;
+        // A term that is ready beforehand is added under a freeze just as quickly.
+        let term = term.as_value().filter(|_| (1..=MOST_STEPS).contains(&cost))?;
+        (is_update && keeps_x).then_some(Update { steps, op, x, term, cast })
+    }
+}
+
+/// The steps that a statement takes, if it is a simple one on a word without a sign.
+fn cost(stmt: &Stmt<KernelOp>, ranges: &Ranges) -> Option<i64> {
+    let StmtKind::Arith(result, Arith::Binary(op, a, b)) = stmt.kind else { return None };
+    let is_word = |operand| ranges.of(operand).is_within(Range::of_scalar(Scalar::Char));
+    let steps = match op {
+        Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor => 1,
+        Binary::Shl | Binary::Shr => b.as_const()?.bits(),
+        _ => return None,
+    };
+    [result.into(), a, b].into_iter().all(is_word).then_some(steps)
+}
