@@ -17,12 +17,12 @@ const PROGRAMS: [(&str, u64, u64); 14] = [
     ("median", 308_144, 178_484),
     ("roots", 161_296, 79_472),
     ("sigmoid", 336_059, 144_221),
-    ("sort", 457_540, 93_336),
+    ("sort", 457_540, 44_456),
 ];
 
 /// Each kernel's cycles by hand, and at `-O2`.
 const BY_HAND: [(&str, u64, u64); 3] =
-    [("checksum", 707, 707), ("order", 57, 62), ("synapses", 507, 504)];
+    [("checksum", 707, 707), ("order", 57, 58), ("synapses", 507, 504)];
 
 /// What a command prints, and the statistics that it writes.
 fn measure(args: &[&str]) -> (String, serde_json::Value) {

@@ -43,6 +43,9 @@ impl Lowering<'_> {
         {
             return self.numbers[result] = vec![word];
         }
+        if self.out.optimising && self.exchange(label, results, nest).is_some() {
+            return;
+        }
         let (span, level) = (self.out.span, self.out.code.level());
         let registers = self.declare(results);
         self.breaks.insert(label, Join { level, registers });

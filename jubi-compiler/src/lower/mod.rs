@@ -4,6 +4,7 @@ mod access;
 mod arith;
 mod conditions;
 mod control;
+mod exchanges;
 mod idioms;
 mod lookups;
 mod loops;

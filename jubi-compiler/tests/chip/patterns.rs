@@ -45,6 +45,9 @@ const PATTERNS: &[&str] = &[
     "int s = 0; for (int j = 0; j < (y & 3); j++) for (int k = 0; k < 18; k++) { if (w[k] < a) continue; s += w[k + j] * $F; } c = s;",
     "boolean f = on; int s = n; for (int k = 0; k < 20; k++) { int v = w[k] & $F; if (f) s -= v >> 2; s ^= k; } c = s;",
     "boolean f = on; int s = n; for (int k = 0; k < 20; k++) { short v = w[k]; int m = v & 4095; if (f) v += m + $B >> 3; if (f) s = (short) (s + (m ^ 5)); d += v; } c = s;",
+    "int p = a, q = y, s; if (p <= q) { s = p; p = q; q = s; } c = p; d = q; l = a;",
+    "int p = u, q = n & $F, s; if (q < p) { s = p; p = q; q = s; } if (p == a) { s = p; p = a; q += s; } c = p; d = q;",
+    "int p = u, q = a, s; if (p >= q) { s = p; p = q; q = s; } c = p; d = q;",
     "c = t[(pe + $S) % NPE] + t[c & 15] + t[(d & 7) + $S] + g[Math.max(pe - 1, 0)][$S];",
 ];
 
