@@ -48,6 +48,8 @@ impl<'a> Emitter<'a, '_> {
         let wide = Wide::of(&self.function.body, &copy.counted);
         let least = wide.as_ref().map_or(LEAST_ROUNDS, |wide| wide.rounds_at_once);
         let rounds = self.safe_rounds(&mut copy, least);
+        // Cranelift computes a value where it is first used, which would be in every round.
+        self.or_checked(&copy, rounds);
         match wide {
             Some(wide) => self.wide_rounds(copy, &wide, rounds),
             None => self.single_rounds(copy, rounds),
