@@ -15,7 +15,7 @@ pub fn measure(scratch: &Path) -> Vec<Measurement> {
         through_jubic(scratch, 100, 100, 200, None),
     ];
     measurements.extend(on_each_vector_unit("alu.asm", Some(Target::AtLeast(200.0))));
-    measurements.extend(on_each_vector_unit("simulator.asm", None));
+    measurements.extend(on_each_vector_unit("simulator.asm", Some(Target::AtLeast(100.0))));
     measurements
 }
 

@@ -70,21 +70,16 @@ impl State {
             ProgressBar::no_length().with_elapsed(elapsed).with_finish(ProgressFinish::AndClear)
         });
         let template = match self.reported {
-            Some((done, total)) => {
-                bar.update(|state| {
-                    state.set_len(total);
-                    state.set_pos(done);
-                });
-                "{elapsed} [{bar:40}] {human_pos}/{human_len}, {eta} left"
-            }
+            Some(_) => "{elapsed} [{bar:40}] {human_pos}/{human_len}, {eta} left",
             None => "{spinner} running for {elapsed}",
         };
-        bar.set_style(
-            ProgressStyle::with_template(template)
-                .expect("the template is valid")
-                .progress_chars("=> "),
-        );
-        bar.tick();
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        bar.set_style(style.progress_chars("=> "));
+        let (done, total) = self.reported.unwrap_or_default();
+        bar.update(|state| {
+            state.set_len(total);
+            state.set_pos(done);
+        });
     }
 }
 
