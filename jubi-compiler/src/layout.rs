@@ -41,6 +41,7 @@ pub struct Layout {
     /// What those take in all.
     pub local_words: u32,
     optimising: bool,
+    chip_pes: u32,
     /// The values that the chip must work out. Those that only feed a gathered index are not.
     pub needed: EntitySet<Value>,
     /// The rows of marks that the kernel reads.
@@ -71,6 +72,7 @@ impl Layout {
             optimising: level == OptLevel::O2,
             needed: EntitySet::new(),
             mark_rows: 0,
+            chip_pes: chip.pes,
             homes: homes(survey),
         };
         for (buffer, extents) in &survey.extents {
@@ -94,7 +96,9 @@ impl Layout {
     }
 
     pub fn declare_spills(&mut self, rows: u32) -> Option<VariableId> {
-        let shape = Shape::new(Type::U16, [self.envelope.pes, rows]);
+        // Spikes are sent from a PE for each flag, and there may be more flags than iterations.
+        let pes = if self.mark_rows > 0 { self.chip_pes } else { self.envelope.pes };
+        let shape = Shape::new(Type::U16, [pes, rows]);
         (rows > 0).then(|| self.declare(Role::Hidden, shape))
     }
 

@@ -89,3 +89,24 @@ fn shifting_a_spilled_copy_leaves_the_accumulators_own_value() {
         format!("v01 = {a} {b}\n")
     );
 }
+
+#[test]
+fn a_spill_has_room_for_every_pe_that_sends_a_spike() {
+    let source = "class Few { public static void main(String[] args) {
+        long guard[2], a[2] = {3, -5}, b[2] = {7, 11};
+        boolean fired[90];
+        short source[2][1] = {{4}, {80}};
+        fired[80] = true;
+        for (int round = 0; round < 2; round++) {
+            #jubi parallelfor (int i = 0; i < 2; i++) if (fired[source[i][0]]) a[i] = a[i] * b[i] / (b[i] - 1);
+            #jubi parallelfor (int i = 0; i < 2; i++) guard[i] += a[i] + 1;
+        }
+        System.out.println(guard[0] + \" \" + guard[1] + \" \" + b[0] + \" \" + b[1]);
+    } }";
+    let scratch = Scratch::with("few.jubi", source);
+    scratch.write("chip.toml", "registers = 4\nshadow_registers = 0\nfreeze_depth = 1\n");
+    for level in ["-O0", "-O2"] {
+        let run = ["run", "few.jubi", "--mode", "hybrid", "--chip", "chip.toml", level];
+        assert_eq!(scratch.jubic(&run).printed(), "8 -8 7 11\n");
+    }
+}
