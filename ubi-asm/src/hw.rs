@@ -29,11 +29,6 @@ pub enum HwError {
 }
 
 impl Image {
-    /// Whether the bytes start as a `.hw` file does.
-    pub fn is_hw(bytes: &[u8]) -> bool {
-        bytes.starts_with(MAGIC)
-    }
-
     pub fn to_bytes(&self) -> Vec<u8> {
         let body = postcard::to_stdvec(&(self.chip.to_toml(), &self.contents));
         let body = body.expect("the contents are plain data");
