@@ -1,0 +1,1 @@
+//! Compiles kernels to CUDA and runs them on an NVIDIA GPU.
