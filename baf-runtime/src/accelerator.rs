@@ -18,6 +18,7 @@ use jubi_ir::{Const, Diagnostic, Fault, Kernel};
 use serde::Serialize;
 
 use crate::array::{Array, ArrayId};
+use crate::primitives::Primitives;
 
 pub trait Accelerator: Send {
     fn memory(&self) -> Memory;
@@ -31,6 +32,11 @@ pub trait Accelerator: Send {
     /// Starts a launch, to run after those already sent. A failure may be reported here or by the
     /// next [`Accelerator::receive`]; the earliest launch's comes first, and it ends the run.
     fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError>;
+
+    /// Its own primitives. Without them, their arrays come back for the host's cores to do them.
+    fn primitives(&mut self) -> Option<&mut dyn Primitives> {
+        None
+    }
 
     /// Waits for every launch sent. `totals` is empty, or gets the totals of the last launch.
     /// It follows at once on a launch with totals, and may be called with nothing to wait for.

@@ -45,6 +45,21 @@ impl Array {
         self.data
     }
 
+    /// # Safety
+    /// It is an array of `T`s that nothing writes while the slice lasts.
+    pub(crate) unsafe fn as_slice<T>(&self) -> &[T] {
+        // SAFETY: as the caller promises.
+        unsafe { std::slice::from_raw_parts(self.data.cast(), self.extents()[0] as usize) }
+    }
+
+    /// # Safety
+    /// It is an array of `T`s that nothing else touches while the slice lasts.
+    #[expect(clippy::mut_from_ref, reason = "a view does not own its data")]
+    pub(crate) unsafe fn as_mut_slice<T>(&self) -> &mut [T] {
+        // SAFETY: as the caller promises.
+        unsafe { std::slice::from_raw_parts_mut(self.data.cast(), self.extents()[0] as usize) }
+    }
+
     /// Every element's [`Const::bits`], row by row, as in [`jubi_ir::Data`].
     pub fn read(&self) -> Vec<i64> {
         self.read_rows(0..usize::MAX)

@@ -8,6 +8,7 @@ pub mod input;
 mod launch;
 mod natives;
 mod pool;
+mod primitives;
 mod run;
 mod software;
 mod ubicom;
@@ -15,6 +16,7 @@ mod vm;
 
 pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
+pub use primitives::{Primitive, Primitives};
 pub use run::{Devices, Failure, Options, Report, run};
 pub use software::Software;
 pub use ubicom::{

@@ -5,7 +5,7 @@
 //! longer than many launches do.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -43,6 +43,21 @@ impl Pool {
         self.shared.posted.store(number, Release);
         self.helpers.iter().take(threads - 1).for_each(|helper| helper.thread().unpark());
         job(0);
+    }
+
+    /// Does each piece of work once, on whichever thread comes to it first.
+    pub fn for_each<T>(
+        &mut self,
+        threads: usize,
+        pieces: impl Iterator<Item = T> + Send,
+        work: impl Fn(T) + Sync,
+    ) {
+        if threads == 1 {
+            return pieces.for_each(work);
+        }
+        let pieces = Mutex::new(pieces);
+        let next = || pieces.lock().expect("no thread panics").next();
+        self.run(threads, &|_| std::iter::from_fn(next).for_each(&work));
     }
 
     /// Starts as many of the missing helpers as the system allows.

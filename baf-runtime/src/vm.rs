@@ -12,6 +12,7 @@ use crate::console::Print;
 use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
 use crate::natives::{self, Arguments, Copier, Native};
+use crate::primitives::Primitive;
 use crate::run::{Failure, Options};
 
 pub(crate) struct Vm<'a> {
@@ -85,6 +86,10 @@ impl<'a> Vm<'a> {
     /// Waits for the accelerator, so that a kernel's fault comes before anything that can be seen.
     pub fn wait(&mut self) -> Result<(), Stop> {
         self.launcher.wait().map_err(|diagnostics| self.refuse(diagnostics))
+    }
+
+    pub fn apply(&mut self, primitive: Primitive<Object>) -> Result<(), Stop> {
+        self.launcher.apply(primitive).map_err(|diagnostics| self.refuse(diagnostics))
     }
 
     pub fn halt(&mut self, failure: Failure) -> Stop {

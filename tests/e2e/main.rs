@@ -19,3 +19,4 @@ mod pruning;
 mod random_kernels;
 mod robots;
 mod split;
+mod sums;

@@ -19,6 +19,7 @@ use world::Objects;
 
 use crate::accelerator::{Accelerator, KernelId, Launch, Statistics};
 use crate::array::Array;
+use crate::primitives::Primitive;
 
 /// What ends a run: a kernel's fault, or why it was refused.
 type Checked<T> = Result<T, Vec<Diagnostic>>;
@@ -74,6 +75,10 @@ impl<'a> Launcher<'a> {
         let launched = self.select(site, envelope).and_then(|()| self.send(site, count));
         // A launch that is still running came first, and so does its fault.
         launched.or_else(|diagnostics| self.wait().and(Err(diagnostics)))
+    }
+
+    pub fn apply(&mut self, primitive: Primitive<Object>) -> Checked<()> {
+        self.accelerators.apply(primitive)
     }
 
     pub fn wait(&mut self) -> Checked<()> {

@@ -9,6 +9,7 @@ use super::Checked;
 use super::world::LiveWorld;
 use crate::accelerator::{Accelerator, Launch, LaunchError, Memory, Statistics};
 use crate::array::Array;
+use crate::primitives::Primitive;
 
 /// Where a kernel runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,6 +108,18 @@ impl<'a> Accelerators<'a> {
             self.in_flight = sent.is_ok();
         }
         sent.map_err(diagnose)
+    }
+
+    pub fn apply(&mut self, primitive: Primitive<Object>) -> Checked<()> {
+        self.held_back.take().map_or(Ok(()), Err)?;
+        let memory = self.accelerator.as_mut().and_then(|accelerator| {
+            let memory = accelerator.memory();
+            accelerator.primitives().map(|_| memory)
+        });
+        let side = memory.map_or(Side::Cores, Side::Accelerator);
+        let primitive = primitive.try_map(|&array, access| self.lend(side, array, access))?;
+        self.in_flight |= side == APART;
+        self.on(side).primitives().expect("the cores have them").apply(&primitive).map_err(diagnose)
     }
 
     pub fn receive(&mut self, side: Side, totals: &mut [Const]) -> Checked<()> {

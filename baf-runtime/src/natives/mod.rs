@@ -4,6 +4,7 @@ mod arrays;
 mod copies;
 mod files;
 mod input;
+mod parallel;
 mod platform;
 mod text;
 mod trace;
@@ -35,6 +36,9 @@ pub(crate) fn named(name: &str) -> Native {
         "Output.enabled" => |vm, _| Ok(vm.options.out.is_some().into()),
         "Output.writePicture" => files::write_picture,
         "Output.writeText" => files::write_text,
+        "Parallel.runCompact" => parallel::compact,
+        "Parallel.runScan" => parallel::scan,
+        "Parallel.runSort" => parallel::sort,
         "PrintStream.write" => print,
         "Progress.show" => progress,
         "Radio.switchState" => platform::switch_ubidule,

@@ -14,6 +14,7 @@ use jubi_native::vector::{Frame, LowestFault, Vectorised};
 use crate::accelerator::*;
 use crate::array::{Array, ArrayId};
 use crate::pool::Pool;
+use crate::primitives::{Primitive, Primitives};
 use pace::Pace;
 use pins::Pins;
 use spread::Spread;
@@ -112,6 +113,13 @@ impl Software {
     }
 }
 
+impl Primitives for Software {
+    fn apply(&mut self, primitive: &Primitive<Array>) -> Result<(), LaunchError> {
+        primitive.run_on_cores(&mut self.pool, self.threads);
+        Ok(())
+    }
+}
+
 impl Accelerator for Software {
     fn memory(&self) -> Memory {
         Memory::Shared
@@ -132,6 +140,10 @@ impl Accelerator for Software {
 
     fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {
         Ok(self.launch(launch, None)?)
+    }
+
+    fn primitives(&mut self) -> Option<&mut dyn Primitives> {
+        Some(self)
     }
 
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {

@@ -216,6 +216,20 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
             None => format!("return java.lang.Math.{method}({});", params.join(", ")),
         },
         ("Random", "readSeed") => "return Long.parseLong(System.getProperty(\"jubi.seed\", \"0\"));".into(),
+        ("Parallel", "runScan") => "int sum = 0;
+        for (int i = 0; i < count[0] && i < values.length; sum += values[i++]) sums[i] = sum;
+        total[0] = sum;".into(),
+        ("Parallel", "runCompact") => "keptCount[0] = 0;
+        for (int i = 0; i < count[0] && i < keep.length; i++) if (keep[i]) kept[keptCount[0]++] = i;".into(),
+        ("Parallel", "runSort") => "int[] sorted = java.util.stream.IntStream.range(0, count[0]).limit(keys.length)
+            .filter(i -> keys[i] >= 0 && keys[i] < starts.length - 1).boxed()
+            .sorted(java.util.Comparator.<Integer>comparingInt(i -> keys[i]).thenComparingInt(i -> ties[i]))
+            .mapToInt(i -> i).toArray();
+        System.arraycopy(sorted, 0, order, 0, sorted.length);
+        for (int key = 0, at = 0; key < starts.length; key++) {
+            while (at < sorted.length && keys[sorted[at]] < key) at++;
+            starts[key] = at;
+        }".into(),
         ("Progress", "show") => String::new(),
         ("Input", "read") => "String name = new String(path);
         try (var stream = besideSource ? ClassLoader.getSystemResourceAsStream(name) : new java.io.FileInputStream(name)) {
