@@ -13,6 +13,7 @@
 //! copy until it is told to forget it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use jubi_ir::{Const, Diagnostic, Fault, Kernel};
 use serde::Serialize;
@@ -38,6 +39,11 @@ pub trait Accelerator: Send {
         None
     }
 
+    /// What else it can do with its copies. Without this, those arrays come back to the host.
+    fn resident(&mut self) -> Option<&mut dyn Resident> {
+        None
+    }
+
     /// Waits for every launch sent. `totals` is empty, or gets the totals of the last launch.
     /// It follows at once on a launch with totals, and may be called with nothing to wait for.
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError>;
@@ -51,6 +57,27 @@ pub trait Accelerator: Send {
     fn forget(&mut self, array: ArrayId);
 
     fn statistics(&self) -> Statistics;
+}
+
+/// Work that spares the host a wait and a transfer. It follows the rules of [`Accelerator::send`].
+pub trait Resident {
+    /// A launch whose count is `counts[index]`, or 0 if that is negative. Its uniform for the count
+    /// is `i32::MAX`, and it does not write `counts`.
+    fn send_counted(
+        &mut self,
+        launch: Launch<'_>,
+        counts: &Array,
+        index: usize,
+    ) -> Result<(), LaunchError>;
+
+    /// Copies between two arrays of one type, within their bounds. They are not the same array.
+    fn copy(
+        &mut self,
+        from: &Array,
+        elements: Range<usize>,
+        to: &Array,
+        start: usize,
+    ) -> Result<(), LaunchError>;
 }
 
 /// Where an accelerator keeps the arrays that it works on.

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
 use jubi_ir::{Diagnostic, Sources};
-use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, data_offset};
+use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, Trips, data_offset};
 
 use crate::console::Print;
 use crate::heap::{Footprint, Heap, Scope};
@@ -97,7 +97,7 @@ impl<'a> Vm<'a> {
         Stop::Halt
     }
 
-    fn refuse(&mut self, diagnostics: Vec<Diagnostic>) -> Stop {
+    pub fn refuse(&mut self, diagnostics: Vec<Diagnostic>) -> Stop {
         self.halt(Failure::Invalid(diagnostics))
     }
 
@@ -163,8 +163,8 @@ impl Runtime for Vm<'_> {
         self.natives[native](self, Arguments(arguments))
     }
 
-    fn launch(&mut self, site: SiteId, envelope: Object, count: i32) -> Result<(), Stop> {
-        self.launcher.launch(site, envelope, count).map_err(|diagnostics| self.refuse(diagnostics))
+    fn launch(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Result<(), Stop> {
+        self.launcher.launch(site, envelope, trips).map_err(|diagnostics| self.refuse(diagnostics))
     }
 
     fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop> {

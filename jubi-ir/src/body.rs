@@ -128,6 +128,7 @@ impl Op for Arith {
 impl Operand {
     pub const TRUE: Operand = Operand::Const(Const::Bool(true));
     pub const FALSE: Operand = Operand::Const(Const::Bool(false));
+    pub const NULL: Operand = Operand::Const(Const::Null);
 
     pub const fn int(value: i32) -> Operand {
         Operand::Const(Const::I32(value))

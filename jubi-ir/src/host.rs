@@ -218,6 +218,9 @@ pub enum HostOp {
         site: SiteId,
         envelope: Operand,
         count: Operand,
+        /// Null, or an `int[]` that holds the loop's bound, which an accelerator may then read for
+        /// itself. `count` is then the bound's index there, and is in bounds.
+        counts: Operand,
     },
 }
 
@@ -277,9 +280,8 @@ impl Op for HostOp {
                 visit(index);
                 visit(extent);
             }
-            HostOp::Launch { envelope, count, .. } => {
-                visit(envelope);
-                visit(count);
+            HostOp::Launch { envelope, count, counts, .. } => {
+                [envelope, count, counts].into_iter().for_each(visit)
             }
         }
     }

@@ -16,6 +16,7 @@ mod print;
 pub mod random;
 mod source;
 mod specialise;
+pub mod table;
 #[cfg(test)]
 mod tests;
 mod types;

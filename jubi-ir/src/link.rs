@@ -73,7 +73,7 @@ fn note_constant_counts(program: &mut Program) {
     let mut counts: FxHashMap<SiteId, Option<i32>> = FxHashMap::default();
     for function in program.functions.values() {
         function.body.root.walk_ops(&mut |op| {
-            if let HostOp::Launch { site, count, .. } = op {
+            if let HostOp::Launch { site, count, counts: Operand::NULL, .. } = op {
                 let count = count.as_const().map(|count| count.bits() as i32);
                 counts
                     .entry(*site)

@@ -98,7 +98,7 @@ impl Program {
             HostOp::CheckIndex { .. } => (vec![Type::I32; 2], None),
             HostOp::InstanceOf(..) => (vec![Type::Ref], Some(Type::Bool)),
             HostOp::Initialise(_) => (vec![], None),
-            HostOp::Launch { .. } => (vec![Type::Ref, Type::I32], None),
+            HostOp::Launch { .. } => (vec![Type::Ref, Type::I32, Type::Ref], None),
         }
     }
 }

@@ -3,5 +3,6 @@
 pub mod host;
 pub mod jit;
 pub mod scalar;
-pub mod table;
 pub mod vector;
+
+pub use jubi_ir::table;

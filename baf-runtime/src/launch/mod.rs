@@ -5,6 +5,7 @@ mod residency;
 mod staging;
 mod world;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use columns::Columns;
@@ -13,7 +14,7 @@ use jubi_ir::host::{Program, SiteId};
 use jubi_ir::{
     Binding, BufferId, Const, Diagnostic, Input, Kernel, Origin, Specialised, StrideProof,
 };
-use jubi_native::host::{Access, Machine, Object};
+use jubi_native::host::{Access, Machine, Object, Trips};
 use residency::{Accelerators, Side};
 use world::Objects;
 
@@ -48,6 +49,8 @@ struct Loaded {
     accesses: PrimaryMap<BufferId, Access>,
     proof: StrideProof,
     columns: Option<Columns>,
+    /// Whether its iterations are independent only up to some count, which the host must then read.
+    needs_count: bool,
 }
 
 impl<'a> Launcher<'a> {
@@ -70,15 +73,27 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    pub fn launch(&mut self, site: SiteId, envelope: Object, count: i32) -> Checked<()> {
+    pub fn launch(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Checked<()> {
         self.launches += 1;
-        let launched = self.select(site, envelope).and_then(|()| self.send(site, count));
+        let launched = self.select(site, envelope).and_then(|()| self.send(site, trips));
         // A launch that is still running came first, and so does its fault.
         launched.or_else(|diagnostics| self.wait().and(Err(diagnostics)))
     }
 
     pub fn apply(&mut self, primitive: Primitive<Object>) -> Checked<()> {
         self.accelerators.apply(primitive)
+    }
+
+    /// Copies between arrays of primitives on the accelerator, if either is there. Returns whether
+    /// it has.
+    pub fn copy(
+        &mut self,
+        from: Object,
+        elements: Range<usize>,
+        to: Object,
+        start: usize,
+    ) -> Checked<bool> {
+        self.accelerators.copy(from, elements, to, start)
     }
 
     pub fn wait(&mut self) -> Checked<()> {
@@ -118,15 +133,24 @@ impl<'a> Launcher<'a> {
         let access = |writes| if writes { Access::Write } else { Access::Read };
         let accesses = kernel.usage().values().map(|usage| access(usage.writes())).collect();
         let (columns, proof) = (Columns::of(self.program, &binding), StrideProof::default());
-        self.sites[site].insert(0, Loaded { kernel, binding, side, id, accesses, proof, columns });
+        let loaded =
+            Loaded { kernel, binding, side, id, accesses, proof, columns, needs_count: false };
+        self.sites[site].insert(0, loaded);
         self.compile_time += start.elapsed();
         Ok(())
     }
 
-    fn send(&mut self, site: SiteId, count: i32) -> Checked<()> {
+    fn send(&mut self, site: SiteId, trips: Trips) -> Checked<()> {
         let Launcher { accelerators, objects, uniforms, arrays, totals, .. } = self;
-        let Loaded { kernel, binding, side, id, accesses, proof, columns } =
+        let Loaded { kernel, binding, side, id, accesses, proof, columns, needs_count } =
             &mut self.sites[site][0];
+        let (count, counted_in) = match trips {
+            Trips::Known(count) => (count, None),
+            Trips::In(counts, index) if !*needs_count && accelerators.keeps(*side, counts) => {
+                (i32::MAX, Some((counts, index)))
+            }
+            Trips::In(counts, index) => (accelerators.read_count(counts, index)?, None),
+        };
         if let Some(columns) = columns {
             columns.find_members(objects, kernel, binding, accesses)?;
         }
@@ -139,7 +163,10 @@ impl<'a> Launcher<'a> {
                 Const::I32(columns.as_ref().map_or(0, |it| it.longest(members)))
             }
         }));
-        binding.check_strides(kernel, uniforms, proof)?;
+        if let Err(races) = binding.check_strides(kernel, uniforms, proof) {
+            *needs_count = true;
+            return if counted_in.is_some() { self.send(site, trips) } else { Err(races) };
+        }
         totals.clear();
         totals.extend(binding.totals.values().map(|&cell| objects.read(cell)));
 
@@ -155,7 +182,7 @@ impl<'a> Launcher<'a> {
                 }
             });
         }
-        accelerators.send(*side, Launch { kernel: *id, uniforms, arrays, totals })?;
+        accelerators.send(*side, Launch { kernel: *id, uniforms, arrays, totals }, counted_in)?;
         if !totals.is_empty() {
             accelerators.receive(*side, totals)?;
             binding

@@ -1,5 +1,7 @@
 //! Keeps track of which side may touch each array, as [the trait](crate::accelerator) describes.
 
+use std::ops::Range;
+
 use jubi_ir::host::Site;
 use jubi_ir::{Const, Diagnostic};
 use jubi_native::host::{Access, Machine, Object};
@@ -7,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Checked;
 use super::world::LiveWorld;
-use crate::accelerator::{Accelerator, Launch, LaunchError, Memory, Statistics};
+use crate::accelerator::{Accelerator, Launch, LaunchError, Memory, Resident, Statistics};
 use crate::array::Array;
 use crate::primitives::Primitive;
 
@@ -101,9 +103,48 @@ impl<'a> Accelerators<'a> {
         Ok(())
     }
 
-    pub fn send(&mut self, side: Side, launch: Launch<'_>) -> Checked<()> {
+    /// Whether the array is on this side alone, and can be used there in more than kernels.
+    pub fn keeps(&mut self, side: Side, array: Object) -> bool {
+        side == APART && !array.permits(Access::Read) && self.on(APART).resident().is_some()
+    }
+
+    pub fn read_count(&mut self, counts: Object, index: usize) -> Checked<i32> {
+        self.claim(counts, Access::Read)?;
+        // SAFETY: it is an `int[]` that the host may now read.
+        Ok(unsafe { self.view(counts).as_slice::<i32>()[index] }.max(0))
+    }
+
+    pub fn copy(
+        &mut self,
+        from: Object,
+        elements: Range<usize>,
+        to: Object,
+        start: usize,
+    ) -> Checked<bool> {
+        // A copy into an array that is only on the host is likely to be for the host to read.
+        let is_wanted_there = !to.permits(Access::Write);
+        if from == to || !is_wanted_there || !(self.keeps(APART, from) || self.keeps(APART, to)) {
+            return Ok(false);
+        }
         self.held_back.take().map_or(Ok(()), Err)?;
-        let sent = self.on(side).send(launch);
+        let from = self.lend(APART, from, Access::Read)?;
+        let to = self.lend(APART, to, Access::Write)?;
+        self.in_flight = true;
+        self.resident().copy(&from, elements, &to, start).map(|()| true).map_err(diagnose)
+    }
+
+    /// `counted_in` is an element that has the launch's count, in an array that this side keeps.
+    pub fn send(
+        &mut self,
+        side: Side,
+        launch: Launch<'_>,
+        counted_in: Option<(Object, usize)>,
+    ) -> Checked<()> {
+        self.held_back.take().map_or(Ok(()), Err)?;
+        let sent = match counted_in.map(|(counts, index)| (self.view(counts), index)) {
+            Some((counts, index)) => self.resident().send_counted(launch, &counts, index),
+            None => self.on(side).send(launch),
+        };
         if side == APART {
             self.in_flight = sent.is_ok();
         }
@@ -147,6 +188,10 @@ impl<'a> Accelerators<'a> {
         let mut statistics = self.cores.statistics();
         statistics.extend(self.accelerator.iter().flat_map(|accelerator| accelerator.statistics()));
         statistics
+    }
+
+    fn resident(&mut self) -> &mut dyn Resident {
+        self.on(APART).resident().expect("it keeps arrays")
     }
 
     fn view(&self, array: Object) -> Array {

@@ -48,6 +48,10 @@ pub(super) fn copy(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     if from_start + count > from.length() as usize || to_start + count > to.length() as usize {
         return Ok(OUT_OF_BOUNDS);
     }
+    let elements = from_start..from_start + count;
+    if vm.launcher.copy(from, elements, to, to_start).map_err(|reasons| vm.refuse(reasons))? {
+        return Ok(COPIED);
+    }
     vm.claim(from, Access::Read)?;
     vm.claim(to, Access::Write)?;
     vm.remember(to);

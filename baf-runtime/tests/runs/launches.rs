@@ -1,6 +1,7 @@
 //! Launches, against an accelerator that shows every move and puts all work off for as long as it may.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use baf_runtime::*;
 use jubi_ir::{Const, Data, Diagnostic, Kernel, interpret};
@@ -64,8 +65,50 @@ impl Accelerator for Remote {
         self.copies.remove(&array);
     }
 
+    fn resident(&mut self) -> Option<&mut dyn Resident> {
+        Some(self)
+    }
+
     fn statistics(&self) -> Statistics {
         Statistics::new()
+    }
+}
+
+impl Remote {
+    /// Does what it has put off, without the host's knowing.
+    fn catch_up(&mut self) -> Result<(), LaunchError> {
+        self.receive(&mut [])?;
+        self.log.pop();
+        Ok(())
+    }
+}
+
+impl Resident for Remote {
+    fn send_counted(
+        &mut self,
+        launch: Launch<'_>,
+        counts: &Array,
+        index: usize,
+    ) -> Result<(), LaunchError> {
+        self.catch_up()?;
+        self.log.push("counted");
+        let count = Const::I32(self.copies[&counts.id()][index].max(0) as i32);
+        let given = |&uniform| if uniform == Const::I32(i32::MAX) { count } else { uniform };
+        self.send(Launch { uniforms: &Vec::from_iter(launch.uniforms.iter().map(given)), ..launch })
+    }
+
+    fn copy(
+        &mut self,
+        from: &Array,
+        elements: Range<usize>,
+        to: &Array,
+        start: usize,
+    ) -> Result<(), LaunchError> {
+        self.catch_up()?;
+        self.log.push("copy");
+        let values = self.copies.entry(from.id()).or_insert_with(|| from.read())[elements].to_vec();
+        self.copies.get_mut(&to.id()).unwrap()[start..][..values.len()].copy_from_slice(&values);
+        Ok(())
     }
 }
 
@@ -102,6 +145,59 @@ fn an_array_moves_only_when_the_other_side_touches_it() {
     let (run, log) = remotely(Setup::default(), ADD, main);
     assert_eq!(run.output(), "9 16\n");
     assert_eq!(log, "load in in send send receive fetch send receive forget in send receive fetch");
+}
+
+#[test]
+fn a_bound_that_a_kernel_wrote_is_read_on_the_accelerator() {
+    let main = "int[] size = {9, 0}, a = new int[4], by = {0, 3}, back = {0, -5};
+        for (int[] change : new int[][] {by, back}) {
+            add(size, change);
+            #jubi parallelfor (int i = 0; i < size[1]; i++) a[i] += 5;
+        }
+        System.out.println(java.util.Arrays.toString(a));";
+    let (run, log) = remotely(Setup::default(), ADD, main);
+    assert_eq!(run.output(), "[5, 5, 5, 0]\n");
+    assert!(log.ends_with("counted in send in send counted send receive fetch"), "{log}");
+}
+
+#[test]
+fn a_bound_on_which_independence_rests_is_read_by_the_host() {
+    let main = "int[] size = {0}, a = new int[8];
+        int width = a.length / (args.length + 2);
+        for (int round = 0; round < 2; round++) {
+            add(size, new int[] {4});
+            #jubi parallelfor (int i = 0; i < size[0]; i++) for (int y = 0; y < 2; y++) a[y * width + i] = y;
+            System.out.println(a[7]);
+        }";
+    let (run, log) = remotely(Setup::default(), ADD, main);
+    assert_eq!((run.stdout.as_str(), code(&run)), ("1\n", "J0312"));
+    assert!(!log.contains("counted"), "{log}");
+}
+
+#[test]
+fn a_bound_in_an_array_is_checked_as_java_does_and_may_be_inside_a_kernel() {
+    let members = "static void mark(int[] size, int at, int[,] w, int row) {
+        #jubi parallelfor (int i = 0; i < size[at]; i++) w[row][i] = 7;
+    }";
+    let main = "int size[2] = {1, 2}, w[2][2];
+        try { mark(size, 2, w, 0); } catch (RuntimeException e) { System.out.println(e.getMessage()); }
+        try { mark(null, 0, w, 0); } catch (NullPointerException e) { System.out.println(\"null\"); }
+        #jubi parallelfor (int row = 0; row < 2; row++) mark(size, row, w, row);
+        System.out.println(w[0][1] + \" \" + w[1][1]);";
+    let (run, _) = remotely(Setup::default(), members, main);
+    assert_eq!(run.output(), "Index 2 out of bounds for length 2\nnull\n0 7\n");
+}
+
+#[test]
+fn a_copy_between_arrays_on_the_accelerator_is_made_there() {
+    let main = "int[] a = {1, 2, 3}, b = {10, 20, 30}, seen = new int[3];
+        add(a, b);
+        System.arraycopy(a, 1, b, 0, 2);
+        System.arraycopy(b, 0, seen, 0, 3);
+        System.out.println(java.util.Arrays.toString(seen));";
+    let (run, log) = remotely(Setup::default(), ADD, main);
+    assert_eq!(run.output(), "[22, 33, 30]\n");
+    assert_eq!(log, "load in in send copy receive fetch");
 }
 
 #[test]

@@ -224,7 +224,7 @@ impl Flow<'_> {
                     self.guesses.add(holder, self.get(*value));
                 }
             }
-            HostOp::Launch { site, count, .. } => {
+            HostOp::Launch { site, count, counts: Operand::NULL, .. } => {
                 self.guesses.add(Holder::Count(*site), self.get(*count))
             }
             HostOp::Call(callee, arguments) => {

@@ -247,8 +247,9 @@ impl<W: World> Inliner<'_, W> {
     }
 
     /// A `parallelfor` that a kernel calls is an ordinary loop.
-    pub fn run_in_turn(&mut self, site: SiteId, envelope: Operand, count: Operand) {
-        let (envelope, count) = (self.item(envelope), self.scalar(count));
+    pub fn run_in_turn(&mut self, site: SiteId, envelope: Operand, count: Item) {
+        let Item::Scalar(count) = count else { unreachable!("a count is an `int`") };
+        let envelope = self.item(envelope);
         let counter = self.code.declare(Type::I32);
         let label = self.code.begin_loop();
         self.depth += 1;

@@ -121,7 +121,14 @@ impl<W: World> Inliner<'_, W> {
             // The host has run it before the launch.
             HostOp::Initialise(_) => {}
             HostOp::Throw(_) => self.report(Problem::Exception),
-            HostOp::Launch { site, envelope, count } => self.run_in_turn(*site, *envelope, *count),
+            &HostOp::Launch { site, envelope, count, counts: Operand::NULL } => {
+                self.run_in_turn(site, envelope, self.item(count))
+            }
+            &HostOp::Launch { site, envelope, count: index, counts: array } => {
+                let storage = Storage::Scalar(Scalar::Int);
+                let count = self.load(&Place::Element { array, storage, indices: vec![index] })?;
+                self.run_in_turn(site, envelope, count)
+            }
         }
         None
     }

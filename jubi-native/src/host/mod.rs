@@ -55,10 +55,18 @@ pub trait Runtime {
     fn native(&mut self, native: NativeId, arguments: &[u64]) -> Result<u64, Stop>;
 
     /// It may not collect.
-    fn launch(&mut self, site: SiteId, envelope: Object, count: i32) -> Result<(), Stop>;
+    fn launch(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Result<(), Stop>;
 
     /// Gets an array back from the accelerator, so that it permits the access. It may not collect.
     fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop>;
+}
+
+/// How many iterations a launch has.
+#[derive(Clone, Copy)]
+pub enum Trips {
+    Known(i32),
+    /// As many as this element of an `int[]` says, and none if it is negative.
+    In(Object, usize),
 }
 
 /// Why the runtime did not do what it was asked.

@@ -7,7 +7,7 @@ use jubi_ir::host::{ClassId, FuncId, NativeId, SiteId};
 use super::layout::{Shape, storage_bytes};
 use super::object::{self, Access, Object};
 use super::stack::{self, Catch};
-use super::{Buffer, Machine, Outcome, Runtime, Stop};
+use super::{Buffer, Machine, Outcome, Runtime, Stop, Trips};
 
 /// A request's arguments are words in the [`Exchange`], each with its value in the low bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +31,7 @@ pub(super) enum Request {
     Remember,
     /// Answers with the result for the arguments.
     Native(NativeId),
-    /// An envelope and a count.
+    /// An envelope, and a count and null, or an index and an array of counts.
     Launch(SiteId),
 }
 
@@ -185,7 +185,13 @@ impl Session<'_> {
                 let arguments = self.arguments(machine.program.natives[native].params.len());
                 self.runtime.native(native, arguments)?
             }
-            Request::Launch(site) => self.runtime.launch(site, object(), b as i32).map(|()| 0)?,
+            Request::Launch(site) => {
+                // SAFETY: the third argument is a reference.
+                let counts = unsafe { Object::from_word(self.arguments(3)[2]) };
+                let trips = counts
+                    .map_or(Trips::Known(b as i32), |counts| Trips::In(counts, b as u32 as usize));
+                self.runtime.launch(site, object(), trips).map(|()| 0)?
+            }
         };
         machine.exchange.answer.set(answer);
         Ok(Next::Return)

@@ -97,11 +97,15 @@ impl Header {
         arithmetic(Binary::Add, self.first.clone(), offset)
     }
 
+    /// Whether it counts from 0 by ones up to the bound, which it then evaluates only once.
+    pub fn is_plain(&self) -> bool {
+        let parts = (emit::int_of(&self.first), self.test, emit::int_of(&self.step));
+        matches!(parts, (Some(0), BinaryOp::Lt, Some(1)))
+    }
+
     pub fn count(&self) -> Expr {
         let span = self.bound.span;
-        if let (Some(0), BinaryOp::Lt, Some(1)) =
-            (emit::int_of(&self.first), self.test, emit::int_of(&self.step))
-        {
+        if self.is_plain() {
             return arithmetic(Binary::Max, self.bound.clone(), emit::int(0, span));
         }
         let long = |value: i32| emit::convert(emit::int(value, span), Scalar::Long);

@@ -28,7 +28,9 @@ impl<'a> Checker<'a> {
             .collect();
         let mut stmts = Vec::new();
         header.first = self.frame.keep_as("first", header.first, &mut stmts);
-        header.bound = self.frame.keep(header.bound, &mut stmts);
+        if !header.is_plain() {
+            header.bound = self.frame.keep(header.bound, &mut stmts);
+        }
         header.step = self.frame.keep_as("step", header.step, &mut stmts);
         self.check_progress(&header, &mut stmts);
         let (iteration, writes) =

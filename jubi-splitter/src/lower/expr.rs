@@ -186,7 +186,7 @@ impl Code<'_, '_> {
 }
 
 /// What an array or a table holds, and its rank.
-fn shape(ty: &Type) -> (Storage, u8) {
+pub(super) fn shape(ty: &Type) -> (Storage, u8) {
     match ty {
         Type::Array(element) => (storage(element), 1),
         &Type::Table { element, rank } => (Storage::Scalar(element), rank),

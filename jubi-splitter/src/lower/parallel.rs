@@ -7,18 +7,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{self, ClassKind, HostOp, Place, Signature};
-use jubi_ir::{Body, Type};
+use jubi_ir::{Binary, Body, Const, Operand, Scalar, Storage, Type};
 use rustc_hash::FxHashSet;
 
 use super::code::{Code, Home};
+use super::expr::shape;
 use super::{storage, unqualified};
-use crate::typed::{LocalId, Parallel, Stmt, Uses};
+use crate::typed::{self, ExprKind, LocalId, Parallel, Stmt, Uses};
 
 type Captures = BTreeMap<LocalId, host::FieldId>;
 
 impl Code<'_, '_> {
     pub(super) fn parallel(&mut self, parallel: &Parallel) {
-        let count = self.value(&parallel.count);
+        let (count, counts) = self.trips(parallel);
         let (name, uses) = (self.site_name(), Uses::of(&parallel.body));
         let object = self.lowering.object_class();
         let class =
@@ -44,12 +45,30 @@ impl Code<'_, '_> {
             let value = self.read(local);
             self.builder.effect(HostOp::Store(Place::Field(envelope, field), value));
         }
-        self.builder.effect(HostOp::Launch { site, envelope, count });
+        self.builder.effect(HostOp::Launch { site, envelope, count, counts });
         for local in uses.assigned() {
             let load = HostOp::Load(Place::Field(envelope, captures[&local]));
             let value = self.builder.value(load, self.local_type(local));
             self.write(local, value);
         }
+    }
+
+    /// The operands of a launch. A `#jubi` loop's bound such as `size[0]` is checked but not read,
+    /// since that would bring it back from the accelerator.
+    fn trips(&mut self, parallel: &Parallel) -> (Operand, Operand) {
+        if parallel.accelerated
+            && let ExprKind::Binary(Binary::Max, bound, least) = &parallel.count.kind
+            && let ExprKind::Const(Const::I32(0)) = least.kind
+            && let ExprKind::Get(typed::Place::Element(array, indices)) = &bound.kind
+            && let (element @ Storage::Scalar(Scalar::Int), 1) = shape(&array.ty)
+        {
+            let (array, index) = (self.value(array), self.value(&indices[0]));
+            let length = HostOp::Extent { array, element, rank: 1, dimension: 0 };
+            let extent = self.builder.value(length, Type::I32);
+            self.builder.effect(HostOp::CheckIndex { index, extent });
+            return (index, array);
+        }
+        (self.value(&parallel.count), Operand::NULL)
     }
 
     fn capture(&mut self, envelope: host::ClassId, id: LocalId) -> host::FieldId {

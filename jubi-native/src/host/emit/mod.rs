@@ -179,8 +179,8 @@ impl<'a> Emitter<'a, '_> {
                 let exception = self.not_null(exception);
                 self.request(Request::Throw, &[exception]);
             }
-            HostOp::Launch { site, envelope, count } => {
-                let words = [self.not_null(envelope), self.operand(count)];
+            HostOp::Launch { site, envelope, count, counts } => {
+                let words = [self.not_null(envelope), self.operand(count), self.operand(counts)];
                 self.request(Request::Launch(site), &words);
             }
         }

@@ -1,4 +1,4 @@
-//! How the host lays a table out: in tiles of consecutive rows, each tile stored column by column.
+//! How a table lies in memory: in tiles of consecutive rows, each tile stored column by column.
 //!
 //! The first index is the iteration, so `w[i][s]`, `w[i + 1][s]`, … sit side by side for a vector
 //! load, and a loop over `s` still walks forward through memory.
