@@ -75,15 +75,36 @@ fn double_functions_are_accurate_and_the_same_in_kernels() {
 
 #[test]
 fn float_functions_are_within_an_ulp_and_the_same_in_kernels() {
-    for (call, reference) in [("expf(x)", f64::exp as fn(f64) -> f64), ("logf(x)", f64::ln)] {
-        for [x, _, host, kernel] in evaluate("float", call) {
-            let (exact, result) = (reference(x), host as f32);
-            let between =
-                f64::from(result.next_down()) <= exact && exact <= result.next_up().into();
-            assert!(between || host.is_nan() && exact.is_nan(), "{call} {x:e}: {host:e}");
-            assert_eq!(host.to_bits(), kernel.to_bits(), "{call} {x:e}");
+    for (call, reference, _) in FUNCTIONS {
+        for [x, y, host, kernel] in evaluate("float", &call.replace('(', "f(")) {
+            let (exact, result) = (reference(x, y), host as f32);
+            let between = f64::from(result.next_down()) <= exact
+                && exact <= result.next_up().into()
+                && exact.is_sign_negative() == result.is_sign_negative();
+            // Here Java departs from C, which gives 1.
+            let is_undefined = exact.is_nan() || x.abs() == 1.0 && y.is_infinite();
+            assert!(between || host.is_nan() && is_undefined, "{call} {x:e} {y:e}: {host:e}");
+            assert_eq!(host.to_bits(), kernel.to_bits(), "{call} {x:e} {y:e}");
         }
     }
+}
+
+#[test]
+fn float_functions_agree_with_the_double_ones_at_the_edges() {
+    let checks = FUNCTIONS.map(|(call, ..)| {
+        let float = call.replace('(', "f(");
+        format!(
+            "if (differ(Math.{float}, (float) Math.{call})) System.out.println(\"{call} \" + x + \" \" + y);"
+        )
+    });
+    let members = "
+        static final float[] EDGES = {0, -0f, 1, -1, 0.5f, -0.5f, 2, -2, 3, -3, 1e-45f, -1e-45f, 3.4e38f, -3.4e38f,
+            1 / 0f, -1 / 0f, 0 / 0f, 4.712389f, 252.89821f, 2048, 2048.0002f, 7.729179e28f};
+        static boolean differ(float a, float b) {
+            return Float.compare(a, b) != 0 && (b == 0 || !(Math.abs(a - b) <= Math.ulp(b)) || Float.isInfinite(b));
+        }";
+    let main = format!("for (float x : EDGES) for (float y : EDGES) {{ {} }}", checks.concat());
+    assert_eq!(run(&program(members, &main)).output(), "");
 }
 
 fn numbers(main: &str) -> Vec<f64> {
@@ -114,17 +135,18 @@ fn neighbouring_keys_give_independent_bits() {
 #[test]
 fn distributions_have_their_moments() {
     let means = numbers(
-        "double[] sums = new double[8];
+        "double[] sums = new double[10];
         for (int i = 0; i < 250000; i++) {
             double u = Random.uniform(i % 500, i / 500, 0), g = Random.gaussian(i % 500, i / 500, 1);
+            float f = Random.gaussianf(i, 0, 4);
             double[] terms = {u, u * u, g, g * g, g * g * g * g, u * g, Random.uniformf(i, 0, 2),
-                Random.chance(0.005, i, 0, 3) ? 1 : 0};
-            for (int k = 0; k < 8; k++) sums[k] += terms[k];
+                Random.chance(0.005, i, 0, 3) ? 1 : 0, f, f * f};
+            for (int k = 0; k < 10; k++) sums[k] += terms[k];
         }
         for (double sum : sums) System.out.println(sum / 250000);",
     );
-    let expected = [0.5, 1.0 / 3.0, 0.0, 1.0, 3.0, 0.0, 0.5, 0.005];
-    let deviations = [0.29, 0.3, 1.0, 1.42, 9.8, 0.58, 0.29, 0.071];
+    let expected = [0.5, 1.0 / 3.0, 0.0, 1.0, 3.0, 0.0, 0.5, 0.005, 0.0, 1.0];
+    let deviations = [0.29, 0.3, 1.0, 1.42, 9.8, 0.58, 0.29, 0.071, 1.0, 1.42];
     for (k, mean) in means.iter().enumerate() {
         assert!((mean - expected[k]).abs() < 4.5 * deviations[k] / 500.0, "moment {k}: {mean}");
     }
