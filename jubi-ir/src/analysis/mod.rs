@@ -53,6 +53,12 @@ impl Facts {
         Facts { ranges, demanded, spreads: Spreads::of(kernel), narrowed: Some(narrowed) }
     }
 
+    /// For a target that runs together only iterations with one quotient by `group`, a power of
+    /// two. In groups of 16, say, `i / 32` is uniform and `i % 32` linear.
+    pub fn align(&mut self, kernel: &Kernel, group: u32) {
+        self.spreads = Spreads::in_groups(kernel, Some(group));
+    }
+
     /// Facts of the same kind about another kernel.
     pub fn again(&self, kernel: &Kernel) -> Facts {
         if self.narrowed.is_some() { Facts::for_words(kernel) } else { Facts::of(kernel) }

@@ -34,6 +34,11 @@ pub(crate) struct Spreads {
 
 impl Spreads {
     pub fn of(kernel: &Kernel) -> Spreads {
+        Spreads::in_groups(kernel, None)
+    }
+
+    /// `group` is a power of two, if only iterations with one quotient by it run together.
+    pub fn in_groups(kernel: &Kernel, group: Option<u32>) -> Spreads {
         let mut spreads = Spreads { values: SecondaryMap::new(), divergent: EntitySet::new() };
         spreads.values[kernel.iteration] = Some(Spread::Linear(1));
         let mut continues = SecondaryMap::new();
@@ -45,6 +50,7 @@ impl Spreads {
         let joins = Joins::of(&kernel.body.root);
         let mut pass = Pass {
             kernel,
+            group,
             usage: kernel.usage(),
             joins: &joins,
             continues,
@@ -68,6 +74,7 @@ impl Spreads {
 
 struct Pass<'a> {
     kernel: &'a Kernel,
+    group: Option<u32>,
     usage: PrimaryMap<BufferId, Usage>,
     joins: &'a Joins,
     continues: SecondaryMap<Label, u32>,
@@ -124,7 +131,25 @@ impl Pass<'_> {
         escapes
     }
 
+    /// The quotient and the remainder of the iteration by a multiple of the group's size.
+    fn part_of_iteration(&self, arith: Arith) -> Option<Spread> {
+        let Arith::Binary(op, a, Operand::Const(b)) = arith else { return None };
+        let (b, group) =
+            (b.bits() as u32, self.group.filter(|_| a == self.kernel.iteration.into())?);
+        let (divisor, spread) = match op {
+            Binary::Div => (b, Spread::Uniform),
+            Binary::Shr | Binary::Ushr => (1_u32.wrapping_shl(b), Spread::Uniform),
+            Binary::Rem => (b, Spread::Linear(1)),
+            Binary::And => (b.wrapping_add(1), Spread::Linear(1)),
+            _ => return None,
+        };
+        (divisor != 0 && divisor.is_multiple_of(group)).then_some(spread)
+    }
+
     fn arith(&self, arith: Arith, result: Value) -> Spread {
+        if let Some(spread) = self.part_of_iteration(arith) {
+            return spread;
+        }
         let stride = |operand| self.spreads.of_operand(operand).stride();
         let constant = |operand: Operand| operand.as_const().map(|constant| constant.bits() as i32);
         let scaled = |a, factor| Some(stride(a)?.wrapping_mul(constant(factor)?));

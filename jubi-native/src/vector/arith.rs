@@ -12,6 +12,9 @@ impl Vectoriser<'_> {
         if !operands.iter().any(|&operand| self.plan.is_varying(operand)) {
             return Held::Uniform(self.on_scalars(arith, |operand| self.uniform(operand)));
         }
+        if let Some(part) = self.part_of_iteration(result, arith) {
+            return part;
+        }
         if let Some(linear) = self.linear(arith) {
             return linear;
         }
@@ -68,6 +71,20 @@ impl Vectoriser<'_> {
                 _ => self.simd.extract(&self.pack(operand, self.plan.full_lane(operand)), k),
             })
         })
+    }
+
+    /// `i / 32` and `i % 32`, where the plan has found that they follow from lane 0's.
+    fn part_of_iteration(&self, result: Value, arith: Arith) -> Option<Held> {
+        let Arith::Binary(op, a, b) = arith else { return None };
+        let is_iteration = a == self.plan.kernel.iteration.into();
+        let first = || self.emitter.binary(op, self.first, self.uniform(b));
+        match (op, self.plan.facts.spread(result.into())) {
+            (_, Spread::Uniform) if is_iteration => Some(Held::Uniform(first())),
+            (Binary::Rem | Binary::And, Spread::Linear(stride)) => {
+                Some(Held::Linear { first: first(), stride })
+            }
+            _ => None,
+        }
     }
 
     fn linear(&self, arith: Arith) -> Option<Held> {

@@ -68,6 +68,10 @@ impl Plan {
         plan.usual = plan.median_lane();
         plan.lanes = plan.choose_lanes(register_bytes);
         plan.phase = plan.choose_phase();
+        if plan.phase == 0 {
+            plan.facts.align(&plan.kernel, plan.lanes as u32);
+            plan.idioms = Idioms::find(&plan);
+        }
         plan.shapes = Shapes::of(&plan, register_bytes);
         plan
     }
