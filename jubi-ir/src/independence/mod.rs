@@ -2,6 +2,7 @@
 //!
 //! A buffer that is stored passes in one of two ways. Either each iteration keeps to elements of its
 //! own ([`partition`]), or every access to it is part of an order-free update ([`reductions`]).
+//! The library may also vouch for a buffer, with `jubi.Disjoint`, which is then left alone.
 
 mod equations;
 mod extremes;
@@ -10,14 +11,14 @@ mod polynomial;
 mod reductions;
 
 use crate::passes::{self, Checks};
-use crate::{Diagnostic, Kernel, error};
+use crate::{BufferId, Diagnostic, Kernel, error};
 use partition::{Conflict, Partition, Strides};
 
 /// Rewrites order-free updates as [`crate::KernelOp::Update`], and refuses anything else that could
 /// race. Returns whether [`check_launch`] must finish the proof.
-pub(crate) fn separate(kernel: &mut Kernel) -> Result<bool, Vec<Diagnostic>> {
+pub(crate) fn separate(kernel: &mut Kernel, vouched: &[BufferId]) -> Result<bool, Vec<Diagnostic>> {
     let mut numbered = numbered(kernel);
-    let partition = Partition::of(&numbered, Strides::Trusted);
+    let partition = Partition::of(&numbered, Strides::Trusted, vouched);
     for conflict in &partition.conflicts {
         if extremes::make_unconditional(&mut numbered, conflict.buffer) {
             passes::simplify(&mut numbered.body, Checks::Implicit);
@@ -34,9 +35,9 @@ pub(crate) fn separate(kernel: &mut Kernel) -> Result<bool, Vec<Diagnostic>> {
 }
 
 /// Checks a kernel whose strides are pinned.
-pub(crate) fn check_launch(kernel: &Kernel) -> Result<(), Vec<Diagnostic>> {
+pub(crate) fn check_launch(kernel: &Kernel, vouched: &[BufferId]) -> Result<(), Vec<Diagnostic>> {
     let remedy = "with the sizes of this launch the iterations' ranges overlap: make the stride at least as large as what each iteration covers";
-    let conflicts = Partition::of(&numbered(kernel), Strides::Known).conflicts;
+    let conflicts = Partition::of(&numbered(kernel), Strides::Known, vouched).conflicts;
     let racing: Vec<Diagnostic> =
         conflicts.iter().map(|conflict| explain(kernel, conflict, "J0312", remedy)).collect();
     if racing.is_empty() { Ok(()) } else { Err(racing) }

@@ -50,7 +50,7 @@ struct Access {
 }
 
 impl Partition {
-    pub fn of(kernel: &Kernel, strides: Strides) -> Partition {
+    pub fn of(kernel: &Kernel, strides: Strides, vouched: &[BufferId]) -> Partition {
         let (usage, symbols) = (kernel.usage(), Symbols::of(kernel));
         let mut accesses: SecondaryMap<BufferId, Vec<Access>> = SecondaryMap::new();
         Ranges::observing(kernel, &mut |stmt, known| {
@@ -81,7 +81,7 @@ impl Partition {
         let trusted: &[Value] =
             if strides == Strides::Trusted { &symbols.from_uniforms } else { &[] };
         let mut partition = Partition { conflicts: Vec::new(), relies_on_strides: false };
-        for (buffer, accesses) in accesses.iter() {
+        for (buffer, accesses) in accesses.iter().filter(|(buffer, _)| !vouched.contains(buffer)) {
             let stores = accesses.iter().filter(|access| access.stores);
             let pairs = stores.flat_map(|store| accesses.iter().map(move |other| (store, other)));
             let mut doubtful: Vec<_> =

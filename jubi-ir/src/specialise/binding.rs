@@ -88,6 +88,8 @@ pub struct Binding {
     pub classes: Vec<(ObjectId, ClassId)>,
     /// Whether the iterations' independence depends on a uniform, as on `width` in `a[i * width + x]`.
     pub(super) relies_on_strides: bool,
+    /// The arrays of which the library has said that no two iterations touch one element.
+    pub(super) vouched: Vec<ObjectId>,
 }
 
 /// The uniforms' values under which a kernel's iterations were last proved independent.
@@ -112,6 +114,10 @@ impl Binding {
                 .all(|&(object, class)| world.class_of(objects[object.index()]) == Some(class))
     }
 
+    pub(super) fn is_vouched(&self, origin: &Origin) -> bool {
+        matches!(origin, Origin::Array(array) if self.vouched.contains(array))
+    }
+
     /// Finishes the independence check, now that a launch gives the strides that the source does not.
     pub fn check_strides(
         &self,
@@ -122,19 +128,24 @@ impl Binding {
         if !self.relies_on_strides {
             return Ok(());
         }
+        let check = |known: &[Option<Const>]| {
+            let origins = self.buffers.iter().filter(|(_, origin)| self.is_vouched(origin));
+            let vouched: Vec<BufferId> = origins.map(|(buffer, _)| buffer).collect();
+            independence::check_launch(&kernel.pinned(known), &vouched)
+        };
         if let Some(assumed) = &mut proof.0 {
             // Most changes are to uniforms that the proof does not need, such as a step's number.
             let changed = assumed
                 .iter_mut()
                 .zip(uniforms)
                 .filter_map(|(assumed, now)| assumed.take_if(|was| was != now));
-            if changed.count() == 0 || independence::check_launch(&kernel.pinned(assumed)).is_ok() {
+            if changed.count() == 0 || check(assumed).is_ok() {
                 return Ok(());
             }
         }
         let all: Vec<Option<Const>> = uniforms.iter().copied().map(Some).collect();
         proof.0 = None;
-        independence::check_launch(&kernel.pinned(&all))?;
+        check(&all)?;
         proof.0 = Some(all);
         Ok(())
     }

@@ -14,6 +14,11 @@ use crate::{
     Op, Operand, Span, Stmt, StmtKind, Type, Unary, Value, Var,
 };
 
+/// The library's word that no two iterations touch one element of an array.
+const VOUCH: &str = "jubi.Disjoint.elementsOf";
+/// A method may call itself on other objects outside the kernel, as along a list, this deeply.
+const MAX_WALK: usize = 64;
+
 /// What a value of the host function is in the kernel.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Item {
@@ -38,6 +43,8 @@ pub(super) struct Inliner<'a, W: World> {
 
 struct Call {
     function: FuncId,
+    /// Its first argument, if that is an object outside the kernel.
+    receiver: Option<ObjectId>,
     values: SecondaryMap<Value, Option<Item>>,
     /// Keyed by the host's label, with `None` for the function's own exit.
     targets: FxHashMap<Option<Label>, Target>,
@@ -151,6 +158,10 @@ impl<W: World> Inliner<'_, W> {
         }
     }
 
+    fn is_in_library(&self) -> bool {
+        self.calls.last().is_some_and(|call| self.program.functions[call.function].in_library)
+    }
+
     fn frame(&mut self) -> &mut Call {
         self.calls.last_mut().expect("a function is being inlined")
     }
@@ -195,7 +206,15 @@ impl<W: World> Inliner<'_, W> {
 
     pub fn call(&mut self, id: FuncId, arguments: Vec<Item>) -> Option<Item> {
         let function = &self.program.functions[id];
-        if self.calls.iter().any(|call| call.function == id) {
+        let receiver = match arguments.first() {
+            Some(Item::Reference(Reference::Outer(outer))) => Some(outer.id),
+            _ => None,
+        };
+        if function.signature.name == VOUCH && self.is_in_library() {
+            self.resources.binding.vouched.extend(receiver);
+        }
+        let mut open = self.calls.iter().filter(|call| call.function == id).enumerate();
+        if open.any(|(k, call)| receiver.is_none() || call.receiver == receiver || k >= MAX_WALK) {
             self.report(Problem::Recursion(function.signature.name.clone()));
             return None;
         }
@@ -205,6 +224,7 @@ impl<W: World> Inliner<'_, W> {
         let (body, span) = (&function.body, self.code.span);
         self.calls.push(Call {
             function: id,
+            receiver,
             values: SecondaryMap::new(),
             targets: FxHashMap::default(),
         });
@@ -299,8 +319,7 @@ impl<W: World> Inliner<'_, W> {
 
     fn enter(&mut self, stmt: &Stmt<HostOp>) {
         self.statements += 1;
-        let function = self.frame().function;
-        if !self.program.functions[function].in_library {
+        if !self.is_in_library() {
             self.code.span = stmt.span;
         }
     }

@@ -37,9 +37,10 @@ pub fn specialise<W: World>(
     let (mut kernel, mut resources) = inline::flatten(program, site, world, envelope)?;
     resources.turn_unwritten_cells_into_uniforms(&mut kernel);
     passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
-    let relies_on_strides = independence::separate(&mut kernel).map_err(|races| {
-        races.into_iter().map(|race| resources.note_aliases(race)).collect::<Vec<_>>()
-    })?;
+    let relies_on_strides =
+        independence::separate(&mut kernel, &resources.vouched()).map_err(|races| {
+            races.into_iter().map(|race| resources.note_aliases(race)).collect::<Vec<_>>()
+        })?;
     passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
     let binding = Binding { relies_on_strides, ..resources.into_binding(&mut kernel) };
     debug_assert_eq!(kernel.verify(), Ok(()), "{kernel}");

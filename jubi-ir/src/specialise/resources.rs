@@ -53,6 +53,11 @@ impl Resources {
         known
     }
 
+    pub fn vouched(&self) -> Vec<BufferId> {
+        let is_vouched = |source: &Source| matches!(source, Source::Buffer(origin) if self.binding.is_vouched(origin));
+        self.sources.iter().filter(|(_, source)| is_vouched(source)).map(|(id, _)| id).collect()
+    }
+
     /// Says which names stand for one array, as the likely cause of a race that the source hides.
     pub fn note_aliases(&self, race: Diagnostic) -> Diagnostic {
         let notes = self.aliases.iter().map(|(first, second)| {

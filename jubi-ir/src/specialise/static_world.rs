@@ -140,19 +140,23 @@ enum Doubt {
     TakeFirst,
 }
 
-/// A heap in which each path leads to an object of its own, and none to null.
+/// A heap in which each path leads to an object of its own, and none to null, except that a list
+/// ends after two links.
 struct GuessedWorld<'a> {
     guesses: &'a Guesses,
     doubt: Doubt,
     objects: Vec<Guess>,
+    /// The fields on the way to each object.
+    paths: Vec<Vec<FieldId>>,
 }
 
 impl<'a> GuessedWorld<'a> {
     fn new(guesses: &'a Guesses, doubt: Doubt) -> Self {
-        GuessedWorld { guesses, doubt, objects: vec![Guess::default()] }
+        GuessedWorld { guesses, doubt, objects: vec![Guess::default()], paths: vec![Vec::new()] }
     }
 
-    fn object_in(&mut self, holder: Holder) -> Option<usize> {
+    fn object_in(&mut self, holder: Holder, path: Vec<FieldId>) -> Option<usize> {
+        self.paths.push(path);
         self.objects.push(self.guesses.get(holder));
         Some(self.objects.len() - 1)
     }
@@ -161,12 +165,16 @@ impl<'a> GuessedWorld<'a> {
 impl World for GuessedWorld<'_> {
     type Object = usize;
 
-    fn field(&mut self, _: usize, field: FieldId) -> Option<usize> {
-        self.object_in(Holder::Field(field))
+    fn field(&mut self, object: usize, field: FieldId) -> Option<usize> {
+        let path = &self.paths[object];
+        if path.iter().filter(|&&step| step == field).count() == 2 {
+            return None;
+        }
+        self.object_in(Holder::Field(field), [&path[..], &[field]].concat())
     }
 
     fn static_field(&mut self, id: StaticId) -> Option<usize> {
-        self.object_in(Holder::Static(id))
+        self.object_in(Holder::Static(id), Vec::new())
     }
 
     fn class_of(&mut self, object: usize) -> Option<ClassId> {

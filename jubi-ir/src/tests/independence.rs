@@ -106,9 +106,9 @@ fn no_race_is_accepted_and_most_that_is_free_of_races_is() {
             store.emit(sketch, |sketch, index| sketch.store(0, index, sketch.i));
             load.emit(sketch, |sketch, index| _ = sketch.load(0, index));
         });
-        let verdict = separate(&mut kernel);
+        let verdict = separate(&mut kernel, &[]);
         let passes = verdict.as_ref().is_ok_and(|&later| {
-            !later || check_launch(&kernel.pinned(&[Some(Const::I32(uniform))])).is_ok()
+            !later || check_launch(&kernel.pinned(&[Some(Const::I32(uniform))]), &[]).is_ok()
         });
         let races = races(store, load, count, uniform);
         assert!(
