@@ -93,7 +93,19 @@ pub struct Field {
     pub direction: Option<Direction>,
     /// A copy for another agent leaves it out.
     pub is_transient: bool,
+    pub role: Option<Role>,
     pub span: Span,
+}
+
+/// What the library promises about a field, so that kernels can do less.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// `@Columns`: a table of agents. No load from it faults, and nothing is stored to an element
+    /// between the load that a value came from and the store that puts it back.
+    Columns,
+    /// `@Sticky`: a `boolean` that kernels only set, and that may be set when it need not be. A
+    /// kernel that has code to set it does so whether or not that code runs.
+    Sticky,
 }
 
 #[derive(Clone, Debug)]

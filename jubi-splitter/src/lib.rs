@@ -1,6 +1,7 @@
 //! Jubi's front end: parses, checks, and splits host code from kernels.
 
 pub mod check;
+mod columns;
 pub mod java;
 mod lower;
 pub mod syntax;
@@ -50,12 +51,13 @@ pub fn compile(
     linked(unlinked(sources, &units, library, options)?)
 }
 
-fn parse_files(sources: &Sources, files: &[usize]) -> Result<Vec<CompilationUnit>, Failure> {
+fn parse_files(sources: &mut Sources, files: &[usize]) -> Result<Vec<CompilationUnit>, Failure> {
     let parse = |&file: &usize| {
         syntax::parse(file as u32, sources.get(file).expect("the file is loaded").source())
     };
-    let (units, errors): (Vec<_>, Vec<_>) = files.iter().map(parse).unzip();
+    let (mut units, errors): (Vec<_>, Vec<_>) = files.iter().map(parse).unzip();
     refuse(errors.concat())?;
+    refuse(columns::derive(sources, &mut units))?;
     Ok(units)
 }
 

@@ -167,6 +167,7 @@ impl<'a> Launcher<'a> {
             *needs_count = true;
             return if counted_in.is_some() { self.send(site, trips) } else { Err(races) };
         }
+        binding.marks.iter().for_each(|&flag| objects.write(flag, Const::Bool(true)));
         totals.clear();
         totals.extend(binding.totals.values().map(|&cell| objects.read(cell)));
 

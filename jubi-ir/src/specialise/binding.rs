@@ -16,6 +16,11 @@ pub trait World {
 
     /// `None` only from a guess that cannot tell.
     fn class_of(&mut self, object: Self::Object) -> Option<ClassId>;
+
+    /// `None` only from a guess that cannot tell.
+    fn are_same(&mut self, a: Self::Object, b: Self::Object) -> Option<bool> {
+        Some(a == b)
+    }
 }
 
 /// One of the distinct objects that a kernel reaches. The envelope is the first.
@@ -82,6 +87,8 @@ pub struct Binding {
     pub uniforms: Vec<Input>,
     pub buffers: PrimaryMap<BufferId, Origin>,
     pub totals: PrimaryMap<TotalId, Cell>,
+    /// The [`crate::host::Role::Sticky`] flags that a launch sets.
+    pub marks: Vec<Cell>,
     /// In the order made, so that each one's holder has been found before it.
     pub reads: Vec<Read>,
     /// The classes that a virtual call or a cast relied on.

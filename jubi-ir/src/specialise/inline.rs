@@ -91,7 +91,8 @@ pub(super) fn flatten<W: World>(
         statements: 0,
     };
     let envelope =
-        Reference::Outer(Outer { id: ObjectId::new(0), name: String::new(), declared_in: None });
+        Outer { id: ObjectId::new(0), name: String::new(), declared_in: None, role: None };
+    let envelope = Reference::Outer(envelope);
     inliner.iteration(id, Item::Reference(envelope), Item::Scalar(iteration.into()));
 
     let Inliner { code, mut resources, mut problems, statements, .. } = inliner;
@@ -142,6 +143,7 @@ impl<W: World> Inliner<'_, W> {
             | (
                 _,
                 problem @ (Problem::WritesInput { .. }
+                | Problem::Misuse(_)
                 | Problem::HeaderVaries
                 | Problem::ChangesHeader { .. }),
             ) => problem,
@@ -290,7 +292,7 @@ impl<W: World> Inliner<'_, W> {
             block.stmts.last()
         {
             self.enter(last);
-            self.report(Problem::Exception);
+            self.report(Problem::thrown_by(block, self.program));
             return false;
         }
         block.stmts.iter().all(|stmt| {

@@ -8,7 +8,7 @@ use super::inline::{Inliner, Item};
 use super::problem::Problem;
 use super::resources::Source;
 use super::{Cell, Column, Input, Members, ObjectId, Origin, World};
-use crate::host::{ClassId, Direction, Field, FieldId, HostOp, Place};
+use crate::host::{ClassId, Direction, Field, FieldId, HostOp, Place, Role};
 use crate::{Buffer, Check, Const, Element, KernelOp, Operand, Scalar, Span, Storage, Unary, Var};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +33,7 @@ pub(super) struct Outer {
     pub name: String,
     /// Where that was declared, if it was declared `in`.
     pub declared_in: Option<Span>,
+    pub role: Option<Role>,
 }
 
 /// An element of an array of references, or what its fields lead to.
@@ -49,6 +50,8 @@ pub(super) struct Local {
     class: ClassId,
     scalars: FxHashMap<FieldId, Var>,
     references: FxHashMap<FieldId, Reference>,
+    /// The sticky flags that the code so far may have set.
+    marks: Vec<FieldId>,
 }
 
 /// Where a primitive lives.
@@ -163,6 +166,10 @@ impl<W: World> Inliner<'_, W> {
             (Reference::Member(_), _) | (_, Reference::Member(_)) => {
                 self.refuse(Problem::MemberClass)
             }
+            (Reference::Outer(a), Reference::Outer(b)) => {
+                let [a, b] = [a, b].map(|outer| self.objects[outer.id.index()]);
+                Some(Const::Bool(self.world.are_same(a, b)?).into())
+            }
             _ => Some(Const::Bool(a == b).into()),
         }
     }
@@ -199,7 +206,12 @@ impl<W: World> Inliner<'_, W> {
                 scalars.insert(field, self.code.declare(scalar.value_type()));
             }
         }
-        self.locals.push(Local { class, scalars, references: FxHashMap::default() });
+        self.locals.push(Local {
+            class,
+            scalars,
+            references: FxHashMap::default(),
+            marks: Vec::new(),
+        });
         Reference::Local { id: self.locals.len() - 1, depth: self.depth }
     }
 
@@ -217,6 +229,9 @@ impl<W: World> Inliner<'_, W> {
             return self.load_reference(place).map(Item::Reference);
         };
         self.note_load(place);
+        if let Some((Reference::Local { id, .. }, flag)) = self.sticky(place) {
+            return Some(Item::Scalar(Const::Bool(self.locals[id].marks.contains(&flag)).into()));
+        }
         Some(Item::Scalar(match self.locate(place, scalar)? {
             Location::Variable(variable) => self.code.get(variable),
             Location::Element { element, .. } => {
@@ -225,7 +240,25 @@ impl<W: World> Inliner<'_, W> {
         }))
     }
 
+    /// The object and the field, if the place is a sticky flag.
+    fn sticky(&self, place: &Place) -> Option<(Reference, FieldId)> {
+        let Place::Field(object, field) = *place else { return None };
+        (self.program.fields[field].role == Some(Role::Sticky))
+            .then(|| (self.reference(object), field))
+    }
+
     fn store(&mut self, place: &Place, item: Item) -> Option<()> {
+        if let Some((object, flag)) = self.sticky(place) {
+            match self.present(object)? {
+                Reference::Local { id, .. } => self.locals[id].marks.push(flag),
+                Reference::Outer(outer) => {
+                    self.resources.binding.marks.push(Cell::Field(outer.id, flag))
+                }
+                Reference::Member(_) => self.report(Problem::MemberClass),
+                Reference::Null | Reference::Unknown => {}
+            }
+            return Some(());
+        }
         match (self.storage(place)?, item) {
             (Storage::Scalar(scalar), Item::Scalar(value)) => match self.locate(place, scalar)? {
                 Location::Variable(variable) => self.code.set(variable, value),
@@ -298,6 +331,7 @@ impl<W: World> Inliner<'_, W> {
                 id,
                 name: field.name.clone(),
                 declared_in: declared_in(field),
+                role: field.role,
             })
         })
     }
@@ -388,13 +422,12 @@ impl<W: World> Inliner<'_, W> {
     fn array_element(&mut self, array: &Outer, scalar: Scalar, indices: Vec<Operand>) -> Element {
         let extents =
             (0..indices.len()).map(|dimension| self.extent_of(array, dimension as u8)).collect();
-        self.element(
-            Source::Buffer(Origin::Array(array.id)),
-            array.name.clone(),
-            scalar,
-            extents,
-            indices,
-        )
+        let source = Source::Buffer(Origin::Array(array.id));
+        let element = self.element(source, array.name.clone(), scalar, extents, indices);
+        if array.role == Some(Role::Columns) {
+            self.resources.columns.insert(element.buffer);
+        }
+        element
     }
 
     fn column(&mut self, member: &Member, column: Column, scalar: Scalar) -> Element {

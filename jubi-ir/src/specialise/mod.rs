@@ -5,6 +5,7 @@
 //! iteration makes, whose fields become variables. So each call has one target and is inlined.
 
 mod binding;
+mod columns;
 mod guess;
 mod header;
 mod inline;
@@ -37,6 +38,7 @@ pub fn specialise<W: World>(
     let (mut kernel, mut resources) = inline::flatten(program, site, world, envelope)?;
     resources.turn_unwritten_cells_into_uniforms(&mut kernel);
     passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
+    columns::drop_untouched(&mut kernel, &resources.columns);
     let relies_on_strides =
         independence::separate(&mut kernel, &resources.vouched()).map_err(|races| {
             races.into_iter().map(|race| resources.note_aliases(race)).collect::<Vec<_>>()

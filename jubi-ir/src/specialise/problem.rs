@@ -1,6 +1,7 @@
 //! What a kernel may not do, and how each is explained.
 
-use crate::{Diagnostic, Span, error};
+use crate::host::{HostOp, Program};
+use crate::{Block, Diagnostic, Span, error};
 
 /// The most statements that a kernel may have once its calls are inlined.
 pub(super) const MAX_STATEMENTS: usize = 200_000;
@@ -11,6 +12,8 @@ pub(super) enum Problem {
     Effect(String),
     /// Calls this method of the library, which may throw.
     Throws(String),
+    /// Reaches the library's `throw new Misuse("problem; remedy")`.
+    Misuse(String),
     WritesInput {
         name: String,
         declared: Span,
@@ -35,6 +38,17 @@ pub(super) enum Problem {
 }
 
 impl Problem {
+    /// What is wrong with a block that ends by throwing.
+    pub fn thrown_by(block: &Block<HostOp>, program: &Program) -> Problem {
+        let (mut is_misuse, mut text) = (false, None);
+        block.walk_ops(&mut |op| match op {
+            HostOp::New(class) => is_misuse |= program.classes[*class].name == "jubi.Misuse",
+            HostOp::Text(id) => text = Some(String::from_utf16_lossy(&program.texts[*id])),
+            _ => {}
+        });
+        text.filter(|_| is_misuse).map_or(Problem::Exception, Problem::Misuse)
+    }
+
     pub fn to_diagnostic(&self, span: Span, kernel: Span) -> Diagnostic {
         let (code, message, remedy): (_, String, _) = match self {
             Problem::Effect(method) => (
@@ -47,6 +61,10 @@ impl Problem {
                 format!("a kernel cannot call `{method}`, which may throw an exception"),
                 "before the loop, copy what the kernel needs into an array of primitives",
             ),
+            Problem::Misuse(text) => {
+                let (problem, remedy) = text.split_once("; ").unwrap_or((text, ""));
+                ("J0313", problem.to_owned(), remedy)
+            }
             Problem::WritesInput { name, .. } => (
                 "J0302",
                 format!("a kernel writes `{name}`, which is declared `in`"),

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{Binding, Cell, Input, Origin};
 use crate::{
     Buffer, BufferId, Builder, Diagnostic, Kernel, KernelOp, Operand, Scalar, StmtKind, Total,
-    Type, Uniform,
+    Type, Uniform, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +25,8 @@ pub(super) struct Resources {
     pub binding: Binding,
     pub uniforms: Vec<Uniform>,
     pub buffers: PrimaryMap<BufferId, Buffer>,
+    /// The buffers that are [`crate::host::Role::Columns`].
+    pub columns: EntitySet<BufferId>,
     sources: PrimaryMap<BufferId, Source>,
     aliases: BTreeSet<(String, String)>,
 }
@@ -93,11 +95,12 @@ impl Resources {
 
     /// Turns the cells that are updated into totals, and numbers the real buffers afresh.
     pub fn into_binding(self, kernel: &mut Kernel) -> Binding {
-        let Resources { mut binding, sources, .. } = self;
+        let Resources { mut binding, sources, columns, .. } = self;
         let usage = kernel.usage();
         let (mut buffers, mut totals) = (SecondaryMap::new(), SecondaryMap::new());
         for (id, buffer) in std::mem::take(&mut kernel.buffers) {
             match (&sources[id], usage[id].updates) {
+                _ if columns.contains(id) && usage[id] == Usage::default() => {}
                 (Source::Buffer(origin), _) => {
                     binding.buffers.push(origin.clone());
                     buffers[id] = Some(kernel.buffers.push(buffer));

@@ -185,4 +185,11 @@ impl World for GuessedWorld<'_> {
         (self.doubt == Doubt::TakeFirst || !guess.incomplete && classes.all(|class| class == first))
             .then_some(first)
     }
+
+    fn are_same(&mut self, a: usize, b: usize) -> Option<bool> {
+        let (first, second) = (&self.objects[a], &self.objects[b]);
+        let overlap = first.allocations.iter().any(|made| second.allocations.contains(made));
+        let is_certain = a == b || !(overlap || first.incomplete || second.incomplete);
+        (is_certain || self.doubt == Doubt::TakeFirst).then_some(a == b || overlap)
+    }
 }

@@ -152,7 +152,7 @@ impl<'a> Checker<'a> {
                 let (ty, stored) = (used.ty.clone(), self.program.fields[used.field].ty.clone());
                 let (effects, place) = self.field_place(used);
                 out.extend(effects);
-                Destination { place, ty, stored }
+                Destination { place: self.guard_column(place, span, out), ty, stored }
             }
             Meaning::Element(array, indices, ty) => {
                 let stored = super::arrays::element_type(&array.ty);

@@ -75,6 +75,8 @@ pub struct Frame<'a> {
     pub thrown: Vec<(ClassId, Span)>,
     /// Where locals are assigned, in the order checked.
     pub assignments: Vec<(LocalId, Span)>,
+    /// The loops' variables that are read-only copies of agents, each with a remedy.
+    pub copies: FxHashMap<LocalId, &'static str>,
     /// In a lambda that is only being rehearsed, the types that it returns.
     pub returned: Option<Vec<Ty>>,
     /// In a `#jubi` block, what an index of `NPE` stands for.
@@ -106,6 +108,7 @@ impl<'a> Frame<'a> {
             is_reachable: true,
             thrown: Vec::new(),
             assignments: Vec::new(),
+            copies: FxHashMap::default(),
             returned: None,
             this_pe: None,
             is_flawed: false,

@@ -33,7 +33,7 @@ fn is_loop(stmt: &ast::Stmt) -> bool {
     match &stmt.kind {
         Statement::Labeled { body, .. } => is_loop(body),
         Statement::While { .. } | Statement::DoWhile { .. } => true,
-        Statement::For(_) | Statement::ForEach { .. } => true,
+        Statement::For(_) | Statement::ForEach(_) => true,
         _ => false,
     }
 }

@@ -42,9 +42,9 @@ pub fn returns_value(stmt: &ast::Stmt) -> bool {
         }
         Statement::While { body, .. }
         | Statement::DoWhile { body, .. }
-        | Statement::ForEach { body, .. }
         | Statement::Labeled { body, .. } => returns_value(body),
         Statement::For(repeat) => returns_value(&repeat.body),
+        Statement::ForEach(each) => returns_value(&each.body),
         Statement::Switch(switch) => switch.cases.iter().any(|case| match &case.body {
             CaseBody::Stmts(stmts) => any(stmts),
             CaseBody::ArrowStmt(stmt) => returns_value(stmt),

@@ -154,6 +154,7 @@ impl<'a> Checker<'a> {
         let (erased, info) = (&mut self.program.fields[field], &mut self.fields[field]);
         (erased.is_static, erased.direction) = (is_static, direction(modifiers));
         erased.is_transient = modifiers.has(Modifier::Transient);
+        erased.role = super::individuals::role(modifiers);
         (info.access, info.is_final) = (Access::of(modifiers, in_interface), is_final);
         info.syntax = Some(declarator);
         // Known by name before its value is, so that constants defined by each other are none.
@@ -194,6 +195,7 @@ impl<'a> Checker<'a> {
             ty: self.erase(&ty),
             is_static: false,
             is_transient: false,
+            role: None,
             direction: None,
             param: None,
         });

@@ -15,6 +15,7 @@ mod convert;
 mod create;
 mod declare;
 mod definite;
+mod each;
 mod emit;
 mod enums;
 mod exceptions;
@@ -22,6 +23,7 @@ mod expr;
 mod flow;
 mod frame;
 mod header;
+mod individuals;
 mod infer;
 mod inherit;
 mod jumps;
@@ -59,6 +61,7 @@ use rustc_hash::FxHashMap;
 use crate::syntax::ast;
 use crate::typed::{Body, ClassId, FieldId, MethodId, Program};
 use declare::{ClassInfo, Unit};
+pub(crate) use each::ARRAY;
 use frame::{Frame, Variable, VariableId};
 use infer::Unknowns;
 pub use library::Library;
@@ -67,6 +70,7 @@ use problem::Problem;
 use scope::UnitId;
 use ty::{Ty, TypeVar, VarId};
 pub(crate) use type_names::IMPLICIT_PACKAGES;
+pub(crate) use validate::LIBRARY_ANNOTATIONS;
 
 /// A checked program, from which lowering draws the code that it reaches.
 pub struct Checker<'a> {
@@ -92,6 +96,8 @@ pub struct Checker<'a> {
     rehearsed: FxHashMap<(Span, Vec<Ty>), Vec<Ty>>,
     /// By the method that is called and the one that it forwards to.
     bridges: FxHashMap<(MethodId, MethodId), MethodId>,
+    /// Where each `parallelfor` over a population starts.
+    sweeps: Vec<Span>,
     frame: Frame<'a>,
     object: ClassId,
     string: ClassId,
@@ -148,6 +154,11 @@ impl<'a> Checker<'a> {
         classes
     }
 
+    /// The keyword of each `parallelfor` over a population.
+    pub fn sweeps(&self) -> &[Span] {
+        &self.sweeps
+    }
+
     /// The user's `@Param` fields.
     pub fn params(&self) -> Vec<FieldId> {
         let fields = self.program.fields.iter();
@@ -177,6 +188,7 @@ impl<'a> Checker<'a> {
             bodies: FxHashMap::default(),
             rehearsed: FxHashMap::default(),
             bridges: FxHashMap::default(),
+            sweeps: Vec::new(),
             frame: Frame::new(object, scope::Scope::default()),
             object,
             string: object,

@@ -96,7 +96,11 @@ impl<'a> Checker<'a> {
         Some(emit::stmt(StmtKind::Parallel(parallel.into()), span))
     }
 
-    fn iteration(&mut self, span: Span, check: impl FnOnce(&mut Self) -> Vec<Stmt>) -> Stmt {
+    pub(super) fn iteration(
+        &mut self,
+        span: Span,
+        check: impl FnOnce(&mut Self) -> Vec<Stmt>,
+    ) -> Stmt {
         let label = self.frame.labels.push(());
         let (body, target) = self.within(TargetKind::Kernel, label, check);
         self.frame.is_reachable = true;

@@ -183,6 +183,12 @@ problems! {
         "`{jump}` cannot leave a `parallelfor`, whose iterations run at once", "end this iteration with `continue`, and count or flag what you found";
     NoNpe {} = "J0287",
         "a `#jubi` block needs `NPE`, the number of PEs", "declare `static final int NPE = …;`, or write `#jubi parallelfor`";
+    NotParallel { found: String } = "J0288",
+        "a `parallelfor` cannot go through `{found}`", "it takes an array or a population; use `for`, or a counted `parallelfor`";
+    PopulationInKernel {} = "J0289",
+        "a kernel cannot go through a population, whose agents may be changing", "publish it before the loop, to a `Broadcast` or a `Space`, and go through that";
+    ReadOnly { name: String, remedy: Words } = "J0290",
+        "`{name}` is a read-only copy of an agent, so this change would be lost", remedy;
 }
 
 impl Problem {

@@ -66,9 +66,7 @@ impl<'a> Checker<'a> {
             Statement::For(repeat) => {
                 out.extend(self.scoped(|this| this.parallel_for(repeat, span)))
             }
-            Statement::ForEach { variable, iterable, body } => {
-                out.push(self.for_each(variable, iterable, body, span));
-            }
+            Statement::ForEach(each) => out.push(self.for_each(each, span)),
             Statement::JubiBlock(block) => out.extend(self.jubi_block(block, span)),
             Statement::Switch(switch) => out.push(self.switch_statement(switch, span)),
             Statement::Labeled { label, body } => out.push(self.labelled(label, body, span)),

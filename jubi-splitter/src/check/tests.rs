@@ -21,7 +21,10 @@ pub(crate) static LIBRARY: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
         if path.is_dir() {
             pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
         } else {
-            let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+            let mut name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+            if name.starts_with("jubi/") {
+                name = format!("jubi/{}", path.file_name().unwrap().display());
+            }
             files.push((name, std::fs::read_to_string(&path).unwrap()));
         }
     }

@@ -25,6 +25,7 @@ pub enum Position {
     Local,
 }
 
+pub const LIBRARY_ANNOTATIONS: [&str; 3] = ["Export", "Columns", "Sticky"];
 const IGNORED_ANNOTATIONS: [&str; 4] =
     ["Deprecated", "FunctionalInterface", "SafeVarargs", "SuppressWarnings"];
 
@@ -67,7 +68,7 @@ impl Position {
 
     fn annotations(self) -> &'static [&'static str] {
         match self {
-            Position::Field => &["Param"],
+            Position::Field => &["Param", "Columns", "Sticky"],
             Position::Method => &["Override", "Export"],
             Position::InterfaceMethod => &["Override"],
             _ => &[],
@@ -198,7 +199,8 @@ impl<'a> Checker<'a> {
                 );
             }
         }
-        let known = || ["Param", "Override", "Export"].into_iter().chain(IGNORED_ANNOTATIONS);
+        let own = ["Param", "Override"].into_iter().chain(LIBRARY_ANNOTATIONS);
+        let known = || own.clone().chain(IGNORED_ANNOTATIONS);
         for ast::Annotation { name: Ident { text: name, .. }, span } in &modifiers.annotations {
             if !known().any(|it| it == name) {
                 let remedy = did_you_mean(name, known().map(str::to_owned))
@@ -222,6 +224,9 @@ impl<'a> Checker<'a> {
         let position =
             if self.is_interface(class) { Position::InterfaceField } else { Position::Field };
         self.validate_modifiers(&group.modifiers, position);
+        if super::individuals::role(&group.modifiers).is_some() && !self.in_library(class) {
+            self.report(group.span, Problem::LibraryOnly { what: "this annotation" });
+        }
         for declarator in &group.declarators {
             let Some(field) = self.field_named(class, &declarator.name.text) else { continue };
             let is_param =

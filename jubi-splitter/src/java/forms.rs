@@ -7,6 +7,7 @@ use jubi_ir::Span;
 use super::survey::created_class;
 use super::translate::{Forms, Translator};
 use super::ubicom::{CLASS, Launch};
+use crate::check::ARRAY;
 use crate::syntax::ast::*;
 use crate::syntax::visit::{self, Visitor};
 use crate::ubi::NPE;
@@ -66,6 +67,12 @@ impl Translator<'_> {
         match &mut stmt.kind {
             StmtKind::Labeled { body, .. } => return self.plain(body),
             StmtKind::For(repeated) => self.edits.replace(repeated.keyword, "for"),
+            StmtKind::ForEach(each) => {
+                self.edits.replace(each.keyword, "for");
+                if self.context.sweeps.contains(&each.keyword) {
+                    self.sweep(&each.iterable);
+                }
+            }
             StmtKind::JubiBlock(block) => {
                 self.edits.replace(Span { end: block.span.start, ..stmt.span }, self.block_head());
                 self.this_pe = Some(self.pe());
@@ -74,6 +81,15 @@ impl Translator<'_> {
         }
         visit::walk_stmt(self, stmt);
         self.this_pe = outer;
+    }
+
+    /// A population's `sweep()` yields agents that may be changed, and stores each one back.
+    fn sweep(&mut self, agents: &Expr) {
+        let is_primary =
+            matches!(agents.kind, ExprKind::Name(_) | ExprKind::Field { .. } | ExprKind::Call(_));
+        let (open, close) = if is_primary { ("", "") } else { ("(", ")") };
+        self.edits.insert(agents.span.start, open);
+        self.edits.insert(agents.span.end, format!("{close}.sweep()"));
     }
 
     /// Translates the statement if it is a `#jubi` kernel that gets a hardware form.
@@ -107,6 +123,12 @@ impl Translator<'_> {
                     format!("for{head}"),
                     counter_of(&repeated).expect("a kernel has a counter").text.clone(),
                 )
+            }
+            StmtKind::ForEach(mut each) => {
+                let array =
+                    self.translated(each.iterable.span, |this| this.expr(&mut each.iterable));
+                let head = format!("for (int $i = 0; $i < {ARRAY}.length; $i++) ");
+                (format!("var {ARRAY} = {array}; {head}"), "$i".into())
             }
             _ => (self.block_head(), self.pe().into()),
         };

@@ -13,6 +13,8 @@ mod ubicom;
 
 use jubi_ir::Sources;
 
+use crate::check::{Checker, Library};
+use crate::columns::Kinds;
 use crate::{Failure, Options};
 use params::Params;
 use support::Support;
@@ -28,16 +30,20 @@ pub fn translate(
     options: &Options,
 ) -> Result<Vec<(String, String)>, Failure> {
     let units = crate::parse_files(sources, files)?;
+    let classes = Library::new(library);
+    let checker = Checker::new(&units, &classes, sources)?;
+    let sweeps = checker.sweeps().to_vec();
     // Linking would fold each `@Param` into the kernels, and `-D` could then not change it.
-    let program = crate::unlinked(sources, &units, library, options)?;
+    let program = crate::lower::lower(checker, options)?;
     let parse =
         |&file: &usize| File::parse(file, sources.get(file).expect("the file is loaded").source());
-    let files: Vec<File> = files.iter().map(parse).collect();
+    let mut files: Vec<File> = files.iter().map(parse).collect();
+    let kinds = Kinds::of(files.iter_mut().map(|file| &mut file.unit));
     let support = Support::of(&files, library);
-    let launches =
-        Launches::of(&World { program: &program, sources, files: &files, support: &support });
+    let world = World { program: &program, sources, files: &files, support: &support };
+    let launches = Launches::of(&world, &sweeps);
     let params = Params { program: &program, settings: &options.params };
-    let context = Context { program: &files, support: &support, params, launches };
+    let context = Context { program: &files, support: &support, params, launches, kinds, sweeps };
 
     let own = files.iter().filter_map(|file| translate::program_file(&context, file));
     let own = own.map(|(class, text)| (format!("{class}.java"), text));

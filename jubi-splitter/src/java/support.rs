@@ -230,6 +230,8 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
             while (at < sorted.length && keys[sorted[at]] < key) at++;
             starts[key] = at;
         }".into(),
+        ("Row", "checkIndex") => "if (index < 0 || index >= length) throw new ArrayIndexOutOfBoundsException("
+            .to_owned() + "\"Index \" + index + \" out of bounds for length \" + length);",
         ("Progress", "show") => String::new(),
         ("Input", "read") => "String name = new String(path);
         try (var stream = besideSource ? ClassLoader.getSystemResourceAsStream(name) : new java.io.FileInputStream(name)) {

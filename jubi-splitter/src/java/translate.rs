@@ -9,6 +9,8 @@ use super::params::Params;
 use super::support::{self, MATH, PACKAGE, Support};
 use super::survey::{File, dotted, is_math};
 use super::ubicom::Launches;
+use crate::check::LIBRARY_ANNOTATIONS;
+use crate::columns::Kinds;
 use crate::syntax::ast::*;
 use crate::syntax::visit::{self, Visitor};
 
@@ -18,6 +20,9 @@ pub struct Context<'a> {
     pub support: &'a Support<'a>,
     pub params: Params<'a>,
     pub launches: Launches,
+    pub kinds: Kinds,
+    /// The keyword of each `parallelfor` over a population.
+    pub sweeps: Vec<Span>,
 }
 
 /// Which forms of its kernels the code at hand gets.
@@ -147,9 +152,19 @@ impl<'a> Translator<'a> {
 
     fn modifiers(&mut self, modifiers: &Modifiers) {
         let directions = [Modifier::In, Modifier::Out].map(|direction| modifiers.find(direction));
-        let ours =
-            ["Param", "Export"].map(|name| modifiers.annotation(name).map(|found| found.span));
+        let names = LIBRARY_ANNOTATIONS.into_iter().chain(["Param"]);
+        let ours = names.map(|name| modifiers.annotation(name).map(|found| found.span));
         directions.into_iter().chain(ours).flatten().for_each(|span| self.edits.remove(span));
+    }
+
+    fn add_implied(&mut self, class: &Class) {
+        let row = self.context.support.qualified("Row");
+        if let Some(Ok(members)) = self.context.kinds.implied(class, &row) {
+            let indent = self.edits.indent(class.span);
+            let lines: String =
+                members.lines().map(|line| format!("{indent}    {line}\n")).collect();
+            self.edits.insert(class.span.end - 1, format!("\n{lines}{indent}"));
+        }
     }
 
     /// `int a[3]` becomes `int a[] = new int[3]`.
@@ -173,6 +188,9 @@ impl Visitor for Translator<'_> {
     fn class(&mut self, class: &mut Class) {
         if !self.split_behaviour(class) {
             visit::walk_class(self, class);
+        }
+        if self.library_class.is_none() {
+            self.add_implied(class);
         }
     }
 

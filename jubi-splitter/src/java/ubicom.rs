@@ -48,8 +48,15 @@ pub struct World<'a> {
 }
 
 impl Launches {
-    pub fn of(world: &World) -> Launches {
-        let sites = world.program.sites.iter().filter(|(_, site)| site.accelerated);
+    /// The library's loops and those over populations have only their software form.
+    pub fn of(world: &World, sweeps: &[Span]) -> Launches {
+        let sites = world.program.sites.iter().filter(|(_, site)| {
+            let starts =
+                |keyword: &Span| site.span.contains(*keyword) && site.span.start == keyword.start;
+            site.accelerated
+                && !world.program.functions[site.function].in_library
+                && !sweeps.iter().any(starts)
+        });
         let mut launches: Vec<Launch> = sites.map(|(id, _)| launch(world, id)).collect();
         launches.sort_by_key(|launch| launch.span);
         launches.dedup_by_key(|launch| launch.span);
@@ -223,7 +230,8 @@ impl<'a> Paths<'a> {
         let surveys = self.world.files.iter().map(|file| &file.survey);
         let is_variable = surveys.clone().any(|survey| survey.locals.contains(&field.span));
         let leaves_lambda = surveys.into_iter().any(|survey| survey.lambdas.contains(&field.span));
-        if holder.index() == 0 && self.launch.span.contains(field.span) && field.name != "this" {
+        let is_declared = field.name == "this" || field.name == crate::check::ARRAY;
+        if holder.index() == 0 && self.launch.span.contains(field.span) && !is_declared {
             // `first` or `step`, of the loop's counter.
             field.name.clone()
         } else if holder.index() == 0 || is_variable && self.is_enclosing(holder) {

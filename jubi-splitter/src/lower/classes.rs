@@ -127,8 +127,8 @@ impl Lowering<'_> {
 }
 
 fn declaration(field: &typed::Field) -> host::Field {
-    let typed::Field { ref name, span, ref ty, direction, is_transient, .. } = *field;
-    host::Field { name: name.clone(), storage: storage(ty), direction, is_transient, span }
+    let typed::Field { ref name, span, ref ty, direction, is_transient, role, .. } = *field;
+    host::Field { name: name.clone(), storage: storage(ty), direction, is_transient, role, span }
 }
 
 /// Whether every value of `ty` is also one of `wider`, by JLS 4.10.

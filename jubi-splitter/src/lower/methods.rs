@@ -17,11 +17,13 @@ impl Lowering<'_> {
         *self.functions.entry(id).or_insert_with(|| {
             let typed = self.checker.program();
             let method = &typed.methods[id];
+            let owner = &typed.classes[method.owner];
             self.queue.push_back(id);
             self.program.functions.push(host::Function {
                 signature: signature(typed, id),
                 span: method.span,
-                in_library: typed.classes[method.owner].in_library,
+                // What an agent's class implies has a file of its own.
+                in_library: owner.in_library || method.span.file != owner.span.file,
                 slots: PrimaryMap::new(),
                 body: Body::default(),
             })

@@ -76,7 +76,7 @@ impl Code<'_, '_> {
         let name =
             if local.name.is_empty() { format!("t{}", id.index()) } else { local.name.clone() };
         let (storage, direction, span) = (storage(&local.ty), local.direction, local.span);
-        let field = host::Field { name, storage, direction, is_transient: false, span };
+        let field = host::Field { name, storage, direction, is_transient: false, role: None, span };
         self.lowering.add_field(envelope, field)
     }
 

@@ -254,11 +254,7 @@ pub enum StmtKind {
         condition: Expr,
     },
     For(Box<For>),
-    ForEach {
-        variable: Box<Param>,
-        iterable: Expr,
-        body: Box<Stmt>,
-    },
+    ForEach(Box<ForEach>),
     /// `#jubi { … }`, in which an index of `NPE` stands for this PE.
     JubiBlock(Block),
     Switch(Switch),
@@ -297,6 +293,16 @@ pub struct For {
     pub init: Vec<Stmt>,
     pub condition: Option<Expr>,
     pub update: Vec<Expr>,
+    pub body: Stmt,
+}
+
+#[derive(Clone, Debug)]
+pub struct ForEach {
+    pub kind: ForKind,
+    /// `for`, `parallelfor` or `#jubi parallelfor`.
+    pub keyword: Span,
+    pub variable: Param,
+    pub iterable: Expr,
     pub body: Stmt,
 }
 

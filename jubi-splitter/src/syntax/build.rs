@@ -31,7 +31,7 @@ pub enum Head {
         condition: Option<Expr>,
         update: Vec<Expr>,
     },
-    ForEach(Box<Param>, Expr),
+    ForEach(Spanned<ForKind>, Box<Param>, Expr),
 }
 
 pub type Spanned<T> = (T, Span);
@@ -361,7 +361,10 @@ impl<'a> Builder<'a> {
             Head::For { kind, keyword, init, condition, update } => {
                 StmtKind::For(Box::new(For { kind, keyword, init, condition, update, body: *body }))
             }
-            Head::ForEach(variable, iterable) => StmtKind::ForEach { variable, iterable, body },
+            Head::ForEach((kind, keyword), variable, iterable) => {
+                let each = ForEach { kind, keyword, variable: *variable, iterable, body: *body };
+                StmtKind::ForEach(Box::new(each))
+            }
         };
         stmt(span, kind)
     }

@@ -127,10 +127,10 @@ pub fn walk_stmt(visitor: &mut impl Visitor, stmt: &mut Stmt) {
             visitor.exprs(repeated.condition.iter_mut().chain(&mut repeated.update));
             visitor.stmt(&mut repeated.body);
         }
-        StmtKind::ForEach { variable, iterable, body } => {
-            visitor.expr(iterable);
-            visitor.param(variable);
-            visitor.stmt(body);
+        StmtKind::ForEach(each) => {
+            visitor.expr(&mut each.iterable);
+            visitor.param(&mut each.variable);
+            visitor.stmt(&mut each.body);
         }
         StmtKind::Switch(switch) => walk_switch(visitor, switch),
         StmtKind::Labeled { body, .. } => visitor.stmt(body),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use jubi_ir::host::Direction;
+use jubi_ir::host::{Direction, Role};
 use jubi_ir::{Const, Scalar, Span, Storage};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -71,6 +71,7 @@ pub struct Field {
     pub ty: Type,
     pub is_static: bool,
     pub is_transient: bool,
+    pub role: Option<Role>,
     pub direction: Option<Direction>,
     /// The default of an `@Param`. No initialiser stores it: the field has it from the start.
     pub param: Option<Constant>,

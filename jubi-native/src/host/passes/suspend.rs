@@ -297,6 +297,7 @@ fn field(name: &str, ty: Type) -> Field {
         storage,
         direction: None,
         is_transient: false,
+        role: None,
         span: Span::default(),
     }
 }
