@@ -4,7 +4,7 @@ use std::path::Path;
 
 use baf_runtime::LIBRARY;
 use jubi_compiler::Compiled;
-use jubi_ir::host::Program;
+use jubi_ir::host::{Program, SiteId};
 use jubi_ir::{Data, Kernel, OptLevel};
 use ubi_asm::{Chip, Image};
 
@@ -93,19 +93,34 @@ impl Input {
             Input::Kernel(standalone) => Ok(vec![*standalone]),
         }
     }
+
+    /// The `#jubi` kernels, for any sizes that are not constants in the source.
+    pub fn into_open_kernels(self) -> Result<Vec<Kernel>> {
+        match self {
+            Input::Program(compilation) => (compilation.sites())
+                .map(|site| Ok(jubi_ir::guess(&compilation.program, site)?.kernel))
+                .collect(),
+            Input::Kernel(standalone) => Ok(vec![standalone.kernel]),
+        }
+    }
 }
 
 impl Compilation {
     pub fn kernels(&self, npe: &NpeArg, chip: &Chip) -> Result<Vec<Standalone>> {
-        let mut sites: Vec<_> =
-            self.program.sites.iter().filter(|(_, site)| site.accelerated).collect();
-        sites.sort_by_key(|(_, site)| site.span);
-        let previews = sites.into_iter().map(|(site, _)| {
+        let previews = self.sites().map(|site| {
             let preview =
                 jubi_ir::preview(&self.program, site, npe.npe.unwrap_or(chip.pes) as usize)?;
             Ok(Standalone { kernel: preview.kernel, data: preview.data })
         });
         previews.collect()
+    }
+
+    /// Those marked `#jubi`, in the order of the source.
+    fn sites(&self) -> impl Iterator<Item = SiteId> {
+        let mut sites: Vec<_> =
+            self.program.sites.iter().filter(|(_, site)| site.accelerated).collect();
+        sites.sort_by_key(|(_, site)| site.span);
+        sites.into_iter().map(|(id, _)| id)
     }
 }
 

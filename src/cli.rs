@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use jubi_ir::OptLevel;
 use ubichip_sim::Board;
 
-/// Runs Jubi programs in software and on the UbiChip, with the same bits on each.
+/// Runs Jubi programs in software, on the UbiChip and on a GPU, with the same bits on each.
 #[derive(Parser)]
 #[command(version)]
 pub struct Cli {
@@ -24,7 +24,7 @@ pub enum Command {
     Check(Check),
     /// Write a program's `.java` file and a `.ubi` file for each kernel
     Split(Split),
-    /// Print the kernels of a `.jubi` or `.ubi` file as assembly or IR
+    /// Print the kernels of a `.jubi` or `.ubi` file as assembly, IR or CUDA
     Compile(Compile),
     /// Assemble a `.asm` file into a `.hw` binary
     Asm(Asm),
@@ -64,6 +64,9 @@ pub struct Run {
     /// Follow the wall clock, rather than a virtual one that jumps to the next timer
     #[arg(long)]
     pub realtime: bool,
+    /// In GPU mode, time each kernel and end with a table of them
+    #[arg(long)]
+    pub kernel_times: bool,
     #[command(flatten)]
     pub measure: MeasureArgs,
 }
@@ -245,7 +248,7 @@ pub struct ExecutionArgs {
 
 #[derive(Args)]
 pub struct MeasureArgs {
-    /// Write times and the chip's counters to this file
+    /// Write times and the accelerator's counters to this file
     #[arg(long, value_name = "FILE.json")]
     pub stats: Option<PathBuf>,
     #[command(flatten)]
@@ -279,12 +282,15 @@ pub enum Mode {
     Software,
     /// On the simulated UbiChip
     Hybrid,
+    /// On an NVIDIA GPU
+    Gpu,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Emit {
     Asm,
     Ir,
+    Cuda,
 }
 
 impl ExecutionArgs {

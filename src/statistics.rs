@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use baf_runtime::{Figure, Statistics};
-use indicatif::HumanCount;
+use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value, json};
 use ubi_asm::Chip;
 
 use crate::Result;
 use crate::files::Files;
+use crate::table::Table;
 
 pub struct Measurements<'a> {
     pub compile_s: f64,
@@ -62,10 +63,33 @@ pub fn duration(seconds: f64) -> String {
     format!("{:.2} {unit}", seconds / size)
 }
 
+/// A table of each function's name, launches and seconds, the costliest first.
+pub fn kernel_times<'a>(times: impl Iterator<Item = (&'a str, u64, f64)>) -> Table {
+    let mut times: Vec<_> = times.collect();
+    times.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let mut table = Table::default();
+    table.row(["time", "launches", "each"], "kernel");
+    for (name, launches, seconds) in times {
+        let each = duration(seconds / launches as f64);
+        table.row([duration(seconds), HumanCount(launches).to_string(), each], name);
+    }
+    table
+}
+
 impl Measurements<'_> {
     pub fn summary(&self) -> String {
         let times = format!("compiled in {:.3} s, ran in {:.3} s", self.compile_s, self.run_s);
         let count = |name| count(self.figures, name);
+        if let Some((launches, waits)) = count("gpu.launches").zip(count("gpu.round_trips")) {
+            let bytes = |name| HumanBytes(count(name).unwrap_or(0));
+            return format!(
+                "{times}\ngpu: launches {}, round trips {}, uploaded {}, downloaded {}",
+                HumanCount(launches),
+                HumanCount(waits),
+                bytes("gpu.uploaded_bytes"),
+                bytes("gpu.downloaded_bytes"),
+            );
+        }
         let Some((cycles, link)) = count("chip.cycles").zip(count("chip.link_cycles")) else {
             return times;
         };

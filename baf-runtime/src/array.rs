@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::{Deref, Range};
 
-use jubi_ir::{Const, Scalar};
+use jubi_ir::{Buffer, Const, Data, Kernel, Operand, Scalar};
 use jubi_native::table;
 pub use jubi_native::vector::OVERREAD;
 
@@ -144,6 +144,15 @@ impl OwnedArrays {
     #[cfg(test)]
     pub(crate) fn swap(&mut self, a: usize, b: usize) {
         self.views.swap(a, b);
+    }
+
+    /// The arrays of a kernel by itself.
+    pub fn holding(kernel: &Kernel, data: &Data) -> OwnedArrays {
+        let size = |extent: &Operand| kernel.size(*extent, &data.uniforms) as u32;
+        let shape = |buffer: &Buffer| (buffer.element, buffer.extents.iter().map(size).collect());
+        let arrays = OwnedArrays::new(kernel.buffers.values().map(shape));
+        arrays.iter().zip(data.buffers.values()).for_each(|(array, values)| array.write(values));
+        arrays
     }
 
     pub fn copy_of(arrays: &[Array]) -> OwnedArrays {

@@ -3,6 +3,7 @@
 mod accelerator;
 mod array;
 mod console;
+mod gpu;
 mod heap;
 pub mod input;
 mod launch;
@@ -16,6 +17,7 @@ mod vm;
 
 pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
+pub use gpu::{Gpu, Timing};
 pub use primitives::{Primitive, Primitives};
 pub use run::{Devices, Failure, Options, Report, run};
 pub use software::Software;

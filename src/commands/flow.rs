@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use baf_runtime::LIBRARY;
+use jubi_gpu::cuda;
+use jubi_ir::OptLevel;
 use jubi_splitter::{java, ubi};
 use ubi_asm::Chip;
 
@@ -22,24 +24,38 @@ pub fn split(files: &mut Files, args: &Split) -> Result<()> {
 
 pub fn compile(files: &mut Files, args: &Compile) -> Result<()> {
     let chip = artefacts::chip(files, &args.target.chip)?;
-    let kernels =
-        artefacts::input(files, &args.program, &args.npe)?.into_kernels(&args.npe, &chip)?;
-    if kernels.is_empty() {
-        eprintln!("there is no `#jubi` kernel to compile");
-    }
-    let texts = kernels.iter().map(|standalone| match args.emit {
-        Emit::Ir => Ok(jubi_ir::prepare_for_slow_memory(&standalone.kernel, args.target.level)
-            .kernel
-            .to_string()),
-        Emit::Asm => {
-            let compiled = standalone.compile(&chip, args.target.level)?;
-            files.warn(&compiled.warnings);
-            let assembly = compiled.assembly(Some(&standalone.data), None);
-            let heading = (kernels.len() > 1).then(|| format!("; {}\n", standalone.kernel.name));
-            Ok(format!("{}{assembly}", heading.unwrap_or_default()))
+    let (input, level) = (artefacts::input(files, &args.program, &args.npe)?, args.target.level);
+    let mut texts: Vec<String> = match args.emit {
+        Emit::Asm => assemblies(files, &input.into_kernels(&args.npe, &chip)?, &chip, level)?,
+        Emit::Ir => (input.into_kernels(&args.npe, &chip)?.iter())
+            .map(|it| jubi_ir::prepare_for_slow_memory(&it.kernel, level).kernel.to_string())
+            .collect(),
+        Emit::Cuda => {
+            input.into_open_kernels()?.iter().map(|it| cuda::emit(it, level).text).collect()
         }
+    };
+    if texts.is_empty() {
+        eprintln!("there is no `#jubi` kernel to compile");
+    } else if let Emit::Cuda = args.emit {
+        texts.insert(0, cuda::prelude());
+    }
+    print(&texts.join("\n"))
+}
+
+fn assemblies(
+    files: &Files,
+    kernels: &[Standalone],
+    chip: &Chip,
+    level: OptLevel,
+) -> Result<Vec<String>> {
+    let texts = kernels.iter().map(|standalone| {
+        let compiled = standalone.compile(chip, level)?;
+        files.warn(&compiled.warnings);
+        let assembly = compiled.assembly(Some(&standalone.data), None);
+        let heading = (kernels.len() > 1).then(|| format!("; {}\n", standalone.kernel.name));
+        Ok(format!("{}{assembly}", heading.unwrap_or_default()))
     });
-    print(&texts.collect::<Result<Vec<String>>>()?.join("\n"))
+    texts.collect()
 }
 
 pub fn asm(files: &mut Files, args: &Asm) -> Result<()> {

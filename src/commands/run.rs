@@ -1,16 +1,19 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
-use baf_runtime::{Accelerator, Devices, Fleet, Options, Report, Software, Ubicom};
+use baf_runtime::{Accelerator, Devices, Fleet, Gpu, Options, Report, Software, Timing, Ubicom};
 use jubi_ir::host::Program;
 
 use crate::cli::{Mode, Run};
 use crate::files::Files;
 use crate::progress::Progress;
-use crate::statistics::Measurements;
+use crate::statistics::{Measurements, kernel_times};
 use crate::{Failure, Result, artefacts};
 
 pub fn run(files: &mut Files, args: &Run) -> Result<()> {
+    if args.kernel_times && !matches!(args.mode, Mode::Gpu) {
+        return Err(Failure::Usage("`--kernel-times` needs `--mode gpu`".to_owned()));
+    }
     let start = Instant::now();
     let chip = artefacts::chip(files, &args.target.chip)?;
     let program = artefacts::program(files, &args.program)?.program;
@@ -21,11 +24,12 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
         Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles)
             .on_chips(args.execution.chips())
     };
-    let mut fleet = match args.mode {
+    let (mut fleet, mut gpu) = (None, None);
+    let accelerator: Option<&mut dyn Accelerator> = match args.mode {
         Mode::Software => None,
-        Mode::Hybrid => Some(Fleet::new(ubicom)),
+        Mode::Hybrid => Some(fleet.insert(Fleet::new(ubicom))),
+        Mode::Gpu => Some(gpu.insert(Gpu::open(args.target.level, timing(args))?)),
     };
-    let accelerator = fleet.as_mut().map(|fleet| fleet as &mut dyn Accelerator);
     let options = Options {
         seed: args.execution.seed,
         out: args.out.clone(),
@@ -44,8 +48,19 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
     };
     measured.save(files, args.measure.stats.as_deref())?;
     report.outcome?;
+    if let Some(gpu) = gpu.filter(|_| args.kernel_times) {
+        eprint!("{}", kernel_times(gpu.function_times()));
+    }
     eprintln!("{}", measured.summary());
     Ok(())
+}
+
+fn timing(args: &Run) -> Timing {
+    match args.measure.stats {
+        _ if args.kernel_times => Timing::Launches,
+        Some(_) => Timing::Batches,
+        None => Timing::None,
+    }
 }
 
 /// Runs a program to its end, with a progress bar if that takes long.

@@ -1,5 +1,5 @@
 use baf_runtime::{
-    Accelerator, Fleet, Launch, LaunchError, Options, OwnedArrays, Software, Ubicom,
+    Accelerator, Fleet, Gpu, Launch, LaunchError, Options, OwnedArrays, Software, Timing, Ubicom,
 };
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
@@ -22,7 +22,16 @@ pub fn verify(files: &mut Files, args: &Verify) -> Result<()> {
         hybrid("hybrid -O0", OptLevel::O0),
         hybrid("hybrid -O2", OptLevel::O2),
     ]);
-    match artefacts::input(files, &args.program, &args.npe)? {
+    let input = artefacts::input(files, &args.program, &args.npe)?;
+    let open_gpu = || Gpu::open(OptLevel::O2, Timing::None);
+    let has_gpu = open_gpu().map(|gpu| all.contenders.push(Contender::new("gpu", gpu)));
+    let print_verdicts = |all: &Lockstep| {
+        print_verdicts(all)?;
+        let Err(reasons) = &has_gpu else { return Ok(()) };
+        eprintln!("no GPU: {}", reasons[0].message);
+        print("gpu: skipped\n")
+    };
+    match input {
         Input::Kernel(standalone) => {
             let outcome = launch_once(&mut all, &standalone);
             print_verdicts(&all)?;
@@ -45,15 +54,25 @@ pub fn verify(files: &mut Files, args: &Verify) -> Result<()> {
             all.contenders[0].agreed += cores.contenders[0].agreed;
             print_verdicts(&all)?;
             report.outcome?;
-            let on_chip = &all.contenders[2];
-            if on_chip.agreed > 0 && on_chip.refusals.is_empty() {
+            let ran_all = |name| {
+                all.contenders
+                    .iter()
+                    .any(|it| it.name == name && it.agreed > 0 && it.refusals.is_empty())
+            };
+            let compare = |mode, accelerator: &mut dyn Accelerator| {
                 compare_resident_run(
                     files,
                     &compilation.program,
                     &options,
-                    Fleet::new(|| ubicom(OptLevel::O2)),
+                    (mode, accelerator),
                     &output,
-                )?;
+                )
+            };
+            if ran_all("hybrid -O2") {
+                compare("hybrid", &mut Fleet::new(|| ubicom(OptLevel::O2)))?;
+            }
+            if ran_all("gpu") {
+                compare("gpu", &mut open_gpu()?)?;
             }
             Ok(())
         }
@@ -64,18 +83,7 @@ fn launch_once(
     lockstep: &mut Lockstep,
     Standalone { kernel, data }: &Standalone,
 ) -> std::result::Result<(), LaunchError> {
-    let shapes = kernel.buffers.values().map(|buffer| {
-        (
-            buffer.element,
-            buffer
-                .extents
-                .iter()
-                .map(|&extent| kernel.size(extent, &data.uniforms) as u32)
-                .collect(),
-        )
-    });
-    let arrays = OwnedArrays::new(shapes);
-    arrays.iter().zip(data.buffers.values()).for_each(|(array, contents)| array.write(contents));
+    let arrays = OwnedArrays::holding(kernel, data);
     let kernel = lockstep.load(kernel).map_err(LaunchError::Refused)?;
     lockstep.send(Launch {
         kernel,
@@ -107,23 +115,23 @@ fn compare_resident_run(
     files: &Files,
     program: &Program,
     options: &Options,
-    mut fleet: Fleet,
+    (mode, accelerator): (&str, &mut dyn Accelerator),
     expected: &[u8],
 ) -> Result<()> {
     let mut cores = Software::new(1, OptLevel::O2);
     let mut output = Vec::new();
-    execute(files, program, options, Some(&mut fleet), &mut cores, &mut output)?.outcome?;
+    execute(files, program, options, Some(accelerator), &mut cores, &mut output)?.outcome?;
     match output
         .iter()
         .zip(expected)
         .position(|(a, b)| a != b)
         .or((output.len() != expected.len()).then(|| output.len().min(expected.len())))
     {
-        None => print("hybrid with resident arrays: the same output\n"),
+        None => print(&format!("{mode} with resident arrays: the same output\n")),
         Some(at) => {
             let line = 1 + expected[..at].iter().filter(|&&byte| byte == b'\n').count();
             Err(Failure::plain(format!(
-                "with resident arrays, hybrid mode's output differs on line {line}; this is a fault in jubic"
+                "with resident arrays, {mode} mode's output differs on line {line}; this is a fault in jubic"
             )))
         }
     }

@@ -1,0 +1,111 @@
+//! The code for one kernel: first for any uniforms, and once it has done much work, for those that
+//! have never changed. Constants spare it bounds checks and divisions, and let it be scheduled well.
+//!
+//! Compiling takes as long as thousands of small launches, so the general code is kept, and is
+//! what runs when a guess turns out wrong.
+
+use jubi_gpu::cuda::{self, Emitted};
+use jubi_gpu::{Device, FunctionId};
+use jubi_ir::{Const, Kernel, Operand, OptLevel};
+use jubi_native::host::Access;
+
+/// A kernel is specialised after this many iterations, and launches enough to show what changes.
+const ITERATIONS: u64 = 1 << 22;
+const LAUNCHES: u64 = 3;
+/// A first launch this large is specialised at once.
+const AT_ONCE: u64 = 1 << 28;
+/// Each time, the next specialisation waits for this many times more launches.
+const CAUTION: u64 = 16;
+
+pub(super) struct Variants {
+    pub kernel: Kernel,
+    pub accesses: Vec<Access>,
+    /// The length of an array that is indexed by the iteration itself.
+    bound: Option<Operand>,
+    /// The uniforms that all launches have shared.
+    steady: Vec<Option<Const>>,
+    launches: u64,
+    iterations: u64,
+    /// How many launches the next specialisation waits for.
+    due: u64,
+    made: Vec<(Emitted, FunctionId)>,
+    general: Option<usize>,
+    /// It suits `steady`.
+    special: Option<usize>,
+}
+
+impl Variants {
+    pub fn new(kernel: &Kernel) -> Variants {
+        let access = |writes| if writes { Access::Write } else { Access::Read };
+        let mut bound = None;
+        kernel.body.root.walk_ops(&mut |op| {
+            let own = op.element().filter(|it| it.indices[0] == kernel.iteration.into());
+            bound = bound.or(own.map(|element| kernel.buffers[element.buffer].extents[0]));
+        });
+        Variants {
+            kernel: kernel.clone(),
+            accesses: kernel.usage().values().map(|usage| access(usage.writes())).collect(),
+            bound,
+            steady: Vec::new(),
+            launches: 0,
+            iterations: 0,
+            due: LAUNCHES,
+            made: Vec::new(),
+            general: None,
+            special: None,
+        }
+    }
+
+    /// A guess at how large a count that only the GPU knows may be.
+    pub fn likely_most(&self, uniforms: &[Const]) -> usize {
+        self.bound.map_or(usize::MAX, |bound| self.kernel.size(bound, uniforms))
+    }
+
+    /// Takes note of a launch, and returns whether there is code for it.
+    pub fn observe(&mut self, uniforms: &[Const], iterations: usize, is_counted: bool) -> bool {
+        if self.launches == 0 {
+            self.steady = uniforms.iter().copied().map(Some).collect();
+        }
+        self.launches += 1;
+        self.iterations += iterations as u64;
+        for ((steady, now), uniform) in
+            self.steady.iter_mut().zip(uniforms).zip(&self.kernel.uniforms)
+        {
+            let is_unknown = is_counted && self.kernel.count == uniform.value.into();
+            if steady.take_if(|steady| steady != now || is_unknown).is_some()
+                && self.special.take().is_some()
+            {
+                self.due = self.launches * CAUTION;
+            }
+        }
+        self.special.is_some() || self.general.is_some() && !self.is_hot()
+    }
+
+    /// Makes the code that the latest launch lacked.
+    pub fn add(&mut self, device: &mut Device, level: OptLevel) {
+        let emitted = if self.is_hot() {
+            self.special = Some(self.made.len());
+            cuda::emit(&self.kernel.pinned(&self.steady), level)
+        } else {
+            self.general = Some(self.made.len());
+            cuda::emit(&self.kernel, level)
+        };
+        let [function] = device.define(cuda::prelude() + &emitted.text, [&emitted.name]);
+        self.made.push((emitted, function));
+    }
+
+    pub fn current(&self) -> (&Emitted, FunctionId) {
+        let (emitted, function) = &self.made[self.special.or(self.general).expect("it was added")];
+        (emitted, *function)
+    }
+
+    pub fn named(&self, function: FunctionId) -> Option<&Emitted> {
+        self.made.iter().find(|(_, other)| *other == function).map(|(emitted, _)| emitted)
+    }
+
+    fn is_hot(&self) -> bool {
+        (self.launches >= self.due || self.launches == 1 && self.iterations >= AT_ONCE)
+            && self.iterations >= ITERATIONS
+            && self.steady.iter().any(Option::is_some)
+    }
+}

@@ -1,0 +1,46 @@
+// The fault of the lowest iteration of the earliest launch that has one.
+
+// How an iteration ended. Checks are numbered from 1.
+struct Fault {
+  int check, index, extent;
+};
+
+constexpr u64 NONE = ~0ull;
+
+struct Status {
+  // Added to the number of each launch, so that a graph can be replayed with the same arguments.
+  unsigned epoch;
+  u64 launch;
+  // Each has the iteration in its high half, so the least of each comes from the same iteration.
+  u64 check, index, extent;
+  volatile unsigned *alarm;
+};
+
+struct Launch {
+  Status *status;
+  u64 number;
+
+  u64 identity() const { return number + (u64(status->epoch) << 32); }
+
+  // Whether an earlier launch or a lower iteration has faulted, so that nothing here matters.
+  bool is_overtaken(int i) const {
+    volatile Status *now = status;
+    u64 faulted = now->launch;
+    return faulted != NONE && (faulted != identity() || now->check >> 32 < i);
+  }
+
+  // A loop that may never end asks now and then, or it could hide a fault for ever.
+  bool gives_up(int i, unsigned &rounds) const { return ++rounds % 1024 == 0 && is_overtaken(i); }
+
+  void report(int i, Fault fault) const {
+    if (__builtin_expect(fault.check == 0, 1) || is_overtaken(i)) return;
+    u64 iteration = u64(i) << 32;
+    status->launch = identity();
+    atomicMin(&status->check, iteration | raw(fault.check));
+    atomicMin(&status->index, iteration | raw(fault.index));
+    atomicMin(&status->extent, iteration | raw(fault.extent));
+    *status->alarm = 1;
+  }
+};
+
+inline bool is_outside(int index, int extent) { return __builtin_expect(raw(index) >= raw(extent), 0); }

@@ -1,0 +1,133 @@
+//! A kernel as CUDA text.
+//!
+//! The body of the loop becomes a lambda that returns how its iteration ended. Around it stand the
+//! [schedule](schedule) and the block's own share of each [reduction](reductions).
+
+mod body;
+mod expression;
+mod names;
+mod reductions;
+mod schedule;
+
+use jubi_ir::{Check, Const, Fault, FaultKind, Kernel, OptLevel, Prepared, Span, prepare, table};
+
+use crate::{Address, Grid};
+use body::Writer;
+use names::{Names, element_type, value_type};
+use reductions::Reductions;
+use schedule::Schedule;
+
+/// What must come before any kernel's text.
+pub fn prelude() -> String {
+    let (fewest, shift) = (table::FEWEST_TILED_ROWS, table::TILE_ROWS.ilog2());
+    let parts = [
+        &format!("constexpr int FEWEST_TILED_ROWS = {fewest}, TILE_SHIFT = {shift};\n"),
+        include_str!("java.cuh"),
+        include_str!("faults.cuh"),
+        include_str!("updates.cuh"),
+        include_str!("schedules.cuh"),
+    ];
+    parts.join("\n")
+}
+
+pub struct Emitted {
+    pub name: String,
+    pub text: String,
+    /// The positions of the uniforms that it takes.
+    uniforms: Vec<usize>,
+    /// Whether it takes the address of its count, and that of its totals.
+    may_be_counted: bool,
+    has_totals: bool,
+    checks: Vec<(Check, Span)>,
+    schedule: Schedule,
+}
+
+/// A fault as a kernel reports it.
+#[derive(Clone, Copy, Debug)]
+pub struct Report {
+    pub iteration: u32,
+    pub check: u32,
+    pub index: i32,
+    pub extent: i32,
+}
+
+/// What a launch works on.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    pub arrays: &'a [Address],
+    pub uniforms: &'a [Const],
+    /// An `int` that replaces the count, unless that is a constant.
+    pub count: Option<Address>,
+    /// A `long` for each total, of which a narrow one keeps the low bits.
+    pub totals: Address,
+}
+
+pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
+    let Prepared { kernel, facts } = &prepare(kernel, level);
+    let names = Names::of(kernel);
+    let reductions = Reductions::of(kernel, facts);
+    let schedule = Schedule::of(kernel, &reductions);
+
+    let mut writer = Writer::new(kernel, facts, &names, &reductions);
+    let count = names.operand(kernel.count);
+    let may_be_counted = kernel.count.as_const().is_none();
+    if may_be_counted {
+        writer.line(format!("if (counted) {count} = max(*counted, 0);"));
+    }
+    reductions.openings(kernel, &names).into_iter().for_each(|line| writer.line(line));
+    writer.iterations(&schedule.opening(&count));
+    reductions.closings(&names).into_iter().for_each(|line| writer.line(line));
+
+    let uniforms = names.used_uniforms(kernel);
+    let has_totals = !kernel.totals.is_empty();
+    let mut parameters = parameters(kernel, &names, &uniforms);
+    parameters.extend(may_be_counted.then(|| "const int *counted".to_owned()));
+    parameters.extend(has_totals.then(|| "i64 *totals".to_owned()));
+    parameters.push("Status *status, u64 launch".to_owned());
+    let (name, (body, checks)) = (names.kernel.clone(), writer.finish());
+    let text = format!(
+        "extern \"C\" __global__ __launch_bounds__({}) void {name}(\n    {}) {{\n{body}}}\n",
+        schedule.threads,
+        parameters.join(",\n    ")
+    );
+    Emitted { name, text, uniforms, may_be_counted, has_totals, checks, schedule }
+}
+
+fn parameters(kernel: &Kernel, names: &Names, uniforms: &[usize]) -> Vec<String> {
+    let arrays = kernel.usage().into_iter().map(|(id, usage)| {
+        let constant = if usage.writes() { "" } else { "const " };
+        let element = element_type(kernel.buffers[id].element);
+        format!("{constant}{element} *__restrict__ {}", names.buffers[id])
+    });
+    let scalars = uniforms.iter().map(|&position| {
+        let value = kernel.uniforms[position].value;
+        format!("{} {}", value_type(kernel.body.types[value]), names.operand(value.into()))
+    });
+    arrays.chain(scalars).collect()
+}
+
+impl Emitted {
+    /// The words to launch it with.
+    pub fn words<'a>(&'a self, arguments: Arguments<'a>) -> impl Iterator<Item = u64> {
+        let Arguments { arrays, uniforms, count, totals } = arguments;
+        (arrays.iter().copied())
+            .chain(self.uniforms.iter().map(|&position| uniforms[position].bits() as u64))
+            .chain(self.may_be_counted.then_some(count.unwrap_or(0)))
+            .chain(self.has_totals.then_some(totals))
+    }
+
+    /// A good grid for this many iterations, on a GPU that holds `width` threads at once.
+    pub fn grid(&self, count: usize, width: usize) -> Grid {
+        self.schedule.grid(count, width)
+    }
+
+    pub fn fault(&self, Report { iteration, check, index, extent }: Report) -> Fault {
+        let (check, span) = self.checks[check as usize - 1];
+        let kind = match check {
+            Check::InBounds { .. } => FaultKind::OutOfBounds { index, extent },
+            Check::NonZero(_) => FaultKind::DivisionByZero,
+            Check::NonNull(_) => FaultKind::Null,
+        };
+        Fault { iteration, span, kind }
+    }
+}

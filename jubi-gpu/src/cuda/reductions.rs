@@ -1,0 +1,120 @@
+//! Chooses where each reduction is gathered, since atomics on one place wait for each other.
+//!
+//! | What is updated | Gathered in |
+//! | --- | --- |
+//! | a total, or an element that is the same for all iterations | each thread's registers |
+//! | a small array of known length | each block's shared memory |
+//! | anything else | the array itself |
+
+use cranelift_entity::EntitySet;
+use jubi_ir::{BufferId, Element, Facts, Kernel, KernelOp, Nest, Operand, Reduce, Scalar};
+use jubi_ir::{Spread, StmtKind, Value};
+
+use super::names::Names;
+
+const MOST_PLACES: usize = 16;
+const MOST_BINS: usize = 2048;
+
+#[derive(Default)]
+pub(super) struct Reductions {
+    has_totals: bool,
+    places: Vec<(Element, Reduce)>,
+    bins: Vec<(BufferId, Reduce, usize)>,
+}
+
+impl Reductions {
+    pub fn of(kernel: &Kernel, facts: &Facts) -> Reductions {
+        let in_loops = defined_in_loops(kernel);
+        let is_fixed = |&index: &Operand| {
+            facts.spread(index) == Spread::Uniform
+                && !index.as_value().is_some_and(|index| in_loops.contains(index))
+        };
+        let mut all = Reductions { has_totals: !kernel.totals.is_empty(), ..Reductions::default() };
+        let mut room = MOST_BINS;
+        kernel.body.root.walk_ops(&mut |op| {
+            let KernelOp::Update(element, reduce, _) = op else { return };
+            if all.place(element).is_some() {
+            } else if element.indices.iter().all(is_fixed) && all.places.len() < MOST_PLACES {
+                all.places.push((element.clone(), *reduce));
+            } else if let [Operand::Const(length)] = kernel.buffers[element.buffer].extents[..]
+                && let length = length.bits() as usize
+                && (1..=room).contains(&length)
+                && !all.has_bins(element.buffer)
+            {
+                room -= length;
+                all.bins.push((element.buffer, *reduce, length));
+            }
+        });
+        all
+    }
+
+    /// Whether each block has work to do when its iterations end.
+    pub fn are_gathered(&self) -> bool {
+        self.has_totals || !self.places.is_empty() || !self.bins.is_empty()
+    }
+
+    pub fn openings(&self, kernel: &Kernel, names: &Names) -> Vec<String> {
+        let wide = |scalar| if scalar == Scalar::Long { "i64" } else { "int" };
+        let of = |buffer| wide(kernel.buffers[buffer].element);
+        let totals = kernel.totals.iter().map(|(id, total)| {
+            format!("Partial<{:?}, {}> {};", total.reduce, wide(total.scalar), names.totals[id])
+        });
+        let places = self.places.iter().enumerate().flat_map(|(at, (element, reduce))| {
+            let share = format!("Partial<{reduce:?}, {}> share{at};", of(element.buffer));
+            [share, format!("Partial<Max, i64> place{at}{{0}};")]
+        });
+        let bins = self.bins.iter().flat_map(|&(buffer, reduce, length)| {
+            let (ty, name) = (of(buffer), &names.buffers[buffer]);
+            [
+                format!("__shared__ Bins<{reduce:?}, {ty}, {length}> {name}_bins;"),
+                format!("{name}_bins.clear();"),
+            ]
+        });
+        totals.chain(places).chain(bins).collect()
+    }
+
+    pub fn update(
+        &self,
+        names: &Names,
+        element: &Element,
+        reduce: Reduce,
+        [at, value]: [String; 2],
+    ) -> String {
+        let array = &names.buffers[element.buffer];
+        match self.place(element) {
+            Some(place) => format!("share{place}.take({value}), place{place}.take({at});"),
+            None if self.has_bins(element.buffer) => format!("{array}_bins.take({at}, {value});"),
+            None => format!("update<{reduce:?}>(&{array}[{at}], {value});"),
+        }
+    }
+
+    pub fn closings(&self, names: &Names) -> Vec<String> {
+        let totals = names.totals.values().enumerate();
+        let totals = totals.map(|(at, total)| format!("{total}.flush(&totals[{at}]);"));
+        let places = self.places.iter().enumerate().map(|(at, (element, _))| {
+            format!("share{at}.flush(&{}[place{at}.of_block()]);", names.buffers[element.buffer])
+        });
+        let bins = self.bins.iter().map(|(buffer, ..)| &names.buffers[*buffer]);
+        totals.chain(places).chain(bins.map(|name| format!("{name}_bins.flush({name});"))).collect()
+    }
+
+    fn place(&self, element: &Element) -> Option<usize> {
+        self.places.iter().position(|(other, _)| other == element)
+    }
+
+    fn has_bins(&self, buffer: BufferId) -> bool {
+        self.bins.iter().any(|&(other, ..)| other == buffer)
+    }
+}
+
+/// Such a value may be the same for all iterations in each round, and yet change between rounds.
+fn defined_in_loops(kernel: &Kernel) -> EntitySet<Value> {
+    let mut defined = EntitySet::new();
+    kernel.body.root.walk(&mut |stmt| {
+        if let StmtKind::Nest { nest: Nest::Loop { params, body, .. }, .. } = &stmt.kind {
+            defined.extend(params.iter().copied());
+            body.walk(&mut |stmt| defined.extend(stmt.results().iter().copied()));
+        }
+    });
+    defined
+}
