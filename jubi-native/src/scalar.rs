@@ -163,21 +163,25 @@ fn divide(builder: &mut FunctionBuilder, a: Value, b: Value) -> Value {
     builder.ins().sdiv(a, b)
 }
 
-fn float_remainder(builder: &mut FunctionBuilder, a: Value, b: Value) -> Value {
+/// The address of a C function for `%` on `float`s, or else on `double`s.
+pub(crate) fn remainder_function(on_floats: bool) -> i64 {
     extern "C" fn of_floats(a: f32, b: f32) -> f32 {
         a % b
     }
     extern "C" fn of_doubles(a: f64, b: f64) -> f64 {
         a % b
     }
+    (if on_floats { of_floats as *const () } else { of_doubles as *const () }) as i64
+}
+
+fn float_remainder(builder: &mut FunctionBuilder, a: Value, b: Value) -> Value {
     let ty = type_of(builder, a);
-    let function = if ty == types::F32 { of_floats as *const () } else { of_doubles as *const () };
     let signature = builder.import_signature(Signature {
         params: vec![AbiParam::new(ty); 2],
         returns: vec![AbiParam::new(ty)],
         call_conv: crate::jit::isa().default_call_conv(),
     });
-    let address = builder.ins().iconst(types::I64, function as i64);
+    let address = builder.ins().iconst(types::I64, remainder_function(ty == types::F32));
     let call = builder.ins().call_indirect(signature, address, &[a, b]);
     builder.inst_results(call)[0]
 }

@@ -132,6 +132,11 @@ impl Scratch {
         Outcome::of(&mut jubic_in(self.0.path(), args))
     }
 
+    /// With vectors of no more than this many bits.
+    pub fn jubic_at_width(&self, bits: &str, args: &[&str]) -> Outcome {
+        Outcome::of(jubic_in(self.0.path(), args).env("JUBIC_VECTOR_BITS", bits))
+    }
+
     /// With this on its standard input.
     pub fn jubic_reading(&self, input: &str, args: &[&str]) -> Outcome {
         self.write("stdin", input);

@@ -44,8 +44,9 @@ fn verify(seed: u64) -> Result<usize, String> {
     let (scratch, chip) = (Scratch::with("random.jubi", &source), chip(seed));
     scratch.write("chip.toml", &chip);
     let chips = ["1", "2", "1", "3", "1", "7"][seed as usize % 6];
-    let verdict =
-        scratch.jubic(&["verify", "random.jubi", "--chip", "chip.toml", "--chips", chips]);
+    let bits = ["512", "256", "512", "128", "256"][seed as usize % 5];
+    let verdict = scratch
+        .jubic_at_width(bits, &["verify", "random.jubi", "--chip", "chip.toml", "--chips", chips]);
     let accelerated = source.matches("#jubi").count();
     let launches =
         [("software", KERNELS_A_PROGRAM), ("hybrid -O0", accelerated), ("hybrid -O2", accelerated)];
@@ -54,7 +55,10 @@ fn verify(seed: u64) -> Result<usize, String> {
         .all(|(mode, count)| verdict.stdout.contains(&format!("{mode}: {count} launches agree")));
     match verdict.status {
         Some(0) if all_ran => Ok(accelerated),
-        _ => Err(format!("seed {seed}:\n{chip}\n{source}\n{}{}", verdict.stdout, verdict.stderr)),
+        _ => Err(format!(
+            "seed {seed}, {bits} bits:\n{chip}\n{source}\n{}{}",
+            verdict.stdout, verdict.stderr
+        )),
     }
 }
 

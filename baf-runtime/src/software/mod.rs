@@ -9,7 +9,7 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use jubi_ir::{Const, Diagnostic, Fault, Kernel, OptLevel, Reduce};
-use jubi_native::vector::{Frame, LowestFault, Vectorised};
+use jubi_native::vector::{Frame, LowestFault, Vectorised, Width};
 
 use crate::accelerator::*;
 use crate::array::{Array, ArrayId};
@@ -22,6 +22,7 @@ use spread::Spread;
 pub struct Software {
     threads: usize,
     level: OptLevel,
+    width: Width,
     kernels: Vec<Loaded>,
     pool: Pool,
     /// Holds the last launch's totals until they are received.
@@ -47,12 +48,19 @@ struct Counts {
     compiling: Duration,
 }
 
+/// The widest vectors that the processor has and `JUBIC_VECTOR_BITS` allows.
+fn chosen_width() -> Width {
+    let most = std::env::var("JUBIC_VECTOR_BITS").ok().and_then(|bits| bits.parse().ok());
+    Width::at_most(most.unwrap_or(usize::MAX))
+}
+
 impl Software {
     /// No thread starts until a launch can use it.
     pub fn new(threads: usize, level: OptLevel) -> Software {
         Software {
             threads: threads.max(1),
             level,
+            width: chosen_width(),
             kernels: Vec::new(),
             pool: Pool::default(),
             frame: Frame::default(),
@@ -82,7 +90,7 @@ impl Software {
             let start = Instant::now();
             code.get_or_insert_with(|| {
                 counts.compilations += 1;
-                Vectorised::new(&kernel.pinned(pins.known()), self.level)
+                Vectorised::new(&kernel.pinned(pins.known()), self.level, self.width)
             })
             .compile_for(count);
             counts.compiling += start.elapsed();

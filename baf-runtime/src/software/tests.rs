@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use jubi_ir::*;
 
-use super::Software;
+use super::{Software, Width};
 use crate::{Accelerator, Figure, KernelId, Launch, OwnedArrays};
 
 /// Launches the one kernel that `software` has loaded.
@@ -33,6 +33,19 @@ fn loaded(kernel: &Kernel, level: OptLevel) -> Software {
     software
 }
 
+fn at_every_width(kernel: &Kernel, level: OptLevel) -> Vec<Software> {
+    Width::available().map(|width| Software { width, ..loaded(kernel, level) }).collect()
+}
+
+/// Runs a kernel at each width, on one thread.
+fn assert_agrees(softwares: &mut [Software], data: &Data) {
+    let kernel = softwares[0].kernels[0].kernel.clone();
+    let expected = interpreted(&kernel, data);
+    for software in softwares {
+        assert_eq!(run(software, data, 1), expected, "{:?}:\n{kernel}", software.width);
+    }
+}
+
 fn interpreted(kernel: &Kernel, data: &Data) -> Result<Data, Fault> {
     let mut data = data.clone();
     interpret(kernel, &mut data).map(|()| data)
@@ -54,20 +67,23 @@ fn random_kernels_agree_with_the_interpreter() {
         let (kernel, data) = random::kernel(seed, &options);
         let expected = interpreted(&kernel, &data);
         let level = if rng.u8(..3) == 0 { OptLevel::O0 } else { OptLevel::O2 };
-        let mut software = loaded(&kernel, level);
-        if rng.bool() {
-            // No uniform is null, so every pin will go.
-            software.kernels[0].pins.observe(&kernel, &vec![Const::Null; data.uniforms.len()]);
-        }
-        for threads in [1, 3] {
-            let actual = run(&mut software, &data, threads);
-            let prepared =
-                || prepare(&kernel.pinned(software.kernels[0].pins.known()), level).kernel;
-            assert!(
-                actual == expected,
-                "seed {seed}, {threads} threads:\n{}\n{actual:?}\n{expected:?}",
-                prepared()
-            );
+        let is_unpinned = rng.bool();
+        for mut software in at_every_width(&kernel, level) {
+            if is_unpinned {
+                // No uniform is null, so every pin will go.
+                software.kernels[0].pins.observe(&kernel, &vec![Const::Null; data.uniforms.len()]);
+            }
+            for threads in [1, 3] {
+                let actual = run(&mut software, &data, threads);
+                let prepared =
+                    || prepare(&kernel.pinned(software.kernels[0].pins.known()), level).kernel;
+                assert!(
+                    actual == expected,
+                    "seed {seed}, {:?}, {threads} threads:\n{}\n{actual:?}\n{expected:?}",
+                    software.width,
+                    prepared()
+                );
+            }
         }
     }
 }
@@ -152,7 +168,9 @@ fn the_lowest_fault_wins_even_over_an_endless_loop() {
         let expected = interpreted(&kernel, &data);
         assert!(expected.is_err());
         for threads in [1, 3] {
-            assert_eq!(run(&mut loaded(&kernel, OptLevel::O0), &data, threads), expected);
+            for software in &mut at_every_width(&kernel, OptLevel::O0) {
+                assert_eq!(run(software, &data, threads), expected);
+            }
         }
     }
 }
@@ -217,7 +235,8 @@ fn division_is_exact_beside_multiples() {
             let result = code.binary(op, dividend, divisor);
             code.effect(KernelOp::Store(output, result));
         });
-        let (mut software, mut rng) = (loaded(&kernel, OptLevel::O2), fastrand::Rng::with_seed(1));
+        let mut softwares = at_every_width(&kernel, OptLevel::O2);
+        let mut rng = fastrand::Rng::with_seed(1);
         let most = i32::MAX >> shift;
         for divisor in [1, -1, 3, 7, -7, 10, 49, 641, 32_767, most, -most - 1] {
             let near =
@@ -225,7 +244,7 @@ fn division_is_exact_beside_multiples() {
             let input = (0..500).map(near).chain([most, -most - 1]).map(|x| i64::from(x << shift));
             let mut data = data_of(input.collect(), divisor << shift, 0);
             data.buffers.values_mut().last().unwrap().fill(i64::from(divisor << shift));
-            assert_eq!(run(&mut software, &data, 1), interpreted(&kernel, &data), "{kernel}");
+            assert_agrees(&mut softwares, &data);
         }
     }
 }
@@ -250,8 +269,7 @@ fn fixed_point_products_are_exact() {
                 [0x8000_8000_u32, 0x7fff_7fff, 0x8000_7fff, 0xffff_ffff].map(|x| x as i32);
             let input = (0..508).map(|_| rng.i32(..)).chain(extremes).map(i64::from);
             let data = data_of(input.collect(), 0, 0);
-            let actual = run(&mut loaded(&kernel, OptLevel::O2), &data, 1);
-            assert_eq!(actual, interpreted(&kernel, &data), "{kernel}");
+            assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
         }
     }
 }
@@ -293,8 +311,7 @@ fn clamps_are_exact() {
                 .values_mut()
                 .flatten()
                 .for_each(|x| *x = (rng.i32(..) >> rng.u8(..32)).into());
-            let actual = run(&mut loaded(&kernel, OptLevel::O2), &data, 1);
-            assert_eq!(actual, interpreted(&kernel, &data), "{kernel}");
+            assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
         }
     }
 }
@@ -327,7 +344,6 @@ fn computed_indices_find_their_elements() {
             (0..extents.iter().product::<i32>().into()).collect();
         kernel.buffers.values_mut().next().unwrap().extents =
             extents.into_iter().map(Operand::int).collect();
-        let actual = run(&mut loaded(&kernel, OptLevel::O2), &data, 1);
-        assert_eq!(actual, interpreted(&kernel, &data), "{kernel}");
+        assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
     }
 }

@@ -12,34 +12,15 @@ use cranelift_codegen::ir::{
 };
 use cranelift_entity::{EntityRef, EntitySet};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::JITModule;
 use cranelift_module::{Linkage, Module};
 use jubi_ir::{Binary, Compare, Const, Scalar, Unary};
 
+use super::Width;
+use super::code::Code;
 use super::emitter::*;
 use crate::{jit, scalar};
 
-pub const BYTES: usize = 16;
-
-/// A function in executable memory.
-pub struct Code {
-    module: Option<JITModule>,
-    pub entry: *const u8,
-}
-
-// SAFETY: once compiled, the module is touched only to free it, and the code is never written.
-unsafe impl Send for Code {}
-// SAFETY: as above.
-unsafe impl Sync for Code {}
-
-impl Drop for Code {
-    fn drop(&mut self) {
-        if let Some(module) = self.module.take() {
-            // SAFETY: whoever runs the code borrows `self`.
-            unsafe { module.free_memory() };
-        }
-    }
-}
+const BYTES: usize = 16;
 
 /// Compiles a C function that takes `long`s and returns an `int`.
 pub fn compile(name: &str, parameters: usize, emit: impl FnOnce(&dyn Emitter)) -> Code {
@@ -68,8 +49,7 @@ pub fn compile(name: &str, parameters: usize, emit: impl FnOnce(&dyn Emitter)) -
     let id = module.declare_function(name, Linkage::Local, &context.func.signature);
     let id = id.expect("the module is empty");
     module.define_function(id, &mut context).expect("the vectoriser emits valid code");
-    module.finalize_definitions().expect("memory can be made executable");
-    Code { entry: module.get_finalized_function(id), module: Some(module) }
+    Code::of_module(module, id)
 }
 
 struct Cranelift<'a> {
@@ -152,7 +132,17 @@ impl Cranelift<'_> {
             let biased = self.lane_binary(LaneBinary::Add, Lane::I32, product, bias);
             self.lane_shift(Binary::Shr, Lane::I32, biased, self.constant(Const::I32(15)))
         });
-        self.narrow(Narrow::Wrap, Lane::I32, low, high)
+        self.narrow(Narrow::Wrap, Lane::I32, low, Some(high))
+    }
+
+    fn inserted(&self, lane: Lane, count: usize, scalar: &dyn Fn(usize) -> Reg) -> Reg {
+        (0..count).fold(self.vector(lane, &|_| 0), |vector, position| {
+            let (vector, scalar) = (self.typed(lane, vector), scalar(position));
+            self.make(|builder| {
+                let element = scalar::reduce(builder, lane.scalar(), value(scalar));
+                builder.ins().insertlane(vector, element, position as u8)
+            })
+        })
     }
 
     /// Moving 64 bits out at a time and shifting them is cheaper than extracting each lane.
@@ -169,9 +159,9 @@ impl Cranelift<'_> {
     }
 }
 
-impl Emitter for Cranelift<'_> {
-    fn register_bytes(&self) -> usize {
-        BYTES
+impl Control for Cranelift<'_> {
+    fn width(&self) -> Width {
+        Width::Bits128
     }
 
     fn parameter(&self, position: usize) -> Reg {
@@ -197,6 +187,10 @@ impl Emitter for Cranelift<'_> {
         let variable = builder.declare_var(ty);
         builder.def_var(variable, initial);
         Variable::new(variable.index())
+    }
+
+    fn mask_variable(&self, lane: Lane) -> Variable {
+        self.variable(self.vector(lane, &|_| 0))
     }
 
     fn get(&self, variable: Variable) -> Reg {
@@ -239,7 +233,9 @@ impl Emitter for Cranelift<'_> {
     fn return_with(&self, int: Reg) {
         self.builder.borrow_mut().ins().return_(&[value(int)]);
     }
+}
 
+impl Scalars for Cranelift<'_> {
     fn constant(&self, constant: Const) -> Reg {
         self.make(|builder| scalar::constant(builder, constant))
     }
@@ -298,7 +294,9 @@ impl Emitter for Cranelift<'_> {
         let flags = MemFlagsData::trusted();
         self.make(|builder| builder.ins().atomic_load(types::I32, flags, value(address)))
     }
+}
 
+impl Vectors for Cranelift<'_> {
     fn vector(&self, lane: Lane, bits: &dyn Fn(usize) -> i64) -> Reg {
         let size = lane.bytes();
         let bytes: Vec<u8> = (0..BYTES).map(|k| bits(k / size).to_le_bytes()[k % size]).collect();
@@ -320,12 +318,11 @@ impl Emitter for Cranelift<'_> {
         self.make(|builder| builder.ins().extractlane(vector, position as u8))
     }
 
-    fn insert(&self, lane: Lane, vector: Reg, position: usize, scalar: Reg) -> Reg {
-        let vector = self.typed(lane, vector);
-        self.make(|builder| {
-            let element = scalar::reduce(builder, lane.scalar(), value(scalar));
-            builder.ins().insertlane(vector, element, position as u8)
-        })
+    fn lane_by_lane(&self, lane: Lane, count: usize, scalar: &dyn Fn(usize) -> Reg) -> Reg {
+        let vector = self.inserted(lane, count, scalar);
+        // Otherwise several vectors' scalars might be live at once.
+        self.settle(vector);
+        vector
     }
 
     fn lane_unary(&self, op: LaneUnary, lane: Lane, a: Reg) -> Reg {
@@ -385,6 +382,16 @@ impl Emitter for Cranelift<'_> {
         self.make(|builder| scalar::compare(builder, op, a, b))
     }
 
+    fn lane_at_least_unsigned(&self, lane: Lane, a: Reg, b: Reg) -> Reg {
+        let larger = self.lane_binary(LaneBinary::MaxUnsigned, lane, a, b);
+        self.lane_compare(Compare::Eq, lane, larger, a)
+    }
+
+    fn splat_mask(&self, lane: Lane, boolean: Reg) -> Reg {
+        let [ones, zeros] = [-1, 0].map(|bits| self.constant(Const::I64(bits)));
+        self.splat(lane, self.select(boolean, ones, zeros))
+    }
+
     fn blend(&self, lane: Lane, mask: Reg, a: Reg, b: Reg) -> Reg {
         let bitwise = |op, a, b| self.lane_binary(op, lane.integer(), a, b);
         if self.is_filled_with(0, b) {
@@ -435,7 +442,8 @@ impl Emitter for Cranelift<'_> {
         }
     }
 
-    fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Reg) -> Reg {
+    fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Option<Reg>) -> Reg {
+        let high = high.unwrap_or(low);
         let low_halves = |[a, b]: [Reg; 2]| self.shuffle(a, b, |k| k / 8 * BYTES + k % 8);
         let [a, b] = [low, high].map(|vector| self.typed(from, vector));
         match how {
@@ -451,7 +459,7 @@ impl Emitter for Cranelift<'_> {
             Narrow::Wrap => {
                 let kept = self.vector(from, &|_| (1 << from.narrower().bits()) - 1);
                 let [a, b] = [low, high].map(|x| self.lane_binary(LaneBinary::And, from, x, kept));
-                self.narrow(Narrow::Unsigned, from, a, b)
+                self.narrow(Narrow::Unsigned, from, a, Some(b))
             }
         }
     }
@@ -496,15 +504,13 @@ impl Emitter for Cranelift<'_> {
 
     fn gather(&self, gather: Gather<'_>) -> Reg {
         let Gather { element, base, offsets, offset_lane, lanes, memory } = gather;
-        let vector =
-            lanes.enumerate().fold(self.vector(element, &|_| 0), |vector, (position, lane)| {
-                let offset = self.unsigned_lane(offset_lane, offsets, lane);
-                let loaded = self.make(|builder| {
-                    let address = scaled(builder, value(base), offset, element.bytes());
-                    builder.ins().load(lane_type(element), flags(memory), address, 0)
-                });
-                self.insert(element, vector, position, loaded)
-            });
+        let vector = self.inserted(element, lanes.len(), &|k| {
+            let offset = self.unsigned_lane(offset_lane, offsets, lanes.start + k);
+            self.make(|builder| {
+                let address = scaled(builder, value(base), offset, element.bytes());
+                builder.ins().load(lane_type(element), flags(memory), address, 0)
+            })
+        });
         // The loads merge into the insertions only if the result has one use. Reading it back as
         // another type hides its other uses.
         let address = Address(self.scratch(BYTES), 0);

@@ -6,13 +6,15 @@
 use cranelift_entity::entity_impl;
 use jubi_ir::{Binary, Compare, Const, Range, Scalar, Unary};
 
+use super::Width;
+
 /// A value: a scalar with one of the IR's types, or one untyped vector register.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Reg(u32);
 entity_impl!(Reg);
 
 /// Holds a [`Reg`] across branches.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Variable(u32);
 entity_impl!(Variable);
 
@@ -35,7 +37,7 @@ pub enum TargetKind {
 pub struct Address(pub Reg, pub i32);
 
 /// How an operation divides a register. Integers are in order of width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Lane {
     I8,
     I16,
@@ -107,7 +109,7 @@ pub enum Half {
 pub enum Widen {
     Signed,
     Unsigned,
-    /// Both halves of the new lane are the old one, which is all that a mask needs.
+    /// A mask stays a mask. Otherwise the new bits may be anything.
     Repeat,
     /// From `int` or `float` lanes.
     ToDouble,
@@ -145,9 +147,12 @@ pub enum Memory {
     Mutable,
 }
 
-/// A mask is a vector whose lanes are all ones or all zeros.
-pub trait Emitter {
-    fn register_bytes(&self) -> usize;
+pub trait Emitter: Control + Scalars + Vectors {}
+
+impl<T: Control + Scalars + Vectors> Emitter for T {}
+
+pub trait Control {
+    fn width(&self) -> Width;
 
     /// One of the function's `long` parameters.
     fn parameter(&self, position: usize) -> Reg;
@@ -156,6 +161,8 @@ pub trait Emitter {
     /// Computes a vector here, rather than wherever it is used.
     fn settle(&self, vector: Reg);
     fn variable(&self, initial: Reg) -> Variable;
+    /// A variable that only ever holds masks, and at first one with no lane set.
+    fn mask_variable(&self, lane: Lane) -> Variable;
     fn get(&self, variable: Variable) -> Reg;
     fn set(&self, variable: Variable, value: Reg);
 
@@ -165,7 +172,9 @@ pub trait Emitter {
     fn jump(&self, target: Target);
     fn branch(&self, test: Reg, then: Target, otherwise: Target);
     fn return_with(&self, int: Reg);
+}
 
+pub trait Scalars {
     fn constant(&self, constant: Const) -> Reg;
     fn unary(&self, op: Unary, a: Reg) -> Reg;
     /// An integer divisor is not zero.
@@ -183,25 +192,34 @@ pub trait Emitter {
     fn store(&self, scalar: Scalar, address: Address, value: Reg);
     /// Loads an `int` that other threads write.
     fn load_shared(&self, address: Reg) -> Reg;
+}
 
+/// A mask is a vector whose lanes are all ones or all zeros.
+pub trait Vectors {
     /// The vector whose lane `k` has the low bits of `bits(k)`.
     fn vector(&self, lane: Lane, bits: &dyn Fn(usize) -> i64) -> Reg;
     /// Keeps the low bits of an integer that is wider than the lane.
     fn splat(&self, lane: Lane, scalar: Reg) -> Reg;
     /// On lanes of 32 bits or more.
     fn extract(&self, lane: Lane, vector: Reg, position: usize) -> Reg;
-    fn insert(&self, lane: Lane, vector: Reg, position: usize, scalar: Reg) -> Reg;
+    /// Fills the first `count` lanes, which is a power of two.
+    fn lane_by_lane(&self, lane: Lane, count: usize, scalar: &dyn Fn(usize) -> Reg) -> Reg;
     fn lane_unary(&self, op: LaneUnary, lane: Lane, a: Reg) -> Reg;
     fn lane_binary(&self, op: LaneBinary, lane: Lane, a: Reg, b: Reg) -> Reg;
     /// Shifts lanes wider than a byte by one `int` count, which is less than their width.
     fn lane_shift(&self, op: Binary, lane: Lane, a: Reg, count: Reg) -> Reg;
+    /// On integers, only `Eq`, `Lt` and `Gt`.
     fn lane_compare(&self, op: Compare, lane: Lane, a: Reg, b: Reg) -> Reg;
+    /// `a >= b`, not on 64 bits.
+    fn lane_at_least_unsigned(&self, lane: Lane, a: Reg, b: Reg) -> Reg;
+    fn splat_mask(&self, lane: Lane, boolean: Reg) -> Reg;
     fn blend(&self, lane: Lane, mask: Reg, a: Reg, b: Reg) -> Reg;
     fn widen(&self, how: Widen, from: Lane, half: Half, a: Reg) -> Reg;
-    fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Reg) -> Reg;
+    /// Without `high`, the result's upper half may be anything.
+    fn narrow(&self, how: Narrow, from: Lane, low: Reg, high: Option<Reg>) -> Reg;
     /// The product of 16-bit or 32-bit lanes, widened as signed or unsigned numbers.
     fn widening_mul(&self, how: Widen, from: Lane, half: Half, a: Reg, b: Reg) -> Reg;
-    /// An `int` with a bit for each lane of a mask, whose lanes are not of 16 bits.
+    /// An `int` with a bit for each of a mask's first 32 lanes. Lanes of 16 bits need mask registers.
     fn mask_bits(&self, lane: Lane, mask: Reg) -> Reg;
     /// Fills the low bytes of a register. `bytes` is a power of two, and at least 2.
     fn load_vector(&self, lane: Lane, address: Address, bytes: usize, memory: Memory) -> Reg;
@@ -210,6 +228,10 @@ pub trait Emitter {
 }
 
 impl dyn Emitter + '_ {
+    pub fn register_bytes(&self) -> usize {
+        self.width().bytes()
+    }
+
     pub fn int(&self, value: i32) -> Reg {
         self.constant(Const::I32(value))
     }

@@ -78,8 +78,7 @@ impl Vectoriser<'_> {
                 let needed = Lane::holding(both);
                 let lane = self.working_lane(needed, &[index, extent]);
                 let [index, extent] = [index, extent].map(|operand| self.pack(operand, lane));
-                let larger = simd.binary(LaneBinary::MaxUnsigned, &index, &extent);
-                simd.compare(Compare::Eq, &larger, &index)
+                simd.at_least_unsigned(&index, &extent)
             }
             Check::NonZero(divisor) => {
                 let zero = Const::zero(self.plan.type_of(divisor));

@@ -63,7 +63,7 @@ impl Vectoriser<'_> {
             operand: Some(position),
             keeps: None,
         });
-        let arrived = tracks_lanes.then(|| self.slot(self.plan.usual));
+        let arrived = tracks_lanes.then(|| self.mask_slot());
         Join { carried: carried.collect(), arrived, visited: false, target: None }
     }
 
@@ -163,10 +163,16 @@ impl Vectoriser<'_> {
             let zero = self.emitter.constant(Const::zero(ty));
             Slot { lane: None, variables: vec![self.emitter.variable(zero)] }
         } else if ty == Type::Bool {
-            self.slot(plan.usual)
+            self.mask_slot()
         } else {
             self.slot(plan.needed_lane(value).max(plan.usual.min(plan.full_lane(value.into()))))
         }
+    }
+
+    fn mask_slot(&self) -> Slot {
+        let lane = self.plan.usual;
+        let variables = (0..self.simd.registers(lane)).map(|_| self.emitter.mask_variable(lane));
+        Slot { lane: Some(lane), variables: variables.collect() }
     }
 
     /// A slot that holds zeros.

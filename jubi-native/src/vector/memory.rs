@@ -9,7 +9,7 @@ use super::runs::Run;
 use super::simd::Pack;
 
 /// How many bytes after an array's end may be read.
-pub const OVERREAD: usize = 64;
+pub const OVERREAD: usize = 256;
 
 impl Vectoriser<'_> {
     pub fn load(&self, result: Value, element: &Element) -> Held {
@@ -158,13 +158,13 @@ impl Vectoriser<'_> {
         let load = |address| simd.load(lane, address, memory);
         let element = |k: usize| {
             let address = Address(run.address, k as i32 * run.stride * lane.bytes() as i32);
-            self.emitter.load(lane.scalar(), address, memory)
+            self.emitter.load(lane.integer().scalar(), address, memory)
         };
         match (run.stride, &run.seam) {
-            (0, _) => simd.splat(lane, element(0)),
+            (0, _) => simd.splat(lane.integer(), element(0)).as_lane(lane),
             (1, None) => load(run.address),
             (1, Some((beyond, address))) => simd.blend(beyond, &load(*address), &load(run.address)),
-            _ => simd.each(lane, element),
+            _ => simd.each(lane.integer(), element).as_lane(lane),
         }
     }
 

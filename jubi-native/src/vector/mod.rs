@@ -2,10 +2,11 @@
 //!
 //! [`plan`] and [`shape`] decide the lanes' widths and number. [`group`] then walks the kernel,
 //! asking for machine code through [`emitter`], and knows neither the size of a register nor who
-//! emits the code. [`cranelift`] is the emitter for 128 bits.
+//! emits the code. [`cranelift`] is the emitter for 128 bits, and [`x86`] for 256 and 512.
 
 mod abi;
 mod arith;
+mod code;
 mod control;
 mod convert;
 mod cranelift;
@@ -23,6 +24,8 @@ mod saturate;
 mod shape;
 mod simd;
 mod totals;
+mod width;
+mod x86;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -31,9 +34,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use jubi_ir::{Check, Const, Fault, FaultKind, Kernel, OptLevel};
 
 use abi::{Entry, Outcome, Parameter, Report, Site};
+use code::Code;
+use emitter::Emitter;
 use group::Groups;
 pub use memory::OVERREAD;
 use plan::Plan;
+pub use width::Width;
 
 /// A kernel, whose machine code is made when it is first run.
 pub struct Vectorised {
@@ -43,7 +49,7 @@ pub struct Vectorised {
 }
 
 struct Function {
-    code: cranelift::Code,
+    code: Code,
     sites: Vec<Site>,
 }
 
@@ -67,8 +73,10 @@ impl Default for LowestFault {
 }
 
 impl Vectorised {
-    pub fn new(kernel: &Kernel, level: OptLevel) -> Vectorised {
-        let plan = Plan::new(jubi_ir::prepare(kernel, level), cranelift::BYTES);
+    /// The width is one of [`Width::available`].
+    pub fn new(kernel: &Kernel, level: OptLevel, width: Width) -> Vectorised {
+        assert!(width.is_available(), "this processor has no vectors of {} bits", width.bits());
+        let plan = Plan::new(jubi_ir::prepare(kernel, level), width);
         Vectorised { plan, functions: Default::default() }
     }
 
@@ -167,9 +175,13 @@ impl Vectorised {
     fn function(&self, groups: Groups) -> &Function {
         self.functions[groups as usize].get_or_init(|| {
             let mut sites = Vec::new();
-            let code = cranelift::compile(&self.plan.kernel.name, Parameter::COUNT, |emitter| {
-                sites = group::emit(emitter, &self.plan, groups);
-            });
+            let emit = |emitter: &dyn Emitter| sites = group::emit(emitter, &self.plan, groups);
+            let code = match self.plan.width {
+                Width::Bits128 => {
+                    cranelift::compile(&self.plan.kernel.name, Parameter::COUNT, emit)
+                }
+                width @ (Width::Bits256 | Width::Bits512) => x86::compile(width, emit),
+            };
             Function { code, sites }
         })
     }

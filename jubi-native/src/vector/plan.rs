@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use jubi_ir::*;
 
+use super::Width;
 use super::emitter::Lane;
 use super::idioms::Idioms;
 use super::shape::Shapes;
@@ -21,6 +22,7 @@ pub const ROUNDS: u64 = 16;
 pub struct Plan {
     pub kernel: Kernel,
     pub facts: Facts,
+    pub width: Width,
     pub usage: PrimaryMap<BufferId, Usage>,
     pub idioms: Idioms,
     pub shapes: Shapes,
@@ -39,7 +41,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(Prepared { kernel, facts }: Prepared, register_bytes: usize) -> Plan {
+    pub fn new(Prepared { kernel, facts }: Prepared, width: Width) -> Plan {
         let mut definitions = SecondaryMap::new();
         let mut loads = Vec::new();
         kernel.body.root.walk(&mut |stmt| match stmt.kind {
@@ -61,18 +63,19 @@ impl Plan {
             data: reached(&flows(&kernel.body.root), loads),
             kernel,
             facts,
+            width,
             definitions,
         };
         plan.shared = plan.find_shared();
         plan.idioms = Idioms::find(&plan);
         plan.usual = plan.median_lane();
-        plan.lanes = plan.choose_lanes(register_bytes);
+        plan.lanes = plan.choose_lanes();
         plan.phase = plan.choose_phase();
         if plan.phase == 0 {
             plan.facts.align(&plan.kernel, plan.lanes as u32);
             plan.idioms = Idioms::find(&plan);
         }
-        plan.shapes = Shapes::of(&plan, register_bytes);
+        plan.shapes = Shapes::of(&plan);
         plan
     }
 
@@ -229,11 +232,11 @@ impl Plan {
         }
     }
 
-    fn choose_lanes(&self, register_bytes: usize) -> usize {
+    fn choose_lanes(&self) -> usize {
         let has_table = self.kernel.buffers.values().any(|buffer| buffer.extents.len() > 1);
         let most = if has_table { table::TILE_ROWS } else { MOST_LANES };
         let count = self.kernel.count.as_const().map_or(most, |count| count.bits() as usize);
-        (INTERLEAVE * register_bytes / self.usual.bytes())
+        (INTERLEAVE * self.width.bytes() / self.usual.bytes())
             .min(count.next_power_of_two())
             .clamp(2, most)
     }

@@ -56,10 +56,9 @@ impl Index<Label> for Shapes {
 }
 
 impl Shapes {
-    pub fn of(plan: &Plan, register_bytes: usize) -> Shapes {
+    pub fn of(plan: &Plan) -> Shapes {
         let mut survey = Survey {
             plan,
-            register_bytes,
             shapes: SecondaryMap::new(),
             checks: 0,
             irreversible: 0,
@@ -80,7 +79,6 @@ struct Escape {
 
 struct Survey<'a> {
     plan: &'a Plan,
-    register_bytes: usize,
     shapes: SecondaryMap<Label, Shape>,
     checks: usize,
     irreversible: usize,
@@ -139,7 +137,7 @@ impl Survey<'_> {
     }
 
     fn registers(&self, lane: Lane) -> u64 {
-        (self.plan.lanes * lane.bytes()).div_ceil(self.register_bytes) as u64
+        (self.plan.lanes * lane.bytes()).div_ceil(self.plan.width.bytes()) as u64
     }
 
     fn kept(&self, label: Label, results: &[Value], nest: &Nest<KernelOp>) -> Vec<(usize, usize)> {

@@ -1,6 +1,6 @@
 //! Operations on a whole group of lanes, which may take several registers or part of one.
 
-use jubi_ir::{Binary, Compare, Const, Range, Scalar};
+use jubi_ir::{Binary, Compare, Range, Scalar};
 
 use super::emitter::*;
 
@@ -125,6 +125,10 @@ impl<'a> Simd<'a> {
         Mask::new(a.zip(b, |x, y| self.emitter.lane_compare(op, a.lane, x, y)))
     }
 
+    pub fn at_least_unsigned(self, a: &Pack, b: &Pack) -> Mask {
+        Mask::new(a.zip(b, |x, y| self.emitter.lane_at_least_unsigned(a.lane, x, y)))
+    }
+
     pub fn blend(self, mask: &Mask, a: &Pack, b: &Pack) -> Pack {
         let (a, b) = if mask.negated { (b, a) } else { (a, b) };
         let mask = self.resize(&mask.pack, a.lane.integer());
@@ -173,22 +177,15 @@ impl<'a> Simd<'a> {
 
     pub fn narrow(self, how: Narrow, pack: &Pack, to: Lane) -> Pack {
         let narrow =
-            |pair: &[Reg]| self.emitter.narrow(how, pack.lane, pair[0], pair[pair.len() - 1]);
+            |pair: &[Reg]| self.emitter.narrow(how, pack.lane, pair[0], pair.get(1).copied());
         Pack::new(to, pack.regs.chunks(2).map(narrow).collect())
     }
 
     /// Computes a scalar for each lane, for what the processor has no vector instruction for.
     pub fn each(self, lane: Lane, compute: impl Fn(usize) -> Reg) -> Pack {
-        let (mut pack, per_register) = (self.constant(lane, 0), self.per_register(lane));
-        for k in 0..self.lanes {
-            let reg = &mut pack.regs[k / per_register];
-            *reg = self.emitter.insert(lane, *reg, k % per_register, compute(k));
-            // Otherwise all the scalars might be live at once.
-            if (k + 1) % per_register == 0 {
-                self.emitter.settle(*reg);
-            }
-        }
-        pack
+        let count = self.per_register(lane);
+        let register = |start| self.emitter.lane_by_lane(lane, count, &|k| compute(start + k));
+        Pack::new(lane, (0..self.lanes).step_by(count).map(register).collect())
     }
 
     pub fn extract(self, pack: &Pack, k: usize) -> Reg {
@@ -231,11 +228,8 @@ impl<'a> Simd<'a> {
     }
 
     pub fn splat_mask(self, boolean: Reg) -> Mask {
-        let [ones, zeros] = [-1, 0].map(|bits| match self.usual {
-            Lane::I64 => self.emitter.constant(Const::I64(bits.into())),
-            _ => self.emitter.int(bits),
-        });
-        Mask::new(self.splat(self.usual, self.emitter.select(boolean, ones, zeros)))
+        let regs = vec![self.emitter.splat_mask(self.usual, boolean); self.registers(self.usual)];
+        Mask::new(Pack::new(self.usual, regs))
     }
 
     /// The lanes whose number is at least an `int` from 0 to 127.
@@ -278,7 +272,9 @@ impl<'a> Simd<'a> {
         let (emitter, Mask { pack, negated }) = (self.emitter, mask);
         let folded = self.fold(if *negated { LaneBinary::And } else { LaneBinary::Or }, pack);
         let bytes = self.per_register(pack.lane) * pack.lane.bytes();
-        let (mut bits, all) = (emitter.mask_bits(Lane::I8, folded), self.low_bits(bytes));
+        let lane = if emitter.width().has_mask_registers() { pack.lane } else { Lane::I8 };
+        let (mut bits, all) =
+            (emitter.mask_bits(lane, folded), self.low_bits(bytes / lane.bytes()));
         if bytes < emitter.register_bytes() {
             bits = emitter.binary(Binary::And, bits, all);
         }
@@ -289,7 +285,9 @@ impl<'a> Simd<'a> {
     pub fn bits(self, mask: &Mask) -> Reg {
         let emitter = self.emitter;
         let mut pack = mask.pack.clone();
-        while pack.lane == Lane::I16 || (pack.lane != Lane::I8 && pack.regs.len() > 1) {
+        let lacks_shorts = !emitter.width().has_mask_registers();
+        while pack.lane == Lane::I16 && lacks_shorts || pack.lane != Lane::I8 && pack.regs.len() > 1
+        {
             pack = self.resize(&pack, pack.lane.narrower());
         }
         let mut bits = emitter.int(0);
@@ -301,7 +299,10 @@ impl<'a> Simd<'a> {
         if mask.negated {
             bits = emitter.binary(Binary::Xor, bits, self.all_bits());
         }
-        emitter.binary(Binary::And, bits, self.all_bits())
+        match self.lanes * pack.lane.bytes() < emitter.register_bytes() {
+            true => emitter.binary(Binary::And, bits, self.all_bits()),
+            false => bits,
+        }
     }
 
     pub fn all_bits(self) -> Reg {

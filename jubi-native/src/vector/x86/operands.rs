@@ -1,0 +1,200 @@
+//! Decides which operands are read from memory.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::allocate::register_count;
+use super::graph::{Graph, Node, Role};
+use super::instruction::*;
+use super::nesting::Nesting;
+
+/// Merges each load that has one user, in its own block, into that user.
+pub fn fold_loads(graph: &mut Graph) {
+    let mut uses: SecondaryMap<Id, u32> = SecondaryMap::new();
+    for block in &graph.blocks {
+        let in_nodes = block.nodes.iter().flat_map(|&id| graph.nodes[id].inputs());
+        let at_exit = block.exit_inputs().chain(block.arguments.iter().copied());
+        in_nodes.chain(at_exit).for_each(|id| uses[id] += 1);
+    }
+    // For each load: its block, and how many writes come before it.
+    let mut loads: SecondaryMap<Id, Option<(usize, u32, Place, u8)>> = SecondaryMap::new();
+    let (mut folded, mut writes) = (EntitySet::new(), 0);
+    for (at, block) in graph.blocks.iter_mut().enumerate() {
+        for &id in &block.nodes {
+            let node = &mut graph.nodes[id];
+            for arg in node.args_mut() {
+                if let Arg::Any(input, _, size) = *arg
+                    && let Some((block, writes_before, place, loaded)) = loads[input]
+                    && (block, writes_before, uses[input]) == (at, writes, 1)
+                    && size <= loaded
+                {
+                    *arg = Arg::At(place, size);
+                    folded.insert(input);
+                }
+            }
+            writes += u32::from(node.role == Role::Write);
+            loads[id] = node.loaded().map(|(place, size)| (at, writes, place, size));
+        }
+        block.nodes.retain(|&id| !folded.contains(id));
+    }
+}
+
+/// Of the values that live through a loop, leaves in registers only the most used, as far as they
+/// fit beside the loop's own. The register allocator would keep storing and reloading them.
+pub fn relieve_loops(graph: &mut Graph, nesting: &Nesting) {
+    let Survey { lives, is_hot, .. } = Survey::of(graph, nesting);
+    let mut by_worth: Vec<_> = lives.iter().filter(|(_, life)| !life.span.is_empty()).collect();
+    by_worth.sort_by_key(|(_, life)| (life.crosses_loop, Reverse(life.worth)));
+    let (mut pressures, mut evicted) = (vec![[0; 3]; is_hot.len()], EntitySet::new());
+    for (id, Life { span, worth, crosses_loop }) in by_worth {
+        let Some(class) = graph.nodes[id].class.filter(|&class| class != Class::Stack) else {
+            continue;
+        };
+        // One is left for reloading into.
+        let room = register_count(graph.width, class) - 1;
+        let is_full = |at: usize| is_hot[at] && pressures[at][class as usize] >= room;
+        if *crosses_loop && (*worth == 0 || span.clone().any(is_full)) {
+            evicted.insert(id);
+        } else {
+            pressures[span.clone()].iter_mut().for_each(|pressure| pressure[class as usize] += 1);
+        }
+    }
+    evict(graph, &evicted);
+}
+
+#[derive(Clone, Default)]
+struct Life {
+    /// In a numbering of all nodes, and of each block's start and end.
+    span: Range<usize>,
+    /// About how many instructions a register saves.
+    worth: u64,
+    crosses_loop: bool,
+}
+
+struct Survey<'a> {
+    graph: &'a Graph,
+    nesting: &'a Nesting,
+    lives: SecondaryMap<Id, Life>,
+    /// Where each block starts, and then where the last ends.
+    starts: Vec<usize>,
+    is_hot: Vec<bool>,
+}
+
+impl<'a> Survey<'a> {
+    fn of(graph: &'a Graph, nesting: &'a Nesting) -> Survey<'a> {
+        let (lives, starts, is_hot) = (SecondaryMap::new(), vec![0], Vec::new());
+        let mut survey = Survey { graph, nesting, lives, starts, is_hot };
+        for (at, block) in graph.blocks.iter().enumerate() {
+            survey.is_hot.extend(std::iter::repeat_n(!graph.is_cold(at), block.nodes.len() + 2));
+            survey.starts.push(survey.is_hot.len());
+        }
+        for (at, block) in graph.blocks.iter().enumerate() {
+            let (start, end) = (survey.starts[at], survey.starts[at + 1] - 1);
+            block.phis.iter().for_each(|&phi| survey.lives[phi].span = start..start);
+            for (position, &id) in (start + 1..).zip(&block.nodes) {
+                for arg in graph.nodes[id].args() {
+                    let cost = if matches!(arg, Arg::Any(..)) { 1 } else { 2 };
+                    arg.inputs().for_each(|input| survey.note_use(input, at, position, cost));
+                }
+                survey.lives[id].span = position..position;
+            }
+            let at_exit = block.exit_inputs().chain(block.arguments.iter().copied());
+            at_exit.for_each(|input| survey.note_use(input, at, end, 1));
+        }
+        let heads = (0..graph.blocks.len()).filter(|&at| nesting.last(at).is_some());
+        let hot_heads = heads.filter(|&head| !graph.is_cold(head));
+        let loop_starts: Vec<usize> = hot_heads.map(|head| survey.starts[head]).collect();
+        for Life { span, crosses_loop, .. } in survey.lives.values_mut() {
+            let next = loop_starts.get(loop_starts.partition_point(|&start| start <= span.start));
+            *crosses_loop = next.is_some_and(|start| span.contains(start));
+        }
+        survey
+    }
+
+    fn note_use(&mut self, id: Id, block: usize, position: usize, cost: u64) {
+        let (life, nesting) = (&mut self.lives[id], self.nesting);
+        let outer = |&head: &usize| nesting.head(self.graph.blocks[head].dominator);
+        let around = std::iter::successors(nesting.head(block), outer);
+        let widest = around.take_while(|&head| self.starts[head] > life.span.start).last();
+        let end = widest.and_then(|head| nesting.last(head)).map(|last| self.starts[last + 1]);
+        life.span.end = life.span.end.max(end.unwrap_or(position));
+        if !self.graph.is_cold(block) {
+            life.worth += cost << (3 * nesting.depth(block).min(12));
+        }
+    }
+}
+
+/// How an evicted value is got back.
+#[derive(Clone)]
+struct Reload {
+    node: Node,
+    /// Where instructions can read it instead, and how much of it.
+    place: Option<(Place, u8)>,
+}
+
+fn evict(graph: &mut Graph, evicted: &EntitySet<Id>) {
+    let mut reloads: SecondaryMap<Id, Option<Reload>> = SecondaryMap::new();
+    for at in 0..graph.blocks.len() {
+        let mut nodes = Vec::new();
+        for phi in graph.blocks[at].phis.clone().into_iter().filter(|&phi| evicted.contains(phi)) {
+            reloads[phi] = Some(stash(graph, phi, &mut nodes));
+        }
+        for id in std::mem::take(&mut graph.blocks[at].nodes) {
+            let mut steps = std::mem::take(&mut graph.nodes[id].steps);
+            let mut args: Vec<_> = steps.iter_mut().flat_map(|step| &mut step.args).collect();
+            for arg in &mut args {
+                if let Arg::Any(input, _, size) = **arg
+                    && let Some(Reload { place: Some((place, held)), .. }) = reloads[input]
+                    && size <= held
+                {
+                    **arg = Arg::At(place, size);
+                }
+            }
+            reload(graph, &reloads, args.into_iter().flat_map(Arg::inputs_mut), &mut nodes);
+            graph.nodes[id].steps = steps;
+            let node = &graph.nodes[id];
+            if evicted.contains(id) && node.is_constant() {
+                reloads[id] = Some(Reload { node: node.clone(), place: node.loaded() });
+                continue;
+            }
+            nodes.push(id);
+            reloads[id] = evicted.contains(id).then(|| stash(graph, id, &mut nodes));
+        }
+        let mut block = std::mem::take(&mut graph.blocks[at]);
+        reload(graph, &reloads, block.inputs_mut(), &mut nodes);
+        block.nodes = nodes;
+        graph.blocks[at] = block;
+    }
+}
+
+/// Appends a node that stores a value in a slot of its own.
+fn stash(graph: &mut Graph, id: Id, nodes: &mut Vec<Id>) -> Reload {
+    let Node { class, home, .. } = graph.nodes[id];
+    let (mover, size) = class.expect("it has a value").mover(graph.width.bytes() as u8);
+    let copy = |class, source| {
+        let steps = vec![step(mover, &[Arg::Out(size), source])];
+        Node { steps, class, role: Role::Floating, home }
+    };
+    let slot = graph.nodes.push(copy(Some(Class::Stack), Arg::In(id, size)));
+    nodes.push(slot);
+    let place = Place::new(Base::Value(slot), 0);
+    Reload { node: copy(class, Arg::At(place, size)), place: Some((place, size)) }
+}
+
+/// Appends a node for each evicted input, and puts it in the input's place.
+fn reload<'a>(
+    graph: &mut Graph,
+    reloads: &SecondaryMap<Id, Option<Reload>>,
+    inputs: impl Iterator<Item = &'a mut Id>,
+    nodes: &mut Vec<Id>,
+) {
+    let mut copies = std::collections::BTreeMap::new();
+    for input in inputs {
+        if let Some(Reload { node, .. }) = &reloads[*input] {
+            *input = *copies.entry(*input).or_insert_with(|| graph.nodes.push(node.clone()));
+        }
+    }
+    nodes.extend(copies.into_values());
+}
