@@ -17,6 +17,12 @@ pub trait World {
     /// `None` only from a guess that cannot tell.
     fn class_of(&mut self, object: Self::Object) -> Option<ClassId>;
 
+    /// Makes a guess that cannot tell an object's class try one of those that it may have.
+    fn suppose_class(&mut self, _: Self::Object) {}
+
+    /// Tells a guess that what it has supposed so far leads to a cast that fails.
+    fn refute(&mut self) {}
+
     /// `None` only from a guess that cannot tell.
     fn are_same(&mut self, a: Self::Object, b: Self::Object) -> Option<bool> {
         Some(a == b)

@@ -8,7 +8,7 @@ use super::memory::{Local, Outer, Reference};
 use super::problem::{MAX_STATEMENTS, Problem};
 use super::resources::Resources;
 use super::{Input, ObjectId, World};
-use crate::host::{FuncId, HostOp, Program, Selector, SiteId};
+use crate::host::{ClassId, FuncId, HostOp, Program, Selector, SiteId};
 use crate::{
     Arith, Binary, Block, Builder, Compare, Const, Diagnostic, Exit, Kernel, KernelOp, Label, Nest,
     Op, Operand, Span, Stmt, StmtKind, Type, Unary, Value, Var,
@@ -263,9 +263,27 @@ impl<W: World> Inliner<'_, W> {
         targets.dedup();
         let function = match targets[..] {
             [only] => only,
-            _ => *self.program.classes[self.class_of(&receiver)?].methods.get(&selector)?,
+            _ => match self.class_to_call(&receiver, selector) {
+                Some(class) => *self.program.classes[class].methods.get(&selector)?,
+                None => {
+                    // So that a check goes on into a loop over the agents that meet a condition.
+                    let is_test = self.program.selectors[selector].result == Some(Type::Bool);
+                    return (is_test && self.is_in_library()).then_some(Item::Scalar(Operand::TRUE));
+                }
+            },
         };
         self.call_direct(function, arguments)
+    }
+
+    /// The library makes every class of agents in one place, so a guess must try each of them.
+    fn class_to_call(&mut self, receiver: &Reference, selector: Selector) -> Option<ClassId> {
+        if let Reference::Outer(outer) = receiver
+            && self.program.selectors[selector].result == Some(Type::Ref)
+            && self.is_in_library()
+        {
+            self.world.suppose_class(self.objects[outer.id.index()]);
+        }
+        self.class_of(receiver)
     }
 
     /// A `parallelfor` that a kernel calls is an ordinary loop.

@@ -118,6 +118,7 @@ impl<W: World> Inliner<'_, W> {
             }
             HostOp::CheckCast(object, class) => {
                 if self.is_instance(*object, *class)? == Some(false) {
+                    self.world.refute();
                     self.report(Problem::BadCast(self.program.classes[*class].name.clone()));
                 }
             }

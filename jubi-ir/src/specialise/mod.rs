@@ -7,6 +7,7 @@
 mod binding;
 mod columns;
 mod guess;
+mod guessed_world;
 mod header;
 mod inline;
 mod memory;

@@ -3,8 +3,9 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 use super::guess::{Guess, Guesses, Holder};
-use super::{Binding, Cell, Input, ObjectId, Origin, Specialised, World, specialise};
-use crate::host::{ClassId, FieldId, Program, SiteId, StaticId};
+use super::guessed_world::{Doubt, search};
+use super::{Binding, Cell, Input, ObjectId, Origin, Specialised};
+use crate::host::{Program, SiteId};
 use crate::passes::{self, Checks};
 use crate::{Buffer, Const, Data, Diagnostic, Kernel, Type, error};
 
@@ -27,8 +28,9 @@ pub fn check_kernels(program: &Program) -> Vec<Diagnostic> {
     let guesses = Guesses::of(program);
     let mut diagnostics = Vec::new();
     for site in program.sites.keys() {
-        let mut world = GuessedWorld::new(&guesses, Doubt::SayNothing);
-        for diagnostic in specialise(program, site, &mut world, 0).err().into_iter().flatten() {
+        let (world, outcome) = search(program, site, &guesses, Doubt::SayNothing);
+        let is_telling = !world.has_guessed_wrong();
+        for diagnostic in outcome.err().filter(|_| is_telling).into_iter().flatten() {
             if !diagnostics.contains(&diagnostic) {
                 diagnostics.push(diagnostic);
             }
@@ -39,7 +41,7 @@ pub fn check_kernels(program: &Program) -> Vec<Diagnostic> {
 
 /// The kernel for the classes that its first launch is likely to see, with its sizes left open.
 pub fn guess(program: &Program, site: SiteId) -> Result<Specialised, Vec<Diagnostic>> {
-    specialise(program, site, &mut GuessedWorld::new(&Guesses::of(program), Doubt::TakeFirst), 0)
+    search(program, site, &Guesses::of(program), Doubt::TakeFirst).1
 }
 
 /// `default_count` stands for a trip count that only a run would show, and the trip count for
@@ -50,8 +52,8 @@ pub fn preview(
     default_count: usize,
 ) -> Result<Preview, Vec<Diagnostic>> {
     let guesses = Guesses::of(program);
-    let mut world = GuessedWorld::new(&guesses, Doubt::TakeFirst);
-    let Specialised { kernel, mut binding } = specialise(program, site, &mut world, 0)?;
+    let (world, outcome) = search(program, site, &guesses, Doubt::TakeFirst);
+    let Specialised { kernel, mut binding } = outcome?;
 
     let size = |guess: Guess| guess.constant.filter(|size| size.bits() > 0);
     let count = kernel.count.as_const().or(size(guesses.get(Holder::Count(site))));
@@ -130,66 +132,5 @@ fn holder(cell: Cell) -> Holder {
     match cell {
         Cell::Static(id) => Holder::Static(id),
         Cell::Field(_, field) => Holder::Field(field),
-    }
-}
-
-/// What to say of an object that may have one of several classes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Doubt {
-    SayNothing,
-    TakeFirst,
-}
-
-/// A heap in which each path leads to an object of its own, and none to null, except that a list
-/// ends after two links.
-struct GuessedWorld<'a> {
-    guesses: &'a Guesses,
-    doubt: Doubt,
-    objects: Vec<Guess>,
-    /// The fields on the way to each object.
-    paths: Vec<Vec<FieldId>>,
-}
-
-impl<'a> GuessedWorld<'a> {
-    fn new(guesses: &'a Guesses, doubt: Doubt) -> Self {
-        GuessedWorld { guesses, doubt, objects: vec![Guess::default()], paths: vec![Vec::new()] }
-    }
-
-    fn object_in(&mut self, holder: Holder, path: Vec<FieldId>) -> Option<usize> {
-        self.paths.push(path);
-        self.objects.push(self.guesses.get(holder));
-        Some(self.objects.len() - 1)
-    }
-}
-
-impl World for GuessedWorld<'_> {
-    type Object = usize;
-
-    fn field(&mut self, object: usize, field: FieldId) -> Option<usize> {
-        let path = &self.paths[object];
-        if path.iter().filter(|&&step| step == field).count() == 2 {
-            return None;
-        }
-        self.object_in(Holder::Field(field), [&path[..], &[field]].concat())
-    }
-
-    fn static_field(&mut self, id: StaticId) -> Option<usize> {
-        self.object_in(Holder::Static(id), Vec::new())
-    }
-
-    fn class_of(&mut self, object: usize) -> Option<ClassId> {
-        let guess = &self.objects[object];
-        let mut classes =
-            guess.allocations.iter().map(|allocation| self.guesses.classes[allocation]);
-        let first = classes.next()?;
-        (self.doubt == Doubt::TakeFirst || !guess.incomplete && classes.all(|class| class == first))
-            .then_some(first)
-    }
-
-    fn are_same(&mut self, a: usize, b: usize) -> Option<bool> {
-        let (first, second) = (&self.objects[a], &self.objects[b]);
-        let overlap = first.allocations.iter().any(|made| second.allocations.contains(made));
-        let is_certain = a == b || !(overlap || first.incomplete || second.incomplete);
-        (is_certain || self.doubt == Doubt::TakeFirst).then_some(a == b || overlap)
     }
 }
