@@ -51,6 +51,9 @@ const OPENING: &[Pass] = &[
 
 const FOR_ANY_TARGET: &[Pass] = &[PROMOTE, SIMPLIFY];
 
+/// Hoisting shows which loops are counted, and which of their indices move with the counter.
+const FOR_THREADS: &[Pass] = &[HOIST, PROMOTE, SIMPLIFY];
+
 /// These spend code and registers to save loads and stores.
 const FOR_SLOW_MEMORY: &[Pass] = &[
     optimising("make tables", passes::make_tables),
@@ -76,6 +79,12 @@ const FOR_SLOW_MEMORY: &[Pass] = &[
 
 pub fn prepare(kernel: &Kernel, level: OptLevel) -> Prepared {
     let kernel = run(kernel, FOR_ANY_TARGET, level);
+    Prepared { facts: Facts::of(&kernel), kernel }
+}
+
+/// For a target that gives each iteration a thread.
+pub fn prepare_for_threads(kernel: &Kernel, level: OptLevel) -> Prepared {
+    let kernel = run(kernel, FOR_THREADS, level);
     Prepared { facts: Facts::of(&kernel), kernel }
 }
 

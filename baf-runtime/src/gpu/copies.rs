@@ -36,7 +36,7 @@ impl Copies {
     /// Copies the array in, unless it is there.
     pub fn address(
         &mut self,
-        device: &Device,
+        device: &mut Device,
         array: &Array,
         access: Access,
     ) -> Result<Address, Error> {

@@ -1,16 +1,15 @@
 //! A kernel's statements in CUDA. Results and loop parameters are variables that exits assign.
 
-use cranelift_entity::{EntityRef, EntitySet};
-use jubi_ir::{Block, Check, Compare, Counted, Exit, Facts, Joins, Kernel, KernelOp, Label, Nest};
-use jubi_ir::{Element, Operand, Range, Span, Stmt, StmtKind, Type, Value};
+use jubi_ir::{Block, Check, Element, Exit, Facts, Joins, Kernel, KernelOp, Label, Nest};
+use jubi_ir::{Operand, Span, Stmt, StmtKind, Value};
+use rustc_hash::FxHashMap;
 
+use super::loops::{self, Guard};
 use super::names::{Names, value_type};
 use super::reductions::Reductions;
 
 /// Deeper nesting is not indented further, so that the text stays linear in the kernel's size.
 const DEEPEST_INDENT: usize = 32;
-/// A loop that constants end within this many rounds is known to end.
-const MOST_ROUNDS_FOLLOWED: usize = 64;
 
 pub(super) struct Writer<'a> {
     pub kernel: &'a Kernel,
@@ -21,11 +20,20 @@ pub(super) struct Writer<'a> {
     text: String,
     depth: usize,
     checks: Vec<(Check, Span)>,
-    /// The loops that are open, the innermost last.
-    loops: Vec<Label>,
-    /// The constructs whose end, and the loops whose start, a `goto` names.
-    left: EntitySet<Label>,
-    repeated: EntitySet<Label>,
+    /// The loops that are open, the innermost last, and whether `break` leaves each.
+    loops: Vec<(Label, bool)>,
+    /// The names that `goto`s have used for places still to come, and how many have come.
+    targets: FxHashMap<Target, String>,
+    landings: usize,
+    /// What is proved in the copy of a loop that is being written.
+    pub guard: Guard,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Target {
+    After(Label),
+    /// The end of a loop's round.
+    Next(Label),
 }
 
 impl<'a> Writer<'a> {
@@ -45,8 +53,9 @@ impl<'a> Writer<'a> {
             depth: 1,
             checks: Vec::new(),
             loops: Vec::new(),
-            left: EntitySet::new(),
-            repeated: EntitySet::new(),
+            targets: FxHashMap::default(),
+            landings: 0,
+            guard: Guard::default(),
         }
     }
 
@@ -78,20 +87,13 @@ impl<'a> Writer<'a> {
     fn block(&mut self, block: &Block<KernelOp>, natural: Option<&Exit>) {
         block.stmts.iter().for_each(|stmt| self.stmt(stmt));
         self.assign(&self.joins.fed_by(&block.exit).to_vec(), block.exit.operands());
-        let is_innermost = block.exit.label() == self.loops.last().copied();
+        let innermost = self.loops.last().copied();
         match (&block.exit, natural) {
             (Exit::Break(to, _), Some(Exit::Break(next, _))) if to == next => {}
             (Exit::Continue(to, _), Some(Exit::Continue(next, _))) if to == next => {}
-            (Exit::Break(..), _) if is_innermost => self.line("break;"),
-            (Exit::Continue(..), _) if is_innermost => self.line("continue;"),
-            (Exit::Break(label, _), _) => {
-                self.left.insert(*label);
-                self.line(format!("goto after{};", label.index()));
-            }
-            (Exit::Continue(label, _), _) => {
-                self.repeated.insert(*label);
-                self.line(format!("goto again{};", label.index()));
-            }
+            (&Exit::Break(to, _), _) if innermost == Some((to, true)) => self.line("break;"),
+            (&Exit::Break(to, _), _) => self.jump(Target::After(to)),
+            (&Exit::Continue(to, _), _) => self.jump(Target::Next(to)),
             (Exit::Return(_) | Exit::Unreachable, _) => self.line("return {};"),
         }
     }
@@ -132,9 +134,7 @@ impl<'a> Writer<'a> {
             StmtKind::Nest { label, results, nest } => {
                 results.iter().for_each(|&it| self.line(format!("{};", self.declaration(it))));
                 self.nest(*label, nest);
-                if self.left.contains(*label) {
-                    self.line(format!("after{}:;", label.index()));
-                }
+                self.land(Target::After(*label));
             }
         }
     }
@@ -160,6 +160,7 @@ impl<'a> Writer<'a> {
             KernelOp::Accumulate(total, value) => {
                 format!("{}.take({});", self.names.totals[*total], name(value))
             }
+            KernelOp::Check(check) if self.guard.checks.contains(check) => return,
             KernelOp::Check(check) => self.check(*check, span),
         };
         self.line(line);
@@ -190,9 +191,7 @@ impl<'a> Writer<'a> {
                 self.braces(&format!("if ({not}{})", self.names.operand(*test)), "}", |writer| {
                     writer.block(first, Some(end));
                     if !is_idle(second) {
-                        writer.depth -= 1;
-                        writer.line("} else {");
-                        writer.depth += 1;
+                        writer.otherwise();
                         writer.block(second, Some(end));
                     }
                 });
@@ -201,45 +200,77 @@ impl<'a> Writer<'a> {
                 for (&param, &start) in params.iter().zip(initial) {
                     self.define(param, self.names.operand(start));
                 }
-                let may_not_end = !Counted::of(label, nest).is_some_and(|it| self.ends(&it));
-                self.repeat(label, body, may_not_end);
+                match Guard::of(label, nest, self.facts, self.names) {
+                    Some(guard) => self.repeat_guarded(label, body, guard),
+                    None if loops::ends(label, nest, self.facts) => self.repeat(label, body),
+                    None => self.repeat_watchfully(label, body),
+                }
             }
             Nest::Try { .. } => unreachable!("a kernel has no `try`"),
         }
     }
 
-    fn repeat(&mut self, label: Label, body: &Block<KernelOp>, may_not_end: bool) {
-        let number = label.index();
-        if may_not_end {
-            self.line(format!("unsigned rounds{number} = 0;"));
-        }
-        let start = self.text.len();
-        self.loops.push(label);
-        self.braces("for (;;)", "}", |writer| {
-            if may_not_end {
-                writer.line(format!(
-                    "if (Launch{{status, launch}}.gives_up(i, rounds{number})) return {{}};"
-                ));
-            }
-            writer.block(body, Some(&Exit::Continue(label, Vec::new())));
-        });
-        self.loops.pop();
-        if self.repeated.contains(label) {
-            self.text.insert_str(start, &format!("{}again{number}:\n", self.indent()));
-        }
+    fn otherwise(&mut self) {
+        self.depth -= 1;
+        self.line("} else {");
+        self.depth += 1;
     }
 
-    /// Whether the counter passes its bound before it can wrap round.
-    fn ends(&self, counted: &Counted) -> bool {
-        let (bound, ints) = (self.facts.range(counted.bound), Range::of_type(Type::I32));
-        let passes = |step: i64| match counted.test {
-            Compare::Lt => step > 0 && ints.contains(bound.max - 1 + step),
-            Compare::Le => step > 0 && ints.contains(bound.max + step),
-            Compare::Gt => step < 0 && ints.contains(bound.min + 1 + step),
-            Compare::Ge => step < 0 && ints.contains(bound.min + step),
-            Compare::Eq | Compare::Ne => false,
-        };
-        counted.step().is_some_and(|step| passes(step.into()))
-            || counted.rounds(MOST_ROUNDS_FOLLOWED).is_some()
+    fn repeat(&mut self, label: Label, body: &Block<KernelOp>) {
+        self.rounds(label, "for (;;)", body, true);
+    }
+
+    /// The copy with the checks is the one that finds a fault.
+    fn repeat_guarded(&mut self, label: Label, body: &Block<KernelOp>, guard: Guard) {
+        self.braces(&format!("if (__builtin_expect({}, 1))", guard.test), "}", |writer| {
+            writer.guard = guard;
+            writer.repeat(label, body);
+            writer.guard = Guard::default();
+            writer.otherwise();
+            writer.line("#pragma unroll 1");
+            writer.repeat(label, body);
+        });
+    }
+
+    /// A loop that never ends would otherwise hide the fault of a lower iteration.
+    fn repeat_watchfully(&mut self, label: Label, body: &Block<KernelOp>) {
+        self.braces("do", "} while (!Launch{status, launch}.is_overtaken(i));", |writer| {
+            writer.line("#pragma unroll 1");
+            writer.rounds(label, "for (int round = 0; round < 4096; round++)", body, false);
+        });
+        self.line("return {};");
+    }
+
+    fn rounds(&mut self, label: Label, header: &str, body: &Block<KernelOp>, can_break: bool) {
+        self.loops.push((label, can_break));
+        self.braces(header, "}", |writer| {
+            let next = Some(&Exit::Continue(label, Vec::new()));
+            let repeats = |exit: &Exit| matches!(exit, Exit::Continue(to, _) if *to == label);
+            if body.has_inner_exit(&repeats) {
+                writer.braces("", "}", |writer| writer.block(body, next));
+                writer.land(Target::Next(label));
+            } else {
+                writer.block(body, next);
+            }
+        });
+        self.loops.pop();
+    }
+
+    fn jump(&mut self, target: Target) {
+        let fresh = self.landings + self.targets.len();
+        let name = self.targets.entry(target).or_insert_with(|| match target {
+            Target::After(_) => format!("after{fresh}"),
+            Target::Next(_) => format!("next{fresh}"),
+        });
+        let line = format!("goto {name};");
+        self.line(line);
+    }
+
+    /// A later copy of the same construct gets a name of its own.
+    fn land(&mut self, target: Target) {
+        if let Some(name) = self.targets.remove(&target) {
+            self.landings += 1;
+            self.line(format!("{name}:;"));
+        }
     }
 }

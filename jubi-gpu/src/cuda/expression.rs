@@ -24,7 +24,10 @@ impl Writer<'_> {
         let infix = |symbol| format!("{a} {symbol} {b}");
         let call = |function| format!("{function}({a}, {b})");
         let exactly = |symbol, function| {
-            if ty.is_float() || cannot_overflow(op, ty, ranges) {
+            if ty.is_float()
+                || self.guard.exact.contains(&result)
+                || cannot_overflow(op, ty, ranges)
+            {
                 infix(symbol)
             } else {
                 call(function)

@@ -29,9 +29,6 @@ struct Launch {
     return faulted != NONE && (faulted != identity() || now->check >> 32 < i);
   }
 
-  // A loop that may never end asks now and then, or it could hide a fault for ever.
-  bool gives_up(int i, unsigned &rounds) const { return ++rounds % 1024 == 0 && is_overtaken(i); }
-
   void report(int i, Fault fault) const {
     if (__builtin_expect(fault.check == 0, 1) || is_overtaken(i)) return;
     u64 iteration = u64(i) << 32;
@@ -44,3 +41,6 @@ struct Launch {
 };
 
 inline bool is_outside(int index, int extent) { return __builtin_expect(raw(index) >= raw(extent), 0); }
+
+// Whether each index from `first + offset` to `last + offset` is in bounds.
+inline bool covers(int extent, int first, i64 last, i64 offset) { return first + offset >= 0 & last + offset < extent; }

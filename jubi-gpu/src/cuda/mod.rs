@@ -5,11 +5,14 @@
 
 mod body;
 mod expression;
+mod loops;
 mod names;
 mod reductions;
 mod schedule;
 
-use jubi_ir::{Check, Const, Fault, FaultKind, Kernel, OptLevel, Prepared, Span, prepare, table};
+use jubi_ir::{
+    Check, Const, Fault, FaultKind, Kernel, OptLevel, Prepared, Span, prepare_for_threads, table,
+};
 
 use crate::{Address, Grid};
 use body::Writer;
@@ -63,7 +66,7 @@ pub struct Arguments<'a> {
 }
 
 pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
-    let Prepared { kernel, facts } = &prepare(kernel, level);
+    let Prepared { kernel, facts } = &prepare_for_threads(kernel, level);
     let names = Names::of(kernel);
     let reductions = Reductions::of(kernel, facts);
     let schedule = Schedule::of(kernel, &reductions);

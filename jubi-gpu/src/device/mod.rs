@@ -122,7 +122,8 @@ impl Device {
     }
 
     /// It comes after the launches that have been flushed, and before the others.
-    pub fn upload(&self, from: &[u8], to: &mut Memory) -> Result<(), Error> {
+    pub fn upload(&mut self, from: &[u8], to: &mut Memory) -> Result<(), Error> {
+        self.stopwatch.pause();
         Ok(self.stream.memcpy_htod(from, &mut to.bytes.slice_mut(..from.len()))?)
     }
 
@@ -165,6 +166,7 @@ impl Device {
         if self.code.is_pending() {
             // Work that ran meanwhile would be put down to the compiler.
             self.stream.synchronize()?;
+            self.stopwatch.pause();
             let start = Instant::now();
             self.code.build(&mut self.counters)?;
             self.counters.compiling += start.elapsed();
@@ -178,6 +180,7 @@ impl Device {
         self.flush()?;
         self.counters.round_trips += 1;
         self.stream.synchronize()?;
+        self.stopwatch.pause();
         self.stopwatch.settle(0)?;
         self.status.take_fault(&self.stream)
     }

@@ -15,7 +15,7 @@ const MOST_SPANS: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timing {
     None,
-    /// Costs a few microseconds a batch.
+    /// Times each stretch of batches between waits and uploads, with any gaps that the host leaves.
     Batches,
     /// Costs a few microseconds a launch, and uses no graphs.
     Launches,
@@ -24,6 +24,8 @@ pub enum Timing {
 pub(super) struct Stopwatch {
     pub timing: Timing,
     spans: VecDeque<([CudaEvent; 2], Option<FunctionId>)>,
+    /// Whether the next batch extends the latest span.
+    is_running: bool,
     pub total_s: f64,
     /// Each function's launches and seconds.
     pub functions: SecondaryMap<FunctionId, (u64, f64)>,
@@ -33,11 +35,28 @@ type Sent = Result<(), Error>;
 
 impl Stopwatch {
     pub fn new(timing: Timing) -> Stopwatch {
-        Stopwatch { timing, spans: VecDeque::new(), total_s: 0.0, functions: SecondaryMap::new() }
+        Stopwatch {
+            timing,
+            spans: VecDeque::new(),
+            is_running: false,
+            total_s: 0.0,
+            functions: SecondaryMap::new(),
+        }
     }
 
     pub fn batch(&mut self, stream: &CudaStream, send: impl FnOnce(&mut Self) -> Sent) -> Sent {
-        if self.timing == Timing::Batches { self.time(stream, None, send) } else { send(self) }
+        if self.timing != Timing::Batches {
+            return send(self);
+        }
+        if !std::mem::replace(&mut self.is_running, true) {
+            return self.time(stream, None, send);
+        }
+        send(self)?;
+        Ok(self.spans.back().map_or(Ok(()), |([_, end], _)| end.record(stream))?)
+    }
+
+    pub fn pause(&mut self) {
+        self.is_running = false;
     }
 
     pub fn launch(

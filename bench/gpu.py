@@ -1,0 +1,164 @@
+#!/usr/bin/env python3
+"""Checks GPU mode against software mode, and times it. It needs an NVIDIA GPU.
+
+`random` runs 1,000 random kernels and the primitives, `programs` every case and example, and
+`speed` the benchmarks.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+RANDOM_KERNELS = 1000
+LONGEST_RUN_S = 120
+
+
+class Benchmark(NamedTuple):
+    example: str
+    settings: str
+    steps: int
+    counter: str = "steps"
+
+
+BENCHMARKS = [
+    Benchmark("circles", "dimensions=3 agents=97336", 200),
+    Benchmark("circles", "dimensions=3 agents=1000000", 200),
+    Benchmark("circles", "dimensions=3 agents=8000000", 200),
+    Benchmark("diffusion", "side=2000", 5000),
+    Benchmark("diffusion", "side=8192", 1000),
+    Benchmark("cuba", "neurons=1000000", 10000),
+]
+
+# Sizes at which kernels are specialised, beyond each program's own.
+LARGER = [
+    ("circles", "dimensions=3 agents=1100000 steps=6"),
+    ("diffusion", "side=2001 steps=20"),
+    ("cuba", "neurons=100000 steps=1000"),
+]
+
+
+def run(command: list[str], **environment: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        cwd=ROOT,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=LONGEST_RUN_S,
+    )
+
+
+def built(*cargo: str) -> str:
+    """The executable that a cargo command makes."""
+    command = ["cargo", *cargo, "--release", "--locked", "--message-format=json"]
+    messages = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    return [path for line in messages if (path := json.loads(line).get("executable"))][-1]
+
+
+def example(name: str, settings: str) -> list[str]:
+    return [f"examples/{name}.jubi", *(f"--set={setting}" for setting in settings.split())]
+
+
+def check_random(tests: str) -> bool:
+    done = run([tests, "gpu::", "--nocapture"], JUBIC_KERNELS=str(RANDOM_KERNELS))
+    print(done.stderr + done.stdout)
+    return done.returncode == 0 and "skipped" not in done.stderr
+
+
+def outcome(jubic: str, program: list[str], *options: str) -> object:
+    """All that a run does, without its times."""
+    with tempfile.TemporaryDirectory() as out:
+        done = run([jubic, "run", *program, *options, "--out", out])
+        files = {path.name: hash(path.read_bytes()) for path in Path(out).iterdir()}
+    return done.returncode, done.stdout, done.stderr.split("compiled in ")[0], files
+
+
+def check_programs(jubic: str) -> bool:
+    paths = sorted([*ROOT.glob("tests/cases/*/*.jubi"), *ROOT.glob("examples/*.jubi")])
+    programs = [example(name, settings) for name, settings in LARGER]
+    programs += [[str(path.relative_to(ROOT))] for path in reversed(paths)]
+
+    def agrees(program: list[str]) -> bool:
+        try:
+            expected = outcome(jubic, program, "--threads", "2")
+            found = outcome(jubic, program, "--mode", "gpu")
+        except subprocess.TimeoutExpired as late:
+            print(late)
+            return False
+        if found != expected:
+            print(f"{' '.join(program)} differs:\n  gpu: {found}\n  software: {expected}")
+        return found == expected
+
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) * 3 // 4)) as pool:
+        verdicts = list(pool.map(agrees, programs))
+    print(f"{sum(verdicts)} of {len(verdicts)} programs agree in output, files, errors and status")
+    verified = run([jubic, "verify", "tests/cases/kernels/resident.jubi"])
+    print(*re.findall("^gpu.*", verified.stdout, re.MULTILINE), sep="\n")
+    return all(verdicts) and "gpu with resident arrays: the same" in verified.stdout
+
+
+def measure(jubic: str, benchmark: Benchmark, steps: int, cache: str) -> dict[str, Any]:
+    program = example(benchmark.example, f"{benchmark.settings} {benchmark.counter}={steps}")
+    with tempfile.NamedTemporaryFile() as stats:
+        command = [jubic, "run", *program, "--mode", "gpu", "--stats", stats.name]
+        start = time.perf_counter()
+        done = run(command, XDG_CACHE_HOME=cache)
+        wall_s = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(done.stderr)
+        figures = json.load(stats)
+    return {"wall_s": wall_s, "run_s": figures["run_s"], **figures["gpu"]}
+
+
+def time_benchmarks(jubic: str) -> bool:
+    """A step's cost is the difference between a long run and a run of one step."""
+    print("| Work | ms a step | by the host's clock | launches | round trips | start-up, s | cached |")
+    print("| --- " * 7 + "|")
+    for benchmark in BENCHMARKS:
+        with tempfile.TemporaryDirectory() as cache:
+            lengths = [1, 1, benchmark.steps]
+            cold, short, long = (measure(jubic, benchmark, steps, cache) for steps in lengths)
+        each = {name: (long[name] - short[name]) / (benchmark.steps - 1) for name in long}
+        print(
+            f"| {benchmark.example} {benchmark.settings} | {1e3 * each['busy_s']:.4f} "
+            f"| {1e3 * each['run_s']:.4f} | {each['launches']:.1f} | {each['round_trips']:.3f} "
+            f"| {cold['wall_s']:.2f} | {short['wall_s']:.2f} |",
+            flush=True,
+        )
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["random", "programs", "speed"], action="append")
+    parser.add_argument("--jubic", help="a built jubic, in place of building one")
+    parser.add_argument("--tests", help="baf-runtime's built unit tests, likewise")
+    args = parser.parse_args()
+    jubic = args.jubic or built("build")
+    probe = run([jubic, "run", "bench/hello.jubi", "--mode", "gpu"])
+    if probe.returncode != 0:
+        sys.exit(probe.stderr)
+    print(run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]).stdout)
+    parts = {
+        "random": lambda: check_random(
+            args.tests or built("test", "-p", "baf-runtime", "--lib", "--no-run")
+        ),
+        "programs": lambda: check_programs(jubic),
+        "speed": lambda: time_benchmarks(jubic),
+    }
+    failed = [name for name in args.only or parts if not parts[name]()]
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
