@@ -268,7 +268,8 @@ impl<W: World> Inliner<'_, W> {
                 None => {
                     // So that a check goes on into a loop over the agents that meet a condition.
                     let is_test = self.program.selectors[selector].result == Some(Type::Bool);
-                    return (is_test && self.is_in_library()).then_some(Item::Scalar(Operand::TRUE));
+                    return (is_test && self.is_in_library())
+                        .then_some(Item::Scalar(Operand::TRUE));
                 }
             },
         };
