@@ -120,11 +120,13 @@ impl Binding {
     ) -> bool {
         objects.clear();
         objects.push(envelope);
-        self.reads.iter().all(|read| read.found == identify(world, read.cell, objects))
-            && self
-                .classes
-                .iter()
-                .all(|&(object, class)| world.class_of(objects[object.index()]) == Some(class))
+        // An object of another class may not have the fields that later reads ask for.
+        self.reads.iter().all(|read| {
+            let mut classes = self.classes.iter().filter(|(object, _)| read.found == Some(*object));
+            read.found == identify(world, read.cell, objects)
+                && classes
+                    .all(|&(object, class)| world.class_of(objects[object.index()]) == Some(class))
+        })
     }
 
     pub(super) fn is_vouched(&self, origin: &Origin) -> bool {
