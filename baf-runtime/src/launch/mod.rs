@@ -1,5 +1,6 @@
 //! Launches: finds or makes the kernel that suits the objects at hand, and gives it their data.
 
+mod arguments;
 mod columns;
 mod residency;
 mod staging;
@@ -8,6 +9,7 @@ mod world;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use arguments::{Arguments, Recent};
 use columns::Columns;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{Program, SiteId};
@@ -29,15 +31,19 @@ pub(crate) struct Launcher<'a> {
     /// As the front end made it: kernels know nothing of what the host's compiler adds.
     program: &'a Program,
     accelerators: Accelerators<'a>,
-    /// Each site's kernels, the latest used first.
-    sites: PrimaryMap<SiteId, Vec<Loaded>>,
+    sites: PrimaryMap<SiteId, Site<'a>>,
     /// These are kept between launches only for their memory.
     objects: Objects<'a>,
-    uniforms: Vec<Const>,
-    arrays: Vec<Array>,
+    staged: Vec<Array>,
     totals: Vec<Const>,
     pub launches: u64,
     pub compile_time: Duration,
+}
+
+#[derive(Default)]
+struct Site<'a> {
+    kernels: Vec<Loaded>,
+    recent: Recent<'a>,
 }
 
 /// One specialisation of a site.
@@ -47,6 +53,8 @@ struct Loaded {
     side: Side,
     id: KernelId,
     accesses: PrimaryMap<BufferId, Access>,
+    /// The position of the uniform for the count, unless that is a constant.
+    count: Option<usize>,
     proof: StrideProof,
     columns: Option<Columns>,
     /// Whether its iterations are independent only up to some count, which the host must then read.
@@ -63,10 +71,9 @@ impl<'a> Launcher<'a> {
         Launcher {
             program,
             accelerators: Accelerators::new(machine, accelerator, cores),
-            sites: program.sites.keys().map(|_| Vec::new()).collect(),
+            sites: program.sites.keys().map(|_| Site::default()).collect(),
             objects: Objects::new(machine),
-            uniforms: Vec::new(),
-            arrays: Vec::new(),
+            staged: Vec::new(),
             totals: Vec::new(),
             launches: 0,
             compile_time: Duration::ZERO,
@@ -75,7 +82,7 @@ impl<'a> Launcher<'a> {
 
     pub fn launch(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Checked<()> {
         self.launches += 1;
-        let launched = self.select(site, envelope).and_then(|()| self.send(site, trips));
+        let launched = self.send(site, envelope, trips);
         // A launch that is still running came first, and so does its fault.
         launched.or_else(|diagnostics| self.wait().and(Err(diagnostics)))
     }
@@ -109,6 +116,7 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn forget_unless(&mut self, is_live: impl Fn(Object) -> bool) {
+        self.sites.values_mut().for_each(|site| site.recent.forget());
         self.accelerators.forget_unless(is_live);
     }
 
@@ -116,83 +124,143 @@ impl<'a> Launcher<'a> {
         self.accelerators.statistics()
     }
 
-    /// Finds the launch's objects, and puts the kernel for them first in its site's list.
-    fn select(&mut self, site: SiteId, envelope: Object) -> Checked<()> {
+    /// Finds the launch's objects and the kernel for them. Returns their place among the recent.
+    #[cold]
+    fn select(&mut self, site: SiteId, envelope: Object) -> Checked<usize> {
         let Objects { world, found } = &mut self.objects;
         let suits = |loaded: &Loaded| loaded.binding.resolve(world, envelope, found);
-        if let Some(position) = self.sites[site].iter().position(suits) {
-            self.sites[site].swap(0, position);
-            return Ok(());
-        }
-        let start = Instant::now();
+        let kernel = match self.sites[site].kernels.iter().rposition(suits) {
+            Some(position) => position,
+            None => self.load(site, envelope)?,
+        };
+        let Site { kernels, recent } = &mut self.sites[site];
+        Ok(recent.add(kernel, &kernels[kernel].binding, &self.objects))
+    }
+
+    /// Specialises a site for these objects, and returns the kernel's position.
+    fn load(&mut self, site: SiteId, envelope: Object) -> Checked<usize> {
+        let (start, Objects { world, found }) = (Instant::now(), &mut self.objects);
         let Specialised { kernel, binding } =
             jubi_ir::specialise(self.program, site, world, envelope)?;
         assert!(binding.resolve(world, envelope, found), "a kernel suits what it was made for");
         let side = self.accelerators.side_for(&self.program.sites[site]);
-        let id = self.accelerators.on(side).load(&kernel)?;
         let access = |writes| if writes { Access::Write } else { Access::Read };
-        let accesses = kernel.usage().values().map(|usage| access(usage.writes())).collect();
-        let (columns, proof) = (Columns::of(self.program, &binding), StrideProof::default());
-        let loaded =
-            Loaded { kernel, binding, side, id, accesses, proof, columns, needs_count: false };
-        self.sites[site].insert(0, loaded);
+        let kernels = &mut self.sites[site].kernels;
+        kernels.push(Loaded {
+            id: self.accelerators.on(side).load(&kernel)?,
+            accesses: kernel.usage().values().map(|usage| access(usage.writes())).collect(),
+            count: binding.uniforms.iter().position(|input| *input == Input::Count),
+            columns: Columns::of(self.program, &binding),
+            proof: StrideProof::default(),
+            needs_count: false,
+            kernel,
+            binding,
+            side,
+        });
         self.compile_time += start.elapsed();
-        Ok(())
+        Ok(kernels.len() - 1)
     }
 
-    fn send(&mut self, site: SiteId, trips: Trips) -> Checked<()> {
-        let Launcher { accelerators, objects, uniforms, arrays, totals, .. } = self;
-        let Loaded { kernel, binding, side, id, accesses, proof, columns, needs_count } =
-            &mut self.sites[site][0];
+    fn send(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Checked<()> {
+        let position = match self.sites[site].recent.position(envelope) {
+            Some(position) => position,
+            None => self.select(site, envelope)?,
+        };
+        let Launcher { accelerators, sites, staged, totals, .. } = self;
+        let Site { kernels, recent } = &mut sites[site];
+        let Arguments { kernel, objects, uniforms, arrays, .. } =
+            recent.refreshed(position, envelope);
+        let loaded = &mut kernels[*kernel];
+        let side = loaded.side;
         let (count, counted_in) = match trips {
             Trips::Known(count) => (count, None),
-            Trips::In(counts, index) if !*needs_count && accelerators.keeps(*side, counts) => {
+            Trips::In(counts, index) if !loaded.needs_count && accelerators.keeps(side, counts) => {
                 (i32::MAX, Some((counts, index)))
             }
             Trips::In(counts, index) => (accelerators.read_count(counts, index)?, None),
         };
-        if let Some(columns) = columns {
-            columns.find_members(objects, kernel, binding, accesses)?;
-        }
-        uniforms.clear();
-        uniforms.extend(binding.uniforms.iter().map(|input| match input {
-            Input::Count => Const::I32(count),
-            Input::Cell(cell) => objects.read(*cell),
-            Input::Extent(array, dimension) => Const::I32(objects.extent(*array, *dimension)),
-            Input::Longest(members) => {
-                Const::I32(columns.as_ref().map_or(0, |it| it.longest(members)))
-            }
-        }));
-        if let Err(races) = binding.check_strides(kernel, uniforms, proof) {
-            *needs_count = true;
-            return if counted_in.is_some() { self.send(site, trips) } else { Err(races) };
+        loaded.complete(uniforms, count, objects)?;
+        if let Err(races) =
+            loaded.binding.check_strides(&loaded.kernel, uniforms, &mut loaded.proof)
+        {
+            loaded.needs_count = true;
+            return if counted_in.is_some() {
+                self.send(site, envelope, trips)
+            } else {
+                Err(races)
+            };
         }
         binding.marks.iter().for_each(|&flag| objects.write(flag, Const::Bool(true)));
         totals.clear();
-        totals.extend(binding.totals.values().map(|&cell| objects.read(cell)));
+        totals.extend(loaded.binding.totals.values().map(|&cell| objects.read(cell)));
+        let are_ready = loaded.columns.is_none() && !accelerators.is_separate();
+        if !are_ready {
+            loaded.lend(staged, uniforms, objects, accelerators)?;
+        }
+        let arrays = if are_ready { arrays } else { staged };
+        accelerators.send(
+            side,
+            Launch { kernel: loaded.id, uniforms, arrays, totals },
+            counted_in,
+        )?;
+        loaded.take_results(totals, objects, accelerators)
+    }
+}
 
+impl Loaded {
+    /// Sets the uniforms that no field gives.
+    fn complete(&mut self, uniforms: &mut [Const], count: i32, objects: &Objects) -> Checked<()> {
+        if let Some(position) = self.count {
+            uniforms[position] = Const::I32(count);
+        }
+        let Some(columns) = &mut self.columns else { return Ok(()) };
+        columns.find_members(objects, &self.kernel, &self.binding, &self.accesses)?;
+        for (uniform, input) in uniforms.iter_mut().zip(&self.binding.uniforms) {
+            if let Input::Longest(members) = input {
+                *uniform = Const::I32(columns.longest(members));
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands each array over to the kernel's side, and collects each column.
+    fn lend(
+        &mut self,
+        arrays: &mut Vec<Array>,
+        uniforms: &[Const],
+        objects: &Objects,
+        accelerators: &mut Accelerators,
+    ) -> Checked<()> {
         arrays.clear();
-        for (buffer, origin) in &binding.buffers {
-            arrays.push(match (origin, &mut *columns) {
-                (Origin::Array(array), _) => {
-                    accelerators.lend(*side, objects.found[array.index()], accesses[buffer])?
-                }
-                (Origin::Column(..), columns) => {
-                    let columns = columns.as_mut().expect("the kernel has columns");
-                    columns.stage(buffer, kernel, uniforms, objects.world, accelerators)?
+        for (buffer, origin) in &self.binding.buffers {
+            arrays.push(match origin {
+                Origin::Array(array) => accelerators.lend(
+                    self.side,
+                    objects.found[array.index()],
+                    self.accesses[buffer],
+                )?,
+                Origin::Column(..) => {
+                    let columns = self.columns.as_mut().expect("the kernel has columns");
+                    columns.stage(buffer, &self.kernel, uniforms, objects.world, accelerators)?
                 }
             });
         }
-        accelerators.send(*side, Launch { kernel: *id, uniforms, arrays, totals }, counted_in)?;
+        Ok(())
+    }
+
+    /// Puts the totals and the columns back in their objects.
+    fn take_results(
+        &self,
+        totals: &mut [Const],
+        objects: &Objects,
+        accelerators: &mut Accelerators,
+    ) -> Checked<()> {
         if !totals.is_empty() {
-            accelerators.receive(*side, totals)?;
-            binding
-                .totals
-                .values()
-                .zip(&*totals)
-                .for_each(|(&cell, &total)| objects.write(cell, total));
+            accelerators.receive(self.side, totals)?;
+            let cells = self.binding.totals.values();
+            cells.zip(&*totals).for_each(|(&cell, &total)| objects.write(cell, total));
         }
-        let Some(columns) = columns else { return Ok(()) };
-        columns.put_back(*side, accesses, objects.world, accelerators)
+        let Some(columns) = &self.columns else { return Ok(()) };
+        columns.put_back(self.side, &self.accesses, objects.world, accelerators)
     }
 }

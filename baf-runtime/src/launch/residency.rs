@@ -28,6 +28,7 @@ pub(super) struct Accelerators<'a> {
     cores: &'a mut dyn Accelerator,
     /// The arrays that the accelerator may have a copy of.
     lent: FxHashSet<Object>,
+    is_separate: bool,
     in_flight: bool,
     /// A failure that the collector met while it waited, and could not report.
     held_back: Option<Vec<Diagnostic>>,
@@ -40,7 +41,21 @@ impl<'a> Accelerators<'a> {
         cores: &'a mut dyn Accelerator,
     ) -> Self {
         let (world, lent) = (LiveWorld(machine), FxHashSet::default());
-        Accelerators { world, accelerator, cores, lent, in_flight: false, held_back: None }
+        let is_separate = accelerator.as_ref().is_some_and(|it| it.memory() == Memory::Separate);
+        Accelerators {
+            world,
+            accelerator,
+            cores,
+            lent,
+            is_separate,
+            in_flight: false,
+            held_back: None,
+        }
+    }
+
+    /// Whether an array can ever be anywhere but on the host.
+    pub fn is_separate(&self) -> bool {
+        self.is_separate
     }
 
     pub fn side_for(&self, site: &Site) -> Side {

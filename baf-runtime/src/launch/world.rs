@@ -65,28 +65,31 @@ impl<'a> Objects<'a> {
     }
 
     pub fn read(&self, cell: Cell) -> Const {
-        let (scalar, address) = self.locate(cell);
         // SAFETY: the cell holds this scalar.
-        unsafe { array::load(scalar, address) }
+        unsafe { array::load(self.scalar(cell), self.address(cell)) }
     }
 
     pub fn write(&self, cell: Cell, value: Const) {
-        let (scalar, address) = self.locate(cell);
         // SAFETY: the cell holds this scalar.
-        unsafe { array::store(scalar, address, value.bits()) }
+        unsafe { array::store(self.scalar(cell), self.address(cell), value.bits()) }
     }
 
-    fn locate(&self, cell: Cell) -> (Scalar, *mut u8) {
-        let (machine, program) = (self.world.0, self.world.0.program());
-        let (field, address) = match cell {
-            Cell::Static(id) => (&program.statics[id].field, machine.static_address(id)),
-            Cell::Field(holder, id) => {
-                (&program.fields[id], self.world.field_address(self.found[holder.index()], id))
-            }
+    pub fn address(&self, cell: Cell) -> *mut u8 {
+        match cell {
+            Cell::Static(id) => self.world.0.static_address(id),
+            Cell::Field(holder, id) => self.world.field_address(self.found[holder.index()], id),
+        }
+    }
+
+    pub fn scalar(&self, cell: Cell) -> Scalar {
+        let program = self.world.0.program();
+        let field = match cell {
+            Cell::Static(id) => &program.statics[id].field,
+            Cell::Field(_, id) => &program.fields[id],
         };
         let Storage::Scalar(scalar) = field.storage else {
             unreachable!("a kernel has no references")
         };
-        (scalar, address)
+        scalar
     }
 }

@@ -83,14 +83,14 @@ impl Software {
         frame.arguments.extend(launch.uniforms.iter().map(|uniform| uniform.bits()));
         frame.arguments.extend(launch.arrays.iter().map(|array| array.data() as i64));
 
-        if pins.observe(kernel, launch.uniforms) {
+        if pins.observe(kernel, &frame.arguments) {
             *code = None;
         }
         if !code.as_ref().is_some_and(|code| code.is_compiled_for(count)) {
             let start = Instant::now();
             code.get_or_insert_with(|| {
                 counts.compilations += 1;
-                Vectorised::new(&kernel.pinned(pins.known()), self.level, self.width)
+                Vectorised::new(&pins.apply(kernel), self.level, self.width)
             })
             .compile_for(count);
             counts.compiling += start.elapsed();
@@ -100,7 +100,7 @@ impl Software {
         // SAFETY: the arguments are the launch's, whose arrays are as `Array::data` promises.
         let alone = |frame| unsafe { code.run(frame, 0..count, &LowestFault::default()) };
         let most = self.threads.min(count.div_ceil(code.lanes()));
-        if most == 1 {
+        if most == 1 || threads.is_none() && pace.is_brief(count) {
             return alone(frame);
         }
         let spread = Spread { kernel, code, count, arrays: launch.arrays, updates };

@@ -13,6 +13,8 @@ const SHARE: f64 = 4e3;
 const LONG: f64 = 20e6;
 /// Clearing and merging a thread's copy of an updated array, for each byte.
 const COPYING: f64 = 0.2;
+/// Reading the clock can take as long as a brief launch, so only one in this many is timed.
+const TIMED_ONE_IN: u32 = 32;
 const TRIAL: f64 = 2e6;
 /// How many times longer than a trial the favourite then runs.
 const REIGN: f64 = 32.0;
@@ -22,6 +24,7 @@ pub struct Pace {
     /// launch may have been interrupted.
     costs: [f64; 2],
     measured: bool,
+    untimed: u32,
     favours_threads: bool,
     /// During a trial, the favourite's time for an iteration.
     to_beat: Option<f64>,
@@ -48,6 +51,7 @@ impl Pace {
             // A loop may take any time at all, and the first launch may be the only one.
             costs: [if has_loop { 1e4 } else { 1.0 }; 2],
             measured: false,
+            untimed: TIMED_ONE_IN,
             favours_threads: true,
             to_beat: None,
             period: Period { length: 4.0 * TRIAL, ..Period::default() },
@@ -55,9 +59,20 @@ impl Pace {
         }
     }
 
+    /// Whether a launch is to run alone, and is not worth timing.
+    pub fn is_brief(&mut self, iterations: usize) -> bool {
+        let is_brief = self.work(iterations) < SHARE && self.untimed < TIMED_ONE_IN;
+        self.untimed = if is_brief { self.untimed + 1 } else { 1 };
+        is_brief
+    }
+
+    fn work(&self, iterations: usize) -> f64 {
+        self.costs[0].min(self.costs[1]) * iterations as f64
+    }
+
     /// `copied_bytes` is what each further thread needs a copy of.
     pub fn threads(&mut self, iterations: usize, copied_bytes: usize, most: usize) -> usize {
-        let work = self.costs[0].min(self.costs[1]) * iterations as f64;
+        let work = self.work(iterations);
         // Copies are merged one after another, so the best count is where the two costs meet.
         let affordable = (work / (COPYING * copied_bytes as f64)).sqrt();
         let threads = ((work / SHARE).min(affordable) as usize).clamp(1, most);

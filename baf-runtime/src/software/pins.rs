@@ -8,30 +8,35 @@ const MOST_WRONG_GUESSES: u32 = 3;
 
 #[derive(Default)]
 pub struct Pins {
-    /// `None` before the first launch.
-    known: Option<Vec<Option<Const>>>,
+    /// The position and the bits of each pinned uniform. `None` before the first launch.
+    pinned: Option<Vec<(usize, i64)>>,
     wrong_guesses: u32,
 }
 
 impl Pins {
-    /// For [`Kernel::pinned`].
-    pub fn known(&self) -> &[Option<Const>] {
-        self.known.as_deref().unwrap_or_default()
+    pub fn apply(&self, kernel: &Kernel) -> Kernel {
+        let mut known = vec![None; kernel.uniforms.len()];
+        for &(position, bits) in self.pinned.iter().flatten() {
+            known[position] = Some(Const::from_element(kernel.uniforms[position].scalar, bits));
+        }
+        kernel.pinned(&known)
     }
 
-    /// Takes note of a launch's uniforms, and returns whether a pin has had to go.
-    pub fn observe(&mut self, kernel: &Kernel, uniforms: &[Const]) -> bool {
-        // A constant float makes code no faster.
-        let pin = |uniform: &Const| Some(*uniform).filter(|uniform| !uniform.ty().is_float());
-        let known = self.known.get_or_insert_with(|| uniforms.iter().map(pin).collect());
-        if known.iter().zip(uniforms).all(|(pin, &value)| pin.is_none_or(|pin| pin == value)) {
+    /// Takes note of the bits of a launch's uniforms, and returns whether a pin has had to go.
+    pub fn observe(&mut self, kernel: &Kernel, uniforms: &[i64]) -> bool {
+        let pinned = self.pinned.get_or_insert_with(|| {
+            // A constant float makes code no faster.
+            let is_pinned = |&k: &usize| !kernel.uniforms[k].scalar.value_type().is_float();
+            (0..kernel.uniforms.len()).filter(is_pinned).map(|k| (k, uniforms[k])).collect()
+        });
+        if pinned.iter().all(|&(k, bits)| uniforms[k] == bits) {
             return false;
         }
         self.wrong_guesses += 1;
-        for ((pin, &value), uniform) in known.iter_mut().zip(uniforms).zip(&kernel.uniforms) {
-            let allowed = MOST_WRONG_GUESSES + u32::from(kernel.is_size(uniform));
-            pin.take_if(|pin| *pin != value || self.wrong_guesses >= allowed);
-        }
+        pinned.retain(|&(k, bits)| {
+            let allowed = MOST_WRONG_GUESSES + u32::from(kernel.is_size(&kernel.uniforms[k]));
+            uniforms[k] == bits && self.wrong_guesses < allowed
+        });
         true
     }
 }

@@ -299,3 +299,35 @@ fn jagged_rows_are_staged_wherever_they_are() {
     let (run, _) = remotely(Setup::default(), &members, main);
     assert_eq!((run.stdout.as_str(), code(&run)), ("2 36 82\n", "J0510"));
 }
+
+#[test]
+fn a_launch_sees_what_has_changed_since_the_last() {
+    let members = "interface Term { int at(int i); }
+        static class Sums { byte near, far; int[] from = {1, 2}, to = {0, 0}; Term term; }
+        static int weight;
+        static void add(Sums s, int local) {
+            parallelfor (int i = 0; i < s.to.length; i++)
+                s.to[i] = s.from[i] + s.far * weight + local + s.term.at(i);
+        }";
+    let main = "Sums s = new Sums();
+        int[] expected = {1, 2};
+        int wrong = 0;
+        for (int t = 0; t < 200; t++) {
+            int[] table = new int[2 + t % 3];
+            int level = table[1] = t;
+            if (t % 5 == 0) s.term = t % 10 == 0 ? i -> table[i] : i -> level;
+            s.near++;
+            s.far = (byte) (t / 7);
+            weight = t / 11;
+            for (int i = 0; i < 2; i++) expected[i] += s.far * weight + t / 3 + s.term.at(i);
+            add(s, t / 3);
+            int[] spare = s.from;
+            s.from = s.to;
+            s.to = t % 13 == 0 ? new int[2] : spare;
+            if (s.from[0] != expected[0] || s.from[1] != expected[1]) wrong++;
+        }
+        System.out.println(wrong);";
+    for setup in [Setup::default(), Setup::stressed()] {
+        assert_eq!(setup.run(&program(members, main)).output(), "0\n");
+    }
+}
