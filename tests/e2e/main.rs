@@ -18,5 +18,6 @@ mod profile;
 mod pruning;
 mod random_kernels;
 mod robots;
+mod spiking;
 mod split;
 mod sums;

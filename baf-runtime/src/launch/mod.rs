@@ -190,7 +190,7 @@ impl<'a> Launcher<'a> {
                 Err(races)
             };
         }
-        binding.marks.iter().for_each(|&flag| objects.write(flag, Const::Bool(true)));
+        loaded.binding.marks.iter().for_each(|&flag| objects.write(flag, Const::Bool(true)));
         totals.clear();
         totals.extend(loaded.binding.totals.values().map(|&cell| objects.read(cell)));
         let are_ready = loaded.columns.is_none() && !accelerators.is_separate();
