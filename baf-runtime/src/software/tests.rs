@@ -1,5 +1,7 @@
 //! Software mode against the reference interpreter.
 
+mod patterns;
+
 use cranelift_entity::PrimaryMap;
 use jubi_ir::*;
 

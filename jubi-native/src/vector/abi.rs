@@ -53,8 +53,6 @@ pub enum Outcome {
 #[derive(Default)]
 #[repr(C)]
 pub struct Report {
-    /// See Note [Faults in a group].
-    pub alive: u32,
     pub iteration: u32,
     /// The position of the failed check among the [`Site`]s.
     pub site: u32,

@@ -4,6 +4,7 @@ use jubi_ir::*;
 
 use super::emitter::*;
 use super::group::{Held, Vectoriser};
+use super::product::exponent;
 use super::simd::{Mask, Pack};
 
 impl Vectoriser<'_> {
@@ -55,11 +56,27 @@ impl Vectoriser<'_> {
                     second =
                         emitter.select(emitter.compare(Compare::Eq, second, zero), one, second);
                 }
-                emitter.binary(op, scalar(a), second)
+                self.on_scalar_pair(op, (a, scalar(a)), (b, second))
             }
             Arith::Compare(op, a, b) => emitter.compare(op, scalar(a), scalar(b)),
             Arith::Select(test, a, b) => emitter.select(scalar(test), scalar(a), scalar(b)),
             Arith::Fma(a, b, c) => emitter.fma(None, [a, b].map(&scalar), scalar(c)),
+        }
+    }
+
+    /// Each operand comes with its scalar.
+    fn on_scalar_pair(&self, op: Binary, (a, x): (Operand, Reg), (b, y): (Operand, Reg)) -> Reg {
+        let (emitter, ty) = (self.emitter, self.plan.type_of(a));
+        match (op, exponent(b).filter(|_| ty.is_integer() && self.range(a).min >= 0)) {
+            (Binary::Div, Some(shift)) => {
+                emitter.binary(Binary::Ushr, x, emitter.int(shift as i32))
+            }
+            (Binary::Rem, Some(shift)) => emitter.binary(
+                Binary::And,
+                x,
+                emitter.constant(Const::from_bits(ty, (1 << shift) - 1)),
+            ),
+            _ => emitter.binary(op, x, y),
         }
     }
 
@@ -77,7 +94,7 @@ impl Vectoriser<'_> {
     fn part_of_iteration(&self, result: Value, arith: Arith) -> Option<Held> {
         let Arith::Binary(op, a, b) = arith else { return None };
         let is_iteration = a == self.plan.kernel.iteration.into();
-        let first = || self.emitter.binary(op, self.first, self.uniform(b));
+        let first = || self.on_scalar_pair(op, (a, self.first), (b, self.uniform(b)));
         match (op, self.plan.facts.spread(result.into())) {
             (_, Spread::Uniform) if is_iteration => Some(Held::Uniform(first())),
             (Binary::Rem | Binary::And, Spread::Linear(stride)) => {
@@ -183,9 +200,7 @@ impl Vectoriser<'_> {
             Arith::Unary(Unary::Ceil, a) => unary(LaneUnary::Ceil, a),
             Arith::Unary(Unary::Rint, a) => unary(LaneUnary::Rint, a),
             Arith::Unary(Unary::FromBits, a) => self.pack(a, lane.integer()).as_lane(lane),
-            Arith::Unary(Unary::Convert(_), a) => {
-                self.to_float(a, lane).unwrap_or_else(|| self.lane_by_lane(result, arith))
-            }
+            Arith::Unary(Unary::Convert(_), a) => self.to_float(a, lane),
             Arith::Binary(op @ (Binary::Min | Binary::Max), a, Operand::Const(bound))
             | Arith::Binary(op @ (Binary::Min | Binary::Max), Operand::Const(bound), a)
                 if bound != Const::F32(Const::NAN_F32)
@@ -232,9 +247,7 @@ impl Vectoriser<'_> {
                 unary(LaneUnary::Abs, Lane::with_bits(self.range(a).signed_bits()), a)
             }
             Arith::Unary(Unary::ToBits, a) => self.to_bits(a),
-            Arith::Unary(Unary::Convert(to), a) => {
-                self.to_integer(a, to).unwrap_or_else(|| self.lane_by_lane(result, arith))
-            }
+            Arith::Unary(Unary::Convert(to), a) => self.to_integer(a, to),
             Arith::Binary(op @ (Binary::Div | Binary::Rem), a, b) => {
                 self.divide(op, needed, a, b).unwrap_or_else(|| self.lane_by_lane(result, arith))
             }
@@ -294,8 +307,14 @@ impl Vectoriser<'_> {
                 self.emitter.binary(Binary::And, self.uniform(count), mask),
             );
         }
-        // There is no shift by a count for each lane, so each bit of the count is taken in turn.
         let (count, zero) = (self.pack(count, lane), simd.constant(lane, 0));
+        if let Some(wide) = self.emitter.wide()
+            && (lane > Lane::I16 || self.plan.width.has_mask_registers())
+        {
+            let count = simd.with_constant(LaneBinary::And, &count, i64::from(lane.bits() - 1));
+            return shifted.zip(&count, |a, count| wide.shift_each(op, lane, a, count));
+        }
+        // There is no shift by a count for each lane, so each bit of the count is taken in turn.
         (0..u32::BITS - most.leading_zeros()).fold(shifted, |shifted, bit| {
             let stays = simd.compare(
                 Compare::Eq,

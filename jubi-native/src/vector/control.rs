@@ -58,7 +58,7 @@ impl Vectoriser<'_> {
                 && self.plan.shapes[label].leaks
                 && cost_after >= WORTH_SKIPPING
             {
-                self.skip_if_idle();
+                self.skip_if_idle(TargetKind::Forward);
             }
         }
         let (Exit::Break(label, operands) | Exit::Continue(label, operands)) = &block.exit else {
@@ -76,7 +76,7 @@ impl Vectoriser<'_> {
         self.arrive(&join, operands, hint.cover.as_ref(), hint.others);
         let is_only_way_round =
             !is_break && shape.continues == 1 && self.region.round_of == Some(*label);
-        if is_only_way_round && self.active.occupied && shape.checks == 0 {
+        if is_only_way_round && self.active.occupied {
             self.emitter.jump(self.target_of(*label, false));
             self.emitter.enter(self.emitter.target(TargetKind::Forward));
         } else {
@@ -95,7 +95,7 @@ impl Vectoriser<'_> {
             }
             Nest::If { test, then, otherwise } => {
                 self.settle_inputs(&[then, otherwise]);
-                let starts = [(); 2].map(|()| self.emitter.target(TargetKind::Forward));
+                let starts = [0, 1].map(|side| self.emitter.target(shape.kind_of(side)));
                 self.emitter.branch(self.uniform(*test), starts[0], starts[1]);
                 for (k, arm) in [then, otherwise].into_iter().enumerate() {
                     self.emitter.enter(starts[k]);
@@ -133,15 +133,20 @@ impl Vectoriser<'_> {
     fn masked_if(&mut self, label: Label, test: &Mask, [then, otherwise]: [&Block<KernelOp>; 2]) {
         let shape = &self.plan.shapes[label];
         let entry = self.active.clone();
-        let mut arms =
-            [(then, test.clone(), &shape.costs[0]), (otherwise, test.not(), &shape.costs[1])];
+        let mut arms = [(then, test.clone(), 0), (otherwise, test.not(), 1)];
         let ends_here = |arm: &Block<_>| arm.exit.label() == Some(label);
-        arms.sort_by_key(|(arm, _, costs)| {
-            (costs[0], ends_here(arm), matches!(arm.exit, Exit::Continue(..)))
+        arms.sort_by_key(|&(arm, _, side)| {
+            (
+                shape.rare == Some(side),
+                shape.costs[side][0],
+                ends_here(arm),
+                matches!(arm.exit, Exit::Continue(..)),
+            )
         });
         let is_diamond = shape.breaks == 2 && ends_here(then) && ends_here(otherwise);
         let (first_is_empty, others) = (arms[0].0.stmts.is_empty(), arms[0].0.exit.operands());
-        for (k, (arm, taken, costs)) in arms.into_iter().enumerate() {
+        for (k, (arm, taken, side)) in arms.into_iter().enumerate() {
+            let (costs, kind) = (&shape.costs[side], shape.kind_of(side));
             let hint = match k {
                 0 if arm.stmts.is_empty() => Some(Hint { cover: entry.mask.clone(), others: &[] }),
                 1 if is_diamond => {
@@ -153,9 +158,10 @@ impl Vectoriser<'_> {
             self.active = entry.clone();
             self.active = Active::only(self.active_and(&taken));
             self.in_region(None, |this| {
-                if !arm.stmts.is_empty() && costs[0] + shape.blends >= shape.worth_skipping {
+                let is_costly = costs[0] + shape.blends >= shape.worth_skipping;
+                if !arm.stmts.is_empty() && (is_costly || kind == TargetKind::Cold) {
                     this.settle_inputs(&[arm]);
-                    this.skip_if_idle();
+                    this.skip_if_idle(kind);
                 }
                 this.block(arm, costs, hint)
             });
@@ -247,10 +253,12 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn skip_if_idle(&mut self) {
+    fn skip_if_idle(&mut self, kind: TargetKind) {
         let in_round = self.region.round_of.is_some();
         let any = if in_round { self.any_alive() } else { self.simd.any(&self.active_mask()) };
-        self.emitter.jump_unless(any, self.region_end());
+        let rest = self.emitter.target(kind);
+        self.emitter.branch(any, rest, self.region_end());
+        self.emitter.enter(rest);
         self.active.occupied = in_round;
     }
 

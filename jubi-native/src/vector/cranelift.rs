@@ -502,6 +502,10 @@ impl Vectors for Cranelift<'_> {
         builder.ins().store(flags(Memory::Mutable), value(part), value(base), offset);
     }
 
+    fn wide(&self) -> Option<&dyn WideVectors> {
+        None
+    }
+
     fn gather(&self, gather: Gather<'_>) -> Reg {
         let Gather { element, base, offsets, offset_lane, lanes, memory } = gather;
         let vector = self.inserted(element, lanes.len(), &|k| {

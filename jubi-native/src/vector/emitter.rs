@@ -57,6 +57,7 @@ pub enum LaneUnary {
     Floor,
     Ceil,
     Rint,
+    /// Between lanes of one width, like the next. 64 bits need mask registers.
     IntToFloat,
     FloatToInt(Overflow),
 }
@@ -225,6 +226,24 @@ pub trait Vectors {
     fn load_vector(&self, lane: Lane, address: Address, bytes: usize, memory: Memory) -> Reg;
     fn store_vector(&self, address: Address, bytes: usize, vector: Reg);
     fn gather(&self, gather: Gather<'_>) -> Reg;
+    /// `None` at 128 bits.
+    fn wide(&self) -> Option<&dyn WideVectors>;
+}
+
+/// The most registers that [`WideVectors::pick`] chooses from.
+pub const WINDOW: usize = 4;
+
+pub trait WideVectors {
+    /// Shifts each lane by its own count, which is less than its width. Lanes of 16 bits need mask
+    /// registers.
+    fn shift_each(&self, op: Binary, lane: Lane, a: Reg, counts: Reg) -> Reg;
+    /// The `int` lane whose number is a scalar.
+    fn int_at(&self, vector: Reg, position: Reg) -> Reg;
+    /// For each lane, the element of a table that the low bits of its place select. The table is
+    /// 1, 2 or 4 registers of at least 8 lanes of at least 32 bits.
+    fn pick(&self, lane: Lane, table: &[Reg], places: Reg) -> Reg;
+    /// Like [`Vectors::store_vector`], but touches only some lanes' memory. It needs mask registers.
+    fn store_lanes(&self, lane: Lane, address: Address, bytes: usize, mask: Reg, vector: Reg);
 }
 
 impl dyn Emitter + '_ {

@@ -168,11 +168,15 @@ impl Vectoriser<'_> {
 
     /// A bit for each iteration of the group that is below any that has faulted.
     pub fn alive(&self) -> Reg {
-        self.emitter.load(Scalar::Int, self.field(offset_of!(Report, alive)), Memory::Mutable)
+        self.emitter.load(Scalar::Int, Address(self.alive, 0), Memory::Mutable)
+    }
+
+    pub fn none_has_faulted(&self) -> Reg {
+        self.emitter.compare(Compare::Eq, self.alive(), self.everyone)
     }
 
     pub fn set_alive(&self, bits: Reg) {
-        self.report(offset_of!(Report, alive), bits);
+        self.emitter.store(Scalar::Int, Address(self.alive, 0), bits);
     }
 
     fn alive_below(&self, lane: Reg) -> Reg {
@@ -191,10 +195,7 @@ impl Vectoriser<'_> {
     }
 
     fn report(&self, offset: usize, int: Reg) {
-        self.emitter.store(Scalar::Int, self.field(offset), int);
-    }
-
-    fn field(&self, offset: usize) -> Address {
-        Address(Parameter::Report.get(self.emitter), offset as i32)
+        let field = Address(Parameter::Report.get(self.emitter), offset as i32);
+        self.emitter.store(Scalar::Int, field, int);
     }
 }

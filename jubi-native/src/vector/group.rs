@@ -5,6 +5,7 @@
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use jubi_ir::*;
+use rustc_hash::FxHashMap;
 
 use super::abi::{Outcome, Parameter, Site};
 use super::control::{Meetings, Region};
@@ -66,6 +67,10 @@ pub struct Vectoriser<'a> {
     pub active: Active,
     pub joins: SecondaryMap<Label, Meetings>,
     pub region: Region,
+    /// A bit for each of a group's iterations.
+    pub everyone: Reg,
+    /// The address of the bits of those that are alive.
+    pub alive: Reg,
     /// Whether a check may have failed in this group by now. See Note [Faults in a group].
     pub may_have_faulted: bool,
     /// Whether the group may by now have done something that it must not do twice.
@@ -74,6 +79,8 @@ pub struct Vectoriser<'a> {
     pub in_checked_loop: bool,
     pub sites: Vec<Site>,
     pub totals: PrimaryMap<TotalId, Variable>,
+    /// The updated elements that are gathered as totals are.
+    pub tallies: FxHashMap<Element, Variable>,
     /// Where the function ends, and what it then returns.
     exit: (Target, Variable),
 }
@@ -90,6 +97,7 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         let from = |bound| simd.lanes_from(emitter.binary(Binary::Sub, bound, first));
         simd.and(&from(start), &from(end).not())
     });
+    let everyone = mask.as_ref().map_or_else(|| simd.all_bits(), |mask| simd.bits(mask));
     let mut vectoriser = Vectoriser {
         emitter,
         simd,
@@ -101,11 +109,14 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         active: Active { mask, together: true, occupied: false },
         joins: SecondaryMap::new(),
         region: Region::default(),
+        everyone,
+        alive: emitter.scratch(4),
         may_have_faulted: false,
         is_committed: false,
         in_checked_loop: false,
         sites: Vec::new(),
         totals: PrimaryMap::new(),
+        tallies: FxHashMap::default(),
         exit: (
             emitter.target(TargetKind::Forward),
             emitter.variable(emitter.int(Outcome::Done as i32)),
@@ -123,8 +134,7 @@ impl Vectoriser<'_> {
             self.values[uniform.value] = Some(Held::Uniform(self.argument(position, scalar)));
         }
         self.start_totals();
-        let everyone = self.active_bits();
-        self.set_alive(everyone);
+        self.set_alive(self.everyone);
 
         let (first, head) = (emitter.variable(self.first), emitter.target(TargetKind::LoopHead));
         emitter.jump(head);
@@ -133,7 +143,7 @@ impl Vectoriser<'_> {
         self.values[kernel.iteration] = Some(Held::Linear { first: self.first, stride: 1 });
         self.root();
         if self.may_have_faulted {
-            let faulted = emitter.compare(Compare::Ne, self.alive(), everyone);
+            let faulted = emitter.unary(Unary::Not, self.none_has_faulted());
             self.return_if(faulted, Outcome::Faulted);
         }
         if self.groups == Groups::Full {
@@ -186,7 +196,7 @@ impl Vectoriser<'_> {
             StmtKind::Op(None, KernelOp::Load(_)) => {}
             StmtKind::Op(_, KernelOp::Store(element, value)) => self.store(element, *value),
             StmtKind::Op(_, KernelOp::Update(element, reduce, value)) => {
-                self.scatter(element, Some(*reduce), *value);
+                self.update(element, *reduce, *value);
             }
             StmtKind::Op(_, KernelOp::Accumulate(total, value)) => self.accumulate(*total, *value),
             StmtKind::Op(_, KernelOp::Check(check)) => self.check(*check, stmt.span),

@@ -7,6 +7,7 @@ use super::emitter::*;
 use super::group::{Held, Vectoriser};
 use super::runs::Run;
 use super::simd::Pack;
+use super::update::number_type;
 
 /// How many bytes after an array's end may be read.
 pub const OVERREAD: usize = 256;
@@ -32,7 +33,7 @@ impl Vectoriser<'_> {
     fn load_elements(&self, element: &Element, lane: Lane) -> Pack {
         let extents = &self.buffer(element).extents;
         match &self.runs(element, OVERREAD / lane.bytes())[..] {
-            [] => self.gather(element),
+            [] => self.gather_nearby(element),
             [run] if run.guards.is_empty() => {
                 let is_safe =
                     extents.len() == 1 && self.never_strays(element.indices[0], extents[0]);
@@ -54,20 +55,27 @@ impl Vectoriser<'_> {
     }
 
     pub fn store(&self, element: &Element, value: Operand) {
+        let (simd, is_owned) = (self.simd, self.plan.is_owned(element.buffer));
+        let mask = self.active.mask.as_ref().filter(|_| self.plan.width.has_mask_registers());
         let is_whole = |run: &Run| run.stride == 1 && run.seam.is_none();
-        let Some(mut run) = self.runs(element, 0).into_iter().find(is_whole) else {
+        let slack = if mask.is_some() { simd.lanes } else { 0 };
+        let Some(mut run) = self.runs(element, slack).into_iter().find(is_whole) else {
             return self.scatter(element, None, value);
         };
-        let (simd, is_owned) = (self.simd, self.plan.is_owned(element.buffer));
-        if !is_owned && (self.active.mask.is_some() || self.may_have_faulted) {
+        if mask.is_some() {
+            run.guards.extend(self.may_have_faulted.then(|| self.none_has_faulted()));
+        } else if !is_owned && (self.active.mask.is_some() || self.may_have_faulted) {
             run.guards.push(self.emitter.compare(Compare::Eq, self.live_bits(), simd.all_bits()));
         }
         self.by_first_run(&[run], |run| {
             let Some(run) = run else { return self.scatter(element, None, value) };
-            let new = self.elements(element, value);
-            let lane = new.lane;
+            let (new, lane) = (self.elements(element, value), self.element_lane(element));
             let old = || simd.load(lane, run.address, Memory::Mutable);
-            simd.store(run.address, &if is_owned { self.where_active(new, old) } else { new });
+            match mask {
+                Some(mask) => simd.store_lanes(run.address, mask, &new),
+                None if is_owned => simd.store(run.address, &self.where_active(new, old)),
+                None => simd.store(run.address, &new),
+            }
         });
     }
 
@@ -89,17 +97,15 @@ impl Vectoriser<'_> {
             }
         };
         let values: Box<dyn Fn(Reg) -> Reg> = match self.held(value) {
-            Held::Uniform(value) => Box::new(move |_| value),
-            _ => Box::new(self.simd.spill(&self.elements(element, value), scalar)),
+            Held::Uniform(value) if scalar != Scalar::Boolean => Box::new(move |_| value),
+            _ => Box::new(self.simd.spill(&self.elements(element, value), number_type(scalar))),
         };
         self.each_live_lane(|lane| {
-            let (address, mut value) =
-                (Address(self.address(element, positions(lane)), 0), values(lane));
-            if let Some(reduce) = reduce {
-                let old = emitter.load(scalar, address, Memory::Mutable);
-                value = emitter.binary(reduce.binary(), old, value);
+            let (address, value) = (self.address(element, positions(lane)), values(lane));
+            match reduce {
+                Some(reduce) => self.combine_into(address, scalar, reduce, value),
+                None => emitter.store(number_type(scalar), Address(address, 0), value),
             }
-            emitter.store(scalar, address, value);
         });
     }
 
@@ -124,9 +130,9 @@ impl Vectoriser<'_> {
     }
 
     /// Emits an access by the first run whose guards hold, or else by none.
-    fn by_first_run(&self, runs: &[Run], emit: impl Fn(Option<&Run>)) {
-        if let Some(run) = runs.first().filter(|run| run.guards.is_empty()) {
-            return emit(Some(run));
+    pub fn by_first_run(&self, runs: &[Run], emit: impl Fn(Option<&Run>)) {
+        if runs.first().is_none_or(|run| run.guards.is_empty()) {
+            return emit(runs.first());
         }
         let (emitter, end) = (self.emitter, self.emitter.target(TargetKind::Forward));
         for (k, run) in runs.iter().enumerate() {
@@ -143,7 +149,7 @@ impl Vectoriser<'_> {
     }
 
     /// A value as it is to be in memory.
-    fn elements(&self, element: &Element, value: Operand) -> Pack {
+    pub fn elements(&self, element: &Element, value: Operand) -> Pack {
         let scalar = self.buffer(element).element;
         let pack = self.pack(value, Lane::of(scalar));
         if scalar == Scalar::Boolean {
@@ -168,6 +174,23 @@ impl Vectoriser<'_> {
         }
     }
 
+    fn gather_nearby(&self, element: &Element) -> Pack {
+        let Some(windows) = self.windows(element) else { return self.gather(element) };
+        if windows.guards.is_empty() {
+            return self.load_windows(element, &windows);
+        }
+        let (emitter, slot) = (self.emitter, self.slot(self.element_lane(element)));
+        let [apart, end] = [(); 2].map(|()| emitter.target(TargetKind::Forward));
+        windows.guards.iter().for_each(|&guard| emitter.jump_unless(guard, apart));
+        self.set(&slot, &self.load_windows(element, &windows).regs);
+        emitter.jump(end);
+        emitter.enter(apart);
+        self.set(&slot, &self.gather(element).regs);
+        emitter.jump(end);
+        emitter.enter(end);
+        self.get(&slot)
+    }
+
     fn gather(&self, element: &Element) -> Pack {
         let (simd, lane) = (self.simd, Lane::of(self.buffer(element).element));
         let offsets = match self.clamped_position(element) {
@@ -188,7 +211,7 @@ impl Vectoriser<'_> {
         Pack::new(lane, regs.collect())
     }
 
-    fn memory(&self, element: &Element) -> Memory {
+    pub fn memory(&self, element: &Element) -> Memory {
         if self.plan.usage[element.buffer].writes() { Memory::Mutable } else { Memory::Constant }
     }
 }

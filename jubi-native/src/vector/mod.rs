@@ -16,6 +16,7 @@ mod group;
 mod idioms;
 mod join;
 mod memory;
+mod odds;
 mod plan;
 mod position;
 mod product;
@@ -24,7 +25,9 @@ mod saturate;
 mod shape;
 mod simd;
 mod totals;
+mod update;
 mod width;
+mod window;
 mod x86;
 
 use std::ops::Range;

@@ -228,7 +228,12 @@ impl Plan {
             }
             let repeats = matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
             let weight = if repeats { (weight * ROUNDS).min(1 << 32) } else { weight };
-            stmt.blocks().for_each(|block| self.weigh(block, weight, work));
+            for (k, block) in stmt.blocks().enumerate() {
+                if !matches!(stmt.kind, StmtKind::Nest { nest: Nest::If { test, .. }, .. } if self.is_rare(test, k == 0))
+                {
+                    self.weigh(block, weight, work);
+                }
+            }
         }
     }
 

@@ -99,6 +99,10 @@ impl Vectoriser<'_> {
         self.emitter.element_address(self.data_of(element.buffer), position, bytes)
     }
 
+    pub fn element_lane(&self, element: &Element) -> Lane {
+        Lane::of(self.buffer(element).element)
+    }
+
     pub fn buffer(&self, element: &Element) -> &Buffer {
         &self.plan.kernel.buffers[element.buffer]
     }

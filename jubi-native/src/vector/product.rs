@@ -103,7 +103,7 @@ impl Vectoriser<'_> {
         }
         let floats = if self.plan.is_varying(b) {
             let lane = if bits <= 24 { Lane::F32 } else { Lane::F64 };
-            simd.binary(LaneBinary::Div, &self.to_float(a, lane)?, &self.to_float(b, lane)?)
+            simd.binary(LaneBinary::Div, &self.to_float(a, lane), &self.to_float(b, lane))
         } else {
             // The reciprocal errs upwards, so that an exact quotient does not fall just short.
             let (lane, one) = match dividend.signed_bits() <= 20 {
@@ -112,7 +112,7 @@ impl Vectoriser<'_> {
             };
             let divisor = self.emitter.unary(Unary::Convert(lane.scalar()), self.uniform(b));
             let reciprocal = self.emitter.binary(Binary::Div, self.emitter.constant(one), divisor);
-            simd.binary(LaneBinary::Mul, &self.to_float(a, lane)?, &simd.splat(lane, reciprocal))
+            simd.binary(LaneBinary::Mul, &self.to_float(a, lane), &simd.splat(lane, reciprocal))
         };
         let quotient = self.truncate(&floats, Overflow::Anything);
         if !overflows {
@@ -129,7 +129,7 @@ impl Vectoriser<'_> {
 }
 
 /// The logarithm of a constant that is a power of two.
-fn exponent(operand: Operand) -> Option<u32> {
+pub fn exponent(operand: Operand) -> Option<u32> {
     let value = u64::try_from(operand.as_const()?.bits()).ok()?;
     value.is_power_of_two().then(|| value.ilog2())
 }

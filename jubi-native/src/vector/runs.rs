@@ -33,11 +33,27 @@ impl Vectoriser<'_> {
     /// The runs that the elements may form, the likeliest first. One with a stride of 1 may reach
     /// `slack` elements past the array's end.
     pub fn runs(&self, element: &Element, slack: usize) -> Vec<Run> {
+        let Some(axis) = self.varying_axis(element) else { return Vec::new() };
+        let progressions = self.progressions(element.indices[axis]).into_iter();
+        progressions.filter_map(|progression| self.run(element, axis, progression, slack)).collect()
+    }
+
+    /// Which index varies, if only one does.
+    pub fn varying_axis(&self, element: &Element) -> Option<usize> {
         let indices = &element.indices;
         let mut varying = (0..indices.len()).filter(|&k| self.plan.is_varying(indices[k]));
-        let (Some(axis), None) = (varying.next(), varying.next()) else { return Vec::new() };
-        let progressions = self.progressions(indices[axis]).into_iter();
-        progressions.filter_map(|progression| self.run(element, axis, progression, slack)).collect()
+        varying.next().filter(|_| varying.next().is_none())
+    }
+
+    /// Conditions for one extent to be at least `least`, and the others at least 1.
+    pub fn extent_guards(&self, element: &Element, axis: usize, least: usize) -> Vec<Reg> {
+        let guard = |(k, &extent): (usize, &Operand)| {
+            let least = if k == axis { least as i32 } else { 1 };
+            let test =
+                || self.emitter.compare(Compare::Ge, self.uniform(extent), self.emitter.int(least));
+            (self.range(extent).min < least.into()).then(test)
+        };
+        self.buffer(element).extents.iter().enumerate().filter_map(guard).collect()
     }
 
     fn progressions(&self, index: Operand) -> Vec<Progression> {
@@ -69,7 +85,7 @@ impl Vectoriser<'_> {
     }
 
     fn run(&self, element: &Element, axis: usize, index: Progression, slack: usize) -> Option<Run> {
-        let (emitter, extents) = (self.emitter, &self.buffer(element).extents);
+        let extents = &self.buffer(element).extents;
         let is_tiled = extents[0].as_const().map(|rows| rows.bits() >= FEWEST_TILED_ROWS as i64);
         let is_across_rows = extents.len() > 1 && axis == 0 && index.stride != 0;
         let stride = match index.stride {
@@ -93,12 +109,8 @@ impl Vectoriser<'_> {
         if !all_are_checked && !self.never_strays(element.indices[axis], extents[axis]) {
             guards.push(self.progression_fits(index.first, index.stride, lanes, extents[axis]));
         }
-        for (k, &extent) in extents.iter().enumerate() {
-            let least = if k == axis { FEWEST_TILED_ROWS as i32 } else { 1 };
-            if (k != axis || is_across_rows) && self.range(extent).min < least.into() {
-                guards.push(emitter.compare(Compare::Ge, self.uniform(extent), emitter.int(least)));
-            }
-        }
+        let least = if is_across_rows { FEWEST_TILED_ROWS } else { 0 };
+        guards.extend(self.extent_guards(element, axis, least));
         let seam = (is_across_rows && !is_aligned).then(|| self.seam(element, index.first));
         Some(Run { address: self.address_with(element, axis, index.first), stride, guards, seam })
     }
@@ -119,7 +131,7 @@ impl Vectoriser<'_> {
     }
 
     /// The element's address, with a scalar for its one varying index.
-    fn address_with(&self, element: &Element, axis: usize, index: Reg) -> Reg {
+    pub fn address_with(&self, element: &Element, axis: usize, index: Reg) -> Reg {
         let pairs = element.indices.iter().zip(&self.buffer(element).extents);
         let indices = pairs.enumerate().map(|(k, (&other, &extent))| match self.active.together {
             _ if k == axis => Held::Uniform(index),

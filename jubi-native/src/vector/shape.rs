@@ -7,7 +7,7 @@ use jubi_ir::{
     Arith, Binary, Block, Exit, KernelOp, Label, Nest, Operand, Stmt, StmtKind, Type, Unary, Value,
 };
 
-use super::emitter::Lane;
+use super::emitter::{Lane, TargetKind};
 use super::plan::{Plan, ROUNDS};
 
 /// How many instructions are worth a branch that will sometimes be mispredicted.
@@ -33,10 +33,18 @@ pub struct Shape {
     pub is_irreversible: bool,
     /// About how many instructions a group takes in each of its blocks, from each statement on.
     pub costs: Vec<Vec<u64>>,
+    /// Which arm is hardly ever taken. Its cost is no part of the construct's.
+    pub rare: Option<usize>,
     /// About how many it takes to blend its results.
     pub blends: u64,
     /// The least cost of an arm that is worth skipping when no lane takes it.
     pub worth_skipping: u64,
+}
+
+impl Shape {
+    pub fn kind_of(&self, arm: usize) -> TargetKind {
+        if self.rare == Some(arm) { TargetKind::Cold } else { TargetKind::Forward }
+    }
 }
 
 #[derive(Default)]
@@ -171,7 +179,12 @@ impl Survey<'_> {
         }
         let costs: Vec<_> = nest.blocks().map(|block| self.block(block, &mut inner)).collect();
         self.depth = depth;
-        let cost = costs.iter().fold(0, |sum: u64, costs| sum.saturating_add(costs[0]));
+        let rare = match nest {
+            Nest::If { test, .. } => (0..2).find(|&k| self.plan.is_rare(*test, k == 0)),
+            Nest::Scope(_) | Nest::Loop { .. } | Nest::Try { .. } => None,
+        };
+        let usual = costs.iter().enumerate().filter(|&(k, _)| Some(k) != rare);
+        let cost = usual.fold(0, |sum: u64, (_, costs)| sum.saturating_add(costs[0]));
 
         let branches = matches!(nest, Nest::If { test, .. } if self.plan.is_varying(*test));
         let is_steady = matches!(nest, Nest::If { test: Operand::Value(test), .. } if self.depths[*test] < depth);
@@ -184,6 +197,7 @@ impl Survey<'_> {
             checks: self.checks - checks,
             is_irreversible: self.irreversible > irreversible,
             costs,
+            rare,
             blends: results
                 .iter()
                 .map(|&result| {

@@ -43,7 +43,7 @@ impl Pack {
         Pack::new(lane, self.regs.iter().copied().map(op).collect())
     }
 
-    fn zip(&self, other: &Pack, op: impl Fn(Reg, Reg) -> Reg) -> Pack {
+    pub fn zip(&self, other: &Pack, op: impl Fn(Reg, Reg) -> Reg) -> Pack {
         Pack::new(self.lane, self.regs.iter().zip(&other.regs).map(|(&a, &b)| op(a, b)).collect())
     }
 }
@@ -210,6 +210,15 @@ impl<'a> Simd<'a> {
         let bytes = self.per_register(pack.lane) * pack.lane.bytes();
         for (k, &reg) in pack.regs.iter().enumerate() {
             self.emitter.store_vector(Address(base, (k * bytes) as i32), bytes, reg);
+        }
+    }
+
+    /// Needs mask registers.
+    pub fn store_lanes(self, base: Reg, mask: &Mask, pack: &Pack) {
+        let wide = self.emitter.wide().expect("there are mask registers");
+        let (lane, bytes) = (pack.lane.integer(), self.per_register(pack.lane) * pack.lane.bytes());
+        for (k, (&reg, mask)) in pack.regs.iter().zip(self.mask_pack(mask, lane).regs).enumerate() {
+            wide.store_lanes(lane, Address(base, (k * bytes) as i32), bytes, mask, reg);
         }
     }
 

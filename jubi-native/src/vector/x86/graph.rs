@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::instruction::*;
 use crate::vector::Width;
-use crate::vector::emitter::{Target, TargetKind};
+use crate::vector::emitter::{Memory, Target, TargetKind};
 
 pub struct Graph {
     pub width: Width,
@@ -19,6 +19,7 @@ pub struct Graph {
     pub current: Option<usize>,
     pub constants: Vec<u8>,
     pub scratch_bytes: usize,
+    last_write: Option<Id>,
     targets: PrimaryMap<Target, Label>,
     numbers: FxHashMap<(Vec<Step>, Class, Option<usize>), Id>,
     constant_offsets: FxHashMap<Vec<u8>, i32>,
@@ -80,6 +81,7 @@ impl Graph {
             current: Some(0),
             constants: Vec::new(),
             scratch_bytes: 0,
+            last_write: None,
             targets: PrimaryMap::new(),
             numbers: FxHashMap::default(),
             constant_offsets: FxHashMap::default(),
@@ -96,9 +98,29 @@ impl Graph {
         })
     }
 
+    pub fn unshared(&mut self, class: Class, steps: Vec<Step>) -> Id {
+        let home = self.current.unwrap_or(0);
+        self.nodes.push(Node { steps, class: Some(class), role: Role::Floating, home })
+    }
+
+    /// How a node that is a load could be repeated here, with the same result.
+    pub fn repeatable(&self, id: Id) -> Option<(Place, u8, Memory)> {
+        let (node, (place, size)) = (&self.nodes[id], self.nodes[id].loaded()?);
+        let is_fresh = Some(node.home) == self.current && Some(id) > self.last_write;
+        match node.role {
+            Role::Floating => Some((place, size, Memory::Constant)),
+            Role::Read | Role::Write | Role::Phi => {
+                is_fresh.then_some((place, size, Memory::Mutable))
+            }
+        }
+    }
+
     pub fn pinned(&mut self, role: Role, class: Option<Class>, steps: Vec<Step>) -> Id {
         // A write that cannot be reached is dropped like a read that is not used.
         let (home, role) = self.current.map_or((0, Role::Read), |home| (home, role));
+        if role == Role::Write {
+            self.last_write = Some(self.nodes.next_key());
+        }
         self.nodes.push(Node { steps, class, role, home })
     }
 

@@ -35,6 +35,30 @@ pub fn mnemonic(op: LaneBinary, lane: Lane) -> Mnemonic {
     mnemonics(op)[lane as usize]
 }
 
+/// For lanes of 16, 32 and 64 bits.
+fn shifts(op: Binary) -> [Mnemonic; 3] {
+    match op {
+        Binary::Shl => [Vpsllw, Vpslld, Vpsllq],
+        Binary::Shr => [Vpsraw, Vpsrad, Vpsraq],
+        _ => [Vpsrlw, Vpsrld, Vpsrlq],
+    }
+}
+
+/// The lanes that a mask would select, in an instruction that is quick enough to wait for one.
+pub fn maskable_lane(name: Mnemonic) -> Option<Lane> {
+    use LaneBinary::*;
+    let arithmetic = [Add, Sub, Min, Max].map(|op| mnemonics(op).iter().position(|&m| m == name));
+    let by_shift = [Binary::Shl, Binary::Shr, Binary::Ushr]
+        .map(|op| shifts(op).iter().position(|&m| m == name).map(|k| k + 1));
+    match name {
+        Vandps | Vandnps | Vorps | Vxorps => Some(Lane::I32),
+        _ => {
+            let position = arithmetic.into_iter().chain(by_shift).flatten().next()?;
+            Some(Lane::INTEGERS[[0, 1, 2, 3, 2, 3][position]])
+        }
+    }
+}
+
 impl X86 {
     pub fn in_order(&self, mnemonic: Mnemonic, a: Reg, b: Reg) -> Reg {
         self.packed(mnemonic, &[Out(self.full), self.input(a), self.source(b)])
@@ -155,16 +179,24 @@ impl X86 {
 
     /// By an immediate, or by the first lane of a register.
     pub fn shift(&self, op: Binary, lane: Lane, a: Reg, count: Arg) -> Reg {
-        if op == Binary::Shr && self.lacks(lane) {
-            let sign = self.lane_compare(Compare::Lt, lane, a, self.filled(lane, 0));
-            let flip = |x| self.lane_binary(LaneBinary::Xor, lane, x, sign);
-            return flip(self.shift(Binary::Ushr, lane, flip(a), count));
+        self.with_sign(op, lane, a, |op, a| {
+            self.packed(shifts(op)[lane as usize - 1], &[Out(self.full), self.input(a), count])
+        })
+    }
+
+    /// Makes a signed shift of an unsigned one, where there is no instruction for it.
+    pub fn with_sign(
+        &self,
+        op: Binary,
+        lane: Lane,
+        a: Reg,
+        shift: impl Fn(Binary, Reg) -> Reg,
+    ) -> Reg {
+        if op != Binary::Shr || !self.lacks(lane) {
+            return shift(op, a);
         }
-        let names = match op {
-            Binary::Shl => [Vpsllw, Vpslld, Vpsllq],
-            Binary::Shr => [Vpsraw, Vpsrad, Vpsraq],
-            _ => [Vpsrlw, Vpsrld, Vpsrlq],
-        };
-        self.packed(names[lane as usize - 1], &[Out(self.full), self.input(a), count])
+        let sign = self.lane_compare(Compare::Lt, lane, a, self.filled(lane, 0));
+        let flip = |x| self.lane_binary(LaneBinary::Xor, lane, x, sign);
+        flip(shift(Binary::Ushr, flip(a)))
     }
 }

@@ -233,9 +233,12 @@ impl X86 {
         if self.truth(b) == Some(false) {
             return self.packed(masked_mover(lane), &[out, self.source(a), Zeroing(within)]);
         }
-        let name = [Vpblendmb, Vpblendmw, Vpblendmd, Vpblendmq][lane.integer() as usize];
-        self.packed(name, &[out, self.input(b), self.source(a), Merging(within)])
+        self.packed(blender(lane), &[out, self.input(b), self.source(a), Merging(within)])
     }
+}
+
+pub fn blender(lane: Lane) -> Mnemonic {
+    [Vpblendmb, Vpblendmw, Vpblendmd, Vpblendmq][lane.integer() as usize]
 }
 
 pub fn masked_mover(lane: Lane) -> Mnemonic {

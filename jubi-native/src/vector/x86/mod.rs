@@ -22,6 +22,7 @@ mod resize;
 mod scalars;
 mod value;
 mod vectors;
+mod wide;
 
 use std::cell::RefCell;
 
@@ -58,6 +59,7 @@ pub fn compile(width: Width, emit: impl FnOnce(&dyn Emitter)) -> Code {
     graph.drop_trivial_phis();
     let nesting = Nesting::of(&graph);
     place::place(&mut graph, &nesting);
+    operands::fold_blends(&mut graph);
     operands::fold_loads(&mut graph);
     operands::relieve_loops(&mut graph, &nesting);
     let (bytes, entry) = encode::function(&graph, &allocate::allocate(&graph));

@@ -8,16 +8,56 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use super::allocate::register_count;
 use super::graph::{Graph, Node, Role};
 use super::instruction::*;
+use super::lanes::maskable_lane;
+use super::masks::{blender, masked_mover};
 use super::nesting::Nesting;
 
-/// Merges each load that has one user, in its own block, into that user.
-pub fn fold_loads(graph: &mut Graph) {
-    let mut uses: SecondaryMap<Id, u32> = SecondaryMap::new();
+/// For how many nodes a reloaded value waits in its register for another use.
+const RELOAD_LIFE: usize = 4;
+
+fn count_uses(graph: &Graph) -> SecondaryMap<Id, u32> {
+    let mut uses = SecondaryMap::new();
     for block in &graph.blocks {
         let in_nodes = block.nodes.iter().flat_map(|&id| graph.nodes[id].inputs());
         let at_exit = block.exit_inputs().chain(block.arguments.iter().copied());
         in_nodes.chain(at_exit).for_each(|id| uses[id] += 1);
     }
+    uses
+}
+
+/// Where only a blend in the same block uses a result, computes that under the blend's mask.
+pub fn fold_blends(graph: &mut Graph) {
+    let uses = count_uses(graph);
+    let mut blocks: SecondaryMap<Id, Option<usize>> = SecondaryMap::new();
+    let mut folded = EntitySet::new();
+    for (at, block) in graph.blocks.iter_mut().enumerate() {
+        for &id in &block.nodes {
+            blocks[id] = Some(at);
+            let [blend] = &graph.nodes[id].steps[..] else { continue };
+            let (out, chosen, mask) = match blend.args[..] {
+                [_, Arg::In(other, size), Arg::Any(chosen, ..), mask @ Arg::Merging(_)] => {
+                    (Arg::InOut(other, size), chosen, mask)
+                }
+                [out, Arg::Any(chosen, ..), mask @ Arg::Zeroing(_)] => (out, chosen, mask),
+                _ => continue,
+            };
+            if let [Step { mnemonic, args }] = &graph.nodes[chosen].steps[..]
+                && let [Arg::Out(_), a, b] = args[..]
+                && let Some(lane) = maskable_lane(*mnemonic)
+                && [blender(lane), masked_mover(lane)].contains(&blend.mnemonic)
+                && (blocks[chosen], uses[chosen]) == (Some(at), 1)
+            {
+                graph.nodes[id].steps = vec![step(*mnemonic, &[out, a, b, mask])];
+                folded.insert(chosen);
+            }
+        }
+        block.nodes.retain(|&id| !folded.contains(id));
+    }
+}
+
+/// Merges each load that has one user, in its own block, into that user.
+pub fn fold_loads(graph: &mut Graph) {
+    let uses = count_uses(graph);
     // For each load: its block, and how many writes come before it.
     let mut loads: SecondaryMap<Id, Option<(usize, u32, Place, u8)>> = SecondaryMap::new();
     let (mut folded, mut writes) = (EntitySet::new(), 0);
@@ -137,7 +177,7 @@ struct Reload {
 fn evict(graph: &mut Graph, evicted: &EntitySet<Id>) {
     let mut reloads: SecondaryMap<Id, Option<Reload>> = SecondaryMap::new();
     for at in 0..graph.blocks.len() {
-        let mut nodes = Vec::new();
+        let (mut nodes, mut recent) = (Vec::new(), Vec::new());
         for phi in graph.blocks[at].phis.clone().into_iter().filter(|&phi| evicted.contains(phi)) {
             reloads[phi] = Some(stash(graph, phi, &mut nodes));
         }
@@ -152,7 +192,13 @@ fn evict(graph: &mut Graph, evicted: &EntitySet<Id>) {
                     **arg = Arg::At(place, size);
                 }
             }
-            reload(graph, &reloads, args.into_iter().flat_map(Arg::inputs_mut), &mut nodes);
+            reload(
+                graph,
+                &reloads,
+                args.into_iter().flat_map(Arg::inputs_mut),
+                &mut nodes,
+                &mut recent,
+            );
             graph.nodes[id].steps = steps;
             let node = &graph.nodes[id];
             if evicted.contains(id) && node.is_constant() {
@@ -163,7 +209,7 @@ fn evict(graph: &mut Graph, evicted: &EntitySet<Id>) {
             reloads[id] = evicted.contains(id).then(|| stash(graph, id, &mut nodes));
         }
         let mut block = std::mem::take(&mut graph.blocks[at]);
-        reload(graph, &reloads, block.inputs_mut(), &mut nodes);
+        reload(graph, &reloads, block.inputs_mut(), &mut nodes, &mut recent);
         block.nodes = nodes;
         graph.blocks[at] = block;
     }
@@ -183,18 +229,22 @@ fn stash(graph: &mut Graph, id: Id, nodes: &mut Vec<Id>) -> Reload {
     Reload { node: copy(class, Arg::At(place, size)), place: Some((place, size)) }
 }
 
-/// Appends a node for each evicted input, and puts it in the input's place.
+/// Puts a copy in the place of each evicted input: a `recent` one, or else a node that it appends.
 fn reload<'a>(
     graph: &mut Graph,
     reloads: &SecondaryMap<Id, Option<Reload>>,
     inputs: impl Iterator<Item = &'a mut Id>,
     nodes: &mut Vec<Id>,
+    recent: &mut Vec<(Id, Id, usize)>,
 ) {
-    let mut copies = std::collections::BTreeMap::new();
+    recent.retain(|&(.., last_used)| nodes.len() <= last_used + RELOAD_LIFE);
     for input in inputs {
-        if let Some(Reload { node, .. }) = &reloads[*input] {
-            *input = *copies.entry(*input).or_insert_with(|| graph.nodes.push(node.clone()));
-        }
+        let Some(Reload { node, .. }) = &reloads[*input] else { continue };
+        let earlier = recent.iter().find(|(original, ..)| original == input);
+        let copy = earlier.map(|&(_, copy, _)| copy).unwrap_or_else(|| {
+            nodes.push(graph.nodes.push(node.clone()));
+            nodes[nodes.len() - 1]
+        });
+        recent.push((std::mem::replace(input, copy), copy, nodes.len()));
     }
-    nodes.extend(copies.into_values());
 }

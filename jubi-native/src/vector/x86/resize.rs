@@ -4,7 +4,8 @@ use iced_x86::Mnemonic::*;
 use jubi_ir::Const;
 
 use super::X86;
-use super::instruction::Arg::{self, Imm, In, InOut, Out};
+use super::instruction::Arg::{self, At, Imm, In, InOut, Out};
+use super::instruction::{Class, Id, Place};
 use super::value::Value;
 use crate::vector::emitter::*;
 
@@ -64,12 +65,23 @@ impl X86 {
             Widen::ToDouble if from.is_float() => Vcvtps2pd,
             Widen::ToDouble => Vcvtdq2pd,
         };
-        let extract = if size == 16 { Vextracti128 } else { Vextracti64x4 };
-        let part = match half {
-            Half::Low => a,
-            Half::High => self.packed(extract, &[Out(size), self.input(a), Imm(1)]),
-        };
-        self.packed(name, &[Out(full), Arg::any(self.register(part), size)])
+        self.packed(name, &[Out(full), Arg::any(self.half_of(half, self.register(a)), size)])
+    }
+
+    /// Loading half of a vector again is cheaper than taking it out of a register.
+    fn half_of(&self, half: Half, vector: Id) -> Id {
+        let (size, repeatable) = (self.full / 2, self.graph.borrow().repeatable(vector));
+        match (half, repeatable) {
+            (_, Some((place, loaded, memory))) if loaded == self.full => {
+                let place = Place { offset: place.offset + half as i32 * i32::from(size), ..place };
+                self.read(Class::Vector, Vmovups, [Out(size), At(place, size)], memory)
+            }
+            (Half::Low, _) => vector,
+            (Half::High, _) => {
+                let extract = if size == 16 { Vextracti128 } else { Vextracti64x4 };
+                self.node(Class::Vector, extract, &[Out(size), In(vector, self.full), Imm(1)])
+            }
+        }
     }
 
     pub fn pack(&self, how: Narrow, from: Lane, low: Reg, high: Option<Reg>) -> Reg {

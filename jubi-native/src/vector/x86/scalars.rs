@@ -7,7 +7,7 @@ use jubi_ir::{Binary, Compare, Const, Scalar, Type, Unary};
 use super::X86;
 use super::graph::Role;
 use super::instruction::Arg::{self, At, Fixed, Imm, In, InOut, Out};
-use super::instruction::{Base, Class, Condition, Id, Place, Test, step};
+use super::instruction::{Base, Class, Condition, Id, Place, Step, Test, step};
 use super::value::{Value, size_of};
 use crate::vector::emitter::*;
 
@@ -186,8 +186,23 @@ impl X86 {
 
     fn ordered(&self, condition: Condition, a: Reg, b: Reg) -> Reg {
         let size = size_of(self.scalar_type(a));
-        let args = [In(self.general(a), size), self.last(b, size)];
-        self.reg(Value::Boolean(Test { mnemonic: Cmp, args, condition }))
+        let (x, is_zero) = (self.general(a), self.immediate(b) == Some(0));
+        let (mnemonic, args) = match is_zero {
+            true => (Mnemonic::Test, self.conjuncts(x).unwrap_or([In(x, size); 2])),
+            false => (Cmp, [In(x, size), self.last(b, size)]),
+        };
+        self.reg(Value::Boolean(Test { mnemonic, args, condition }))
+    }
+
+    /// If a node is an `and`, its operands as `test` takes them.
+    fn conjuncts(&self, id: Id) -> Option<[Arg; 2]> {
+        let graph = self.graph.borrow();
+        let [Step { mnemonic: And, args }] = &graph.nodes[id].steps[..] else { return None };
+        match args[..] {
+            [InOut(x, size), immediate @ Imm(_)] => Some([Arg::any(x, size), immediate]),
+            [InOut(x, size), y] => Some([y, In(x, size)]),
+            _ => None,
+        }
     }
 
     /// `None` if the constant makes nothing simpler.

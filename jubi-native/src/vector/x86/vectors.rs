@@ -1,11 +1,11 @@
 //! Makes vectors, takes them apart, and moves them to and from memory.
 
 use iced_x86::Mnemonic::{self, *};
-use jubi_ir::{Binary, Compare, Const, Scalar, Type};
+use jubi_ir::{Binary, Compare, Const, Type};
 
 use super::X86;
 use super::instruction::Arg::{Any, At, Imm, In, Out};
-use super::instruction::Class;
+use super::instruction::{Class, step};
 use super::value::{Value, size_of};
 use crate::vector::emitter::*;
 
@@ -35,7 +35,8 @@ impl Vectors for X86 {
             let args = [Out(size_of(ty)), In(self.register(vector), 16)];
             return self.integer(ty, mover(lane.bytes()), &args);
         }
-        self.stashed_lane(lane.scalar(), vector, position)
+        let address = self.reg(Value::Address(self.stashed(vector, position * lane.bytes())));
+        self.load(lane.scalar(), Address(address, 0), Memory::Constant)
     }
 
     fn lane_by_lane(&self, lane: Lane, count: usize, scalar: &dyn Fn(usize) -> Reg) -> Reg {
@@ -141,16 +142,23 @@ impl Vectors for X86 {
         }
     }
 
+    fn wide(&self) -> Option<&dyn WideVectors> {
+        Some(self)
+    }
+
     /// The gather instructions are slower than this on many processors, and faster on few.
     fn gather(&self, gather: Gather<'_>) -> Reg {
         let Gather { element, base, offsets, offset_lane, lanes, memory } = gather;
         let per_register = usize::from(self.full) / offset_lane.bytes();
-        // A boolean is an unsigned byte.
-        let unsigned = [Scalar::Boolean, Scalar::Char, Scalar::Int][offset_lane as usize];
+        let (size, extend) =
+            (offset_lane.bytes(), if offset_lane < Lane::I32 { Movzx } else { Mov });
         self.lane_by_lane(element.integer(), lanes.len(), &|k| {
             let lane = lanes.start + k;
-            let offset =
-                self.stashed_lane(unsigned, offsets[lane / per_register], lane % per_register);
+            let place = self.stashed(offsets[lane / per_register], lane % per_register * size);
+            // Shared with another gather, all the offsets would be live at once.
+            let steps = vec![step(extend, &[Out(4), At(place, size as u8)])];
+            let offset = self.graph.borrow_mut().unshared(Class::General, steps);
+            let offset = self.reg(Value::Integer(Type::I32, offset));
             let address = self.element_address(base, offset, element.bytes());
             self.load(element.integer().scalar(), Address(address, 0), memory)
         })
@@ -158,11 +166,6 @@ impl Vectors for X86 {
 }
 
 impl X86 {
-    fn stashed_lane(&self, scalar: Scalar, vector: Reg, position: usize) -> Reg {
-        let address = self.reg(Value::Address(self.stashed(vector, position * scalar.bytes())));
-        self.load(scalar, Address(address, 0), Memory::Constant)
-    }
-
     /// An integer as it is, or a float's bits.
     fn bits_of(&self, scalar: Reg) -> Reg {
         match self.scalar_type(scalar).is_float() {

@@ -1,0 +1,116 @@
+//! Patterns with code of their own, which random kernels seldom have.
+
+use super::*;
+
+const NUMBERS: [Scalar; 7] = {
+    use Scalar::*;
+    [Byte, Short, Char, Int, Long, Float, Double]
+};
+
+/// Gives a kernel of [`kernel_of`] one more buffer.
+fn add_buffer(kernel: &mut Kernel, element: Scalar, extents: &[i32]) {
+    let extents = extents.iter().copied().map(Operand::int).collect();
+    let like = kernel.buffers.values().next().unwrap().clone();
+    kernel.buffers.push(Buffer { element, extents, ..like });
+}
+
+fn third(indices: &[Operand]) -> Element {
+    Element { buffer: BufferId::from_u32(2), indices: indices.to_vec() }
+}
+
+/// The bits of a number, as an element of some type.
+fn element_of(scalar: Scalar, number: i32) -> i64 {
+    Unary::Convert(scalar).eval(Const::I32(number)).bits()
+}
+
+/// Lanes take part if their input is not negative, and then index a third buffer with it.
+#[test]
+fn gathers_find_elements_near_and_far() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for _ in 0..60 {
+        let (scalar, is_table) = (rng.choice(&NUMBERS[2..]).copied().unwrap(), rng.u8(..3) == 0);
+        let (rows, masked) = (rng.choice([5, 16, 30, 64, 65, 200, 1001]).unwrap(), rng.bool());
+        let mut kernel = kernel_of(|code, _, [input, output]| {
+            let index = code.value(KernelOp::Load(input), Type::I32);
+            let enters = code.compare(Compare::Ge, index, Operand::int(0));
+            code.begin_if(if masked { enters } else { Operand::TRUE });
+            let indices = [index, Operand::int(1)];
+            let element = third(&indices[..1 + usize::from(is_table)]);
+            let loaded = code.value(KernelOp::Load(element), scalar.value_type());
+            let loaded = code.unary(Unary::Convert(Scalar::Int), loaded);
+            code.effect(KernelOp::Store(output, loaded));
+            code.end();
+        });
+        add_buffer(&mut kernel, scalar, &[rows, 3][..1 + usize::from(is_table)]);
+        let mut softwares = at_every_width(&kernel, OptLevel::O2);
+        for spread in [1, 8, 20, 40, 80, 1000] {
+            let (start, last) = (rng.i32(0..rows), rows - i32::from(spread != 20));
+            let index = |k: i32| match rng.u8(..4) {
+                0 if masked => -1,
+                _ => ((start + k) % rows + rng.i32(0..spread)).min(last).into(),
+            };
+            let mut data = data_of((0..150).map(index).collect(), 0, 0);
+            let elements = 0..if is_table { 3 * rows } else { rows };
+            data.buffers.push(elements.map(|k| element_of(scalar, 7 * k + 1)).collect());
+            assert_agrees(&mut softwares, &data);
+        }
+    }
+}
+
+#[test]
+fn updates_of_one_element_or_of_a_run_lose_no_term() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    for _ in 0..80 {
+        let (scalar, reduce) = (NUMBERS[rng.usize(..5)], rng.choice(Reduce::ALL).unwrap());
+        let (form, masked, length) = (rng.u8(..5), rng.bool(), rng.choice([50, 110]).unwrap());
+        let mut kernel = kernel_of(|code, [i, a, _], [input, output]| {
+            let term = code.value(KernelOp::Load(input), Type::I32);
+            let enters = code.compare(Compare::Lt, term, Operand::int(1 << 29));
+            code.begin_if(if masked { enters } else { Operand::TRUE });
+            let index = match form {
+                0 => Operand::int(3),
+                1 => code.value(KernelOp::Load(Element { indices: vec![a], ..output }), Type::I32),
+                2 => code.binary(Binary::Add, i, a),
+                3 => code.binary(Binary::Div, i, Operand::int(40)),
+                _ => code.binary(Binary::Rem, i, Operand::int(45)),
+            };
+            let term = code.unary(Unary::Convert(scalar), term);
+            code.effect(KernelOp::Update(third(&[index]), reduce, term));
+            code.end();
+        });
+        add_buffer(&mut kernel, scalar, &[length]);
+        let mut data = data_of((0..100).map(|_| rng.i32(..).into()).collect(), 2, 0);
+        data.buffers.values_mut().last().unwrap().fill(7);
+        data.buffers.push((0..length).map(|_| element_of(scalar, rng.i32(..))).collect());
+        assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
+    }
+}
+
+/// Among the `long`s are some that would be rounded wrongly by way of a `double`.
+#[test]
+fn longs_and_floats_convert_exactly() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let near_ties = (25..63).flat_map(|bit| [-1, 0, 1].map(|k| (1 << bit) + (1 << (bit - 24)) + k));
+    let random = (0..300).map(|_| rng.i64(..) >> rng.u8(..64));
+    let longs: Vec<i64> =
+        near_ties.chain(random).flat_map(|x| [x, !x, -x]).chain([i64::MIN, i64::MAX]).collect();
+    let extremes = [f64::NAN, f64::INFINITY, -0.0, -1e-300, -0.5, 1e19, -1e19];
+    let doubles = longs.iter().flat_map(|&x| [x as f64, x as f64 / 1024.0]).chain(extremes);
+    let doubles: Vec<Const> = doubles.map(Const::double).collect();
+    for float in [Scalar::Float, Scalar::Double] {
+        let floats = doubles.iter().map(|&x| Unary::Convert(float).eval(x).bits()).collect();
+        for (from, to, input) in
+            [(Scalar::Long, float, longs.clone()), (float, Scalar::Long, floats)]
+        {
+            let mut kernel = kernel_of(|code, _, [input, output]| {
+                let loaded = code.value(KernelOp::Load(input), from.value_type());
+                let converted = code.unary(Unary::Convert(to), loaded);
+                code.effect(KernelOp::Store(output, converted));
+            });
+            kernel.buffers.values_mut().zip([from, to]).for_each(|(b, ty)| b.element = ty);
+            let mut data = data_of(input, 0, 0);
+            data.buffers.values_mut().last().unwrap().fill(0);
+            assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Gathers whose indices lie close together, as they do when neighbouring iterations search sorted
+//! data. A few whole registers are loaded, and each lane picks its element out of them.
+
+use jubi_ir::{Binary, Element, Unary};
+
+use super::emitter::*;
+use super::group::{Held, Vectoriser};
+use super::simd::Pack;
+use crate::table::TILE_ROWS;
+
+/// Where the elements are, if the guards hold.
+pub struct Windows {
+    pub guards: Vec<Reg>,
+    /// The first index of the window of each register of elements.
+    starts: Vec<Reg>,
+    /// Each lane's index within its window.
+    places: Pack,
+    registers: usize,
+}
+
+impl Vectoriser<'_> {
+    /// `None` if the processor cannot pick such elements, or windows would not be in order.
+    pub fn windows(&self, element: &Element) -> Option<Windows> {
+        let (emitter, simd, wide) = (self.emitter, self.simd, self.emitter.wide()?);
+        let (extents, lane) = (&self.buffer(element).extents, self.element_lane(element));
+        let per_register = emitter.register_bytes() / lane.bytes();
+        let is_narrow = lane.bytes() < 4 || lane.bytes() == 8 && per_register < 8;
+        if is_narrow || self.varying_axis(element) != Some(0) || simd.lanes < per_register {
+            return None;
+        }
+        let (indices, length) = (self.pack(element.indices[0], Lane::I32), WINDOW * per_register);
+        let rows = self.range(extents[0]).max as usize;
+        if extents.len() == 1 && rows <= length {
+            let (starts, places) = (vec![emitter.int(0); simd.registers(lane)], indices);
+            let registers = rows.div_ceil(per_register).next_power_of_two();
+            return Some(Windows { guards: Vec::new(), starts, places, registers });
+        }
+
+        let (active, last_start) = (self.active_bits(), self.last_start(element, length));
+        let start = |k: usize| {
+            let (first, per_ints) = (k * per_register, simd.per_register(Lane::I32));
+            let bits = emitter.binary(Binary::Ushr, active, emitter.int(first as i32));
+            let bits = emitter.binary(Binary::Or, bits, emitter.int(1 << (per_register - 1)));
+            let leader = emitter.trailing_zeros(bits);
+            let leader =
+                emitter.binary(Binary::Add, leader, emitter.int((first % per_ints) as i32));
+            let index = wide.int_at(indices.regs[first / per_ints], leader);
+            // The first active lane's index is nearly always among the lowest.
+            let low = emitter.binary(Binary::Sub, index, emitter.int(per_register as i32 / 2));
+            let low = emitter.binary(Binary::Min, low, last_start);
+            let low = emitter.binary(Binary::Max, low, emitter.int(0));
+            emitter.binary(Binary::And, low, emitter.int(-(per_register as i32)))
+        };
+        let starts: Vec<Reg> = (0..simd.registers(lane)).map(start).collect();
+        let places = simd.binary(LaneBinary::Sub, &indices, &self.in_their_lanes(&starts));
+        let outside = simd.at_least_unsigned(&places, &simd.constant(Lane::I32, length as i64));
+        let mut guards = self.extent_guards(element, 0, if extents.len() > 1 { length } else { 0 });
+        guards.push(emitter.unary(Unary::Not, simd.any(&self.active_and(&outside))));
+        Some(Windows { guards, starts, places, registers: WINDOW })
+    }
+
+    pub fn load_windows(&self, element: &Element, windows: &Windows) -> Pack {
+        let (emitter, lane) = (self.emitter, self.element_lane(element));
+        let (bytes, wide) = (emitter.register_bytes(), emitter.wide().expect("it found windows"));
+        let memory = if windows.guards.is_empty() { self.memory(element) } else { Memory::Mutable };
+        let address = |start: Reg, k: usize| match self.buffer(element).extents.len() {
+            1 => Address(self.address(element, start), (k * bytes) as i32),
+            _ => {
+                let row = emitter.int((k * bytes / lane.bytes()) as i32);
+                Address(self.address_with(element, 0, emitter.binary(Binary::Add, start, row)), 0)
+            }
+        };
+        let pick = |(&start, &places): (&Reg, &Reg)| {
+            let load = |k| emitter.load_vector(lane, address(start, k), bytes, memory);
+            wide.pick(lane, &(0..windows.registers).map(load).collect::<Vec<_>>(), places)
+        };
+        let places = self.simd.resize(&windows.places, lane.integer());
+        Pack::new(lane, windows.starts.iter().zip(&places.regs).map(pick).collect())
+    }
+
+    /// A window may go on past an array's end, but only to the end of a table's last tile.
+    fn last_start(&self, element: &Element, length: usize) -> Reg {
+        let (emitter, extents) = (self.emitter, &self.buffer(element).extents);
+        let rows = self.uniform(extents[0]);
+        if extents.len() == 1 {
+            return rows;
+        }
+        let padded = emitter.binary(Binary::Add, rows, emitter.int(TILE_ROWS as i32 - 1));
+        let padded = emitter.binary(Binary::And, padded, emitter.int(-(TILE_ROWS as i32)));
+        emitter.binary(Binary::Sub, padded, emitter.int(length as i32))
+    }
+
+    /// Spreads one `int` over each of as many equal runs of lanes.
+    fn in_their_lanes(&self, ints: &[Reg]) -> Pack {
+        let simd = self.simd;
+        let splat = |&int: &Reg| self.expand(&Held::Uniform(int), Lane::I32).regs[0];
+        let splats: Vec<Reg> = ints.iter().map(splat).collect();
+        if splats.len() == simd.registers(Lane::I32) {
+            return Pack::new(Lane::I32, splats);
+        }
+        let half = simd.lanes / ints.len();
+        let is_second = self.emitter.vector(Lane::I32, &|k| -i64::from(k >= half));
+        let pair = |pair: &[Reg]| self.emitter.blend(Lane::I32, is_second, pair[1], pair[0]);
+        Pack::new(Lane::I32, splats.chunks(2).map(pair).collect())
+    }
+}
