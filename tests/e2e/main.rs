@@ -7,6 +7,7 @@ mod chip_cycles;
 mod commands;
 mod debug;
 mod explore;
+mod fields;
 mod fixed;
 mod generator;
 mod harness;

@@ -144,6 +144,7 @@ impl<'a> Launcher<'a> {
             jubi_ir::specialise(self.program, site, world, envelope)?;
         assert!(binding.resolve(world, envelope, found), "a kernel suits what it was made for");
         let side = self.accelerators.side_for(&self.program.sites[site]);
+        self.accelerators.objections.extend_from_slice(&binding.objections);
         let access = |writes| if writes { Access::Write } else { Access::Read };
         let kernels = &mut self.sites[site].kernels;
         kernels.push(Loaded {

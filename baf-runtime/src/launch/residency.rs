@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jubi_ir::host::Site;
-use jubi_ir::{Const, Diagnostic};
+use jubi_ir::{Const, Diagnostic, Objection};
 use jubi_native::host::{Access, Machine, Object};
 use rustc_hash::FxHashSet;
 
@@ -32,6 +32,8 @@ pub(super) struct Accelerators<'a> {
     in_flight: bool,
     /// A failure that the collector met while it waited, and could not report.
     held_back: Option<Vec<Diagnostic>>,
+    /// Those of every kernel so far, since a fault may come to light long after its launch.
+    pub objections: Vec<Objection>,
 }
 
 impl<'a> Accelerators<'a> {
@@ -50,6 +52,7 @@ impl<'a> Accelerators<'a> {
             is_separate,
             in_flight: false,
             held_back: None,
+            objections: Vec::new(),
         }
     }
 
@@ -145,7 +148,10 @@ impl<'a> Accelerators<'a> {
         let from = self.lend(APART, from, Access::Read)?;
         let to = self.lend(APART, to, Access::Write)?;
         self.in_flight = true;
-        self.resident().copy(&from, elements, &to, start).map(|()| true).map_err(diagnose)
+        self.resident()
+            .copy(&from, elements, &to, start)
+            .map(|()| true)
+            .map_err(|error| self.diagnose(error))
     }
 
     /// `counted_in` is an element that has the launch's count, in an array that this side keeps.
@@ -163,7 +169,7 @@ impl<'a> Accelerators<'a> {
         if side == APART {
             self.in_flight = sent.is_ok();
         }
-        sent.map_err(diagnose)
+        sent.map_err(|error| self.diagnose(error))
     }
 
     pub fn apply(&mut self, primitive: Primitive<Object>) -> Checked<()> {
@@ -175,12 +181,16 @@ impl<'a> Accelerators<'a> {
         let side = memory.map_or(Side::Cores, Side::Accelerator);
         let primitive = primitive.try_map(|&array, access| self.lend(side, array, access))?;
         self.in_flight |= side == APART;
-        self.on(side).primitives().expect("the cores have them").apply(&primitive).map_err(diagnose)
+        self.on(side)
+            .primitives()
+            .expect("the cores have them")
+            .apply(&primitive)
+            .map_err(|error| self.diagnose(error))
     }
 
     pub fn receive(&mut self, side: Side, totals: &mut [Const]) -> Checked<()> {
         self.in_flight &= side != APART;
-        self.on(side).receive(totals).map_err(diagnose)
+        self.on(side).receive(totals).map_err(|error| self.diagnose(error))
     }
 
     pub fn wait(&mut self) -> Checked<()> {
@@ -205,18 +215,21 @@ impl<'a> Accelerators<'a> {
         statistics
     }
 
+    fn diagnose(&self, error: LaunchError) -> Vec<Diagnostic> {
+        match error {
+            LaunchError::Fault(fault) => {
+                let own = self.objections.iter().find_map(|objection| objection.explain(fault));
+                vec![own.unwrap_or_else(|| fault.to_diagnostic())]
+            }
+            LaunchError::Refused(diagnostics) => diagnostics,
+        }
+    }
+
     fn resident(&mut self) -> &mut dyn Resident {
         self.on(APART).resident().expect("it keeps arrays")
     }
 
     fn view(&self, array: Object) -> Array {
         self.world.array(array).expect("kernels use only arrays of primitives")
-    }
-}
-
-fn diagnose(error: LaunchError) -> Vec<Diagnostic> {
-    match error {
-        LaunchError::Fault(fault) => vec![fault.to_diagnostic()],
-        LaunchError::Refused(diagnostics) => diagnostics,
     }
 }

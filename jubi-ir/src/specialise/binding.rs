@@ -103,6 +103,7 @@ pub struct Binding {
     pub(super) relies_on_strides: bool,
     /// The arrays of which the library has said that no two iterations touch one element.
     pub(super) vouched: Vec<ObjectId>,
+    pub objections: Vec<super::Objection>,
 }
 
 /// The uniforms' values under which a kernel's iterations were last proved independent.

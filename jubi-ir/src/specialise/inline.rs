@@ -392,6 +392,12 @@ impl<W: World> Inliner<'_, W> {
                     this.block(body)
                 })
             }
+            Nest::If { test, then, otherwise } if let Some(text) = self.objection_in(then) => {
+                self.object_if(self.scalar(*test), text);
+                self.construct(key, results, Vec::new(), Builder::begin_scope, |this| {
+                    this.block(otherwise)
+                })
+            }
             // An arm that these objects never take may break the rules, or use a null.
             Nest::If { test, then, otherwise }
                 if let Some(known) = self.scalar(*test).as_const() =>

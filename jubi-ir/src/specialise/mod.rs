@@ -11,6 +11,7 @@ mod guessed_world;
 mod header;
 mod inline;
 mod memory;
+mod objections;
 mod problem;
 mod resources;
 mod static_world;
@@ -19,6 +20,8 @@ pub use binding::{
     Binding, Cell, Column, Input, Members, ObjectId, Origin, Read, StrideProof, World,
 };
 pub use static_world::{Preview, check_kernels, guess, preview};
+
+pub use objections::Objection;
 
 use crate::host::{Program, SiteId};
 use crate::passes::{self, Checks};
