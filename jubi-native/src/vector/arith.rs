@@ -174,7 +174,7 @@ impl Vectoriser<'_> {
                 simd.or(&self.mask(a), &self.mask(b))
             }
             Arith::Binary(_, a, b) => simd.xor(&self.mask(a), &self.mask(b)),
-            Arith::Select(test, a, b) => Mask::new(self.select(test, a, b, self.plan.usual)),
+            Arith::Select(test, a, b) => Mask::new(self.select(test, a, b, simd.usual)),
             Arith::Fma(..) => unreachable!("`fma` gives a float"),
         }
     }

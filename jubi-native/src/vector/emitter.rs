@@ -191,6 +191,10 @@ pub trait Scalars {
     fn element_address(&self, base: Reg, index: Reg, bytes: usize) -> Reg;
     fn load(&self, scalar: Scalar, address: Address, memory: Memory) -> Reg;
     fn store(&self, scalar: Scalar, address: Address, value: Reg);
+    /// Combines an integer into memory.
+    fn update(&self, scalar: Scalar, address: Address, op: Binary, value: Reg) {
+        update_by_parts(self, scalar, address, op, value);
+    }
     /// Loads an `int` that other threads write.
     fn load_shared(&self, address: Reg) -> Reg;
 }
@@ -244,6 +248,19 @@ pub trait WideVectors {
     fn pick(&self, lane: Lane, table: &[Reg], places: Reg) -> Reg;
     /// Like [`Vectors::store_vector`], but touches only some lanes' memory. It needs mask registers.
     fn store_lanes(&self, lane: Lane, address: Address, bytes: usize, mask: Reg, vector: Reg);
+    /// Any address will do.
+    fn prefetch(&self, address: Address);
+}
+
+pub fn update_by_parts(
+    emitter: &(impl Scalars + ?Sized),
+    scalar: Scalar,
+    address: Address,
+    op: Binary,
+    value: Reg,
+) {
+    let old = emitter.load(scalar, address, Memory::Mutable);
+    emitter.store(scalar, address, emitter.binary(op, old, value));
 }
 
 impl dyn Emitter + '_ {

@@ -5,7 +5,7 @@
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use jubi_ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::abi::{Outcome, Parameter, Site};
 use super::control::{Meetings, Region};
@@ -62,6 +62,8 @@ pub struct Vectoriser<'a> {
     /// The number of the iteration in lane 0, which in a partial group may be negative.
     pub first: Reg,
     pub values: SecondaryMap<Value, Option<Held>>,
+    /// The lanes that were active where each value was defined. `None` is every lane.
+    pub computed_in: SecondaryMap<Value, Option<Mask>>,
     /// The values that are certain to have been computed, rather than put off.
     pub settled: EntitySet<Value>,
     pub active: Active,
@@ -81,13 +83,15 @@ pub struct Vectoriser<'a> {
     pub totals: PrimaryMap<TotalId, Variable>,
     /// The updated elements that are gathered as totals are.
     pub tallies: FxHashMap<Element, Variable>,
+    /// The indices whose elements have been asked for early.
+    pub prefetched: FxHashSet<(BufferId, Operand)>,
     /// Where the function ends, and what it then returns.
     exit: (Target, Variable),
 }
 
 /// Emits the function, and returns the checks that its faults refer to.
 pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
-    let simd = Simd { emitter, lanes: plan.lanes, usual: plan.usual };
+    let simd = Simd { emitter, lanes: plan.lanes, usual: plan.mask_lane() };
     let [start, end] = [Parameter::Start, Parameter::End]
         .map(|bound| emitter.unary(Unary::Convert(Scalar::Int), bound.get(emitter)));
     let shifted = emitter.binary(Binary::Add, start, emitter.int(plan.phase as i32));
@@ -105,6 +109,7 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         groups,
         first,
         values: SecondaryMap::new(),
+        computed_in: SecondaryMap::new(),
         settled: EntitySet::new(),
         active: Active { mask, together: true, occupied: false },
         joins: SecondaryMap::new(),
@@ -116,6 +121,7 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         in_checked_loop: false,
         sites: Vec::new(),
         totals: PrimaryMap::new(),
+        prefetched: FxHashSet::default(),
         tallies: FxHashMap::default(),
         exit: (
             emitter.target(TargetKind::Forward),
@@ -177,6 +183,9 @@ impl Vectoriser<'_> {
     }
 
     pub fn stmt(&mut self, stmt: &Stmt<KernelOp>) {
+        for &result in stmt.results() {
+            self.computed_in[result] = self.active.mask.clone();
+        }
         if let Some((result, idiom)) = self.plan.idioms.of(stmt) {
             self.values[result] = Some(match idiom {
                 Idiom::FixedPoint(product) => self.result(result, self.fixed_point(product)),
@@ -184,8 +193,10 @@ impl Vectoriser<'_> {
             });
             return;
         }
-        self.is_committed |=
-            matches!(&stmt.kind, StmtKind::Op(_, op) if self.plan.is_irreversible(op));
+        if let StmtKind::Op(_, op) = &stmt.kind {
+            self.is_committed |= self.plan.is_irreversible(op);
+            op.element().into_iter().for_each(|element| self.prefetch(element));
+        }
         match &stmt.kind {
             StmtKind::Arith(result, arith) => {
                 self.values[*result] = Some(self.arith(*result, *arith));

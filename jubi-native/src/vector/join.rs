@@ -155,6 +155,9 @@ impl Vectoriser<'_> {
             });
         }
         self.active = join.arrived.as_ref().map_or(entry, |slot| Active::only(self.get_mask(slot)));
+        for Carried { value, .. } in &join.carried {
+            self.computed_in[*value] = self.active.mask.clone();
+        }
     }
 
     fn slot_for(&self, value: Value) -> Slot {
@@ -170,7 +173,7 @@ impl Vectoriser<'_> {
     }
 
     fn mask_slot(&self) -> Slot {
-        let lane = self.plan.usual;
+        let lane = self.simd.usual;
         let variables = (0..self.simd.registers(lane)).map(|_| self.emitter.mask_variable(lane));
         Slot { lane: Some(lane), variables: variables.collect() }
     }
@@ -200,6 +203,6 @@ impl Vectoriser<'_> {
     }
 
     pub fn set_mask(&self, slot: &Slot, mask: &Mask) {
-        self.set(slot, &self.simd.mask_pack(mask, self.plan.usual).regs);
+        self.set(slot, &self.simd.mask_pack(mask, self.simd.usual).regs);
     }
 }

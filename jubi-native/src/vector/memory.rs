@@ -4,7 +4,7 @@
 use jubi_ir::{Binary, Compare, Element, Operand, Reduce, Scalar, Value};
 
 use super::emitter::*;
-use super::group::{Held, Vectoriser};
+use super::group::{Groups, Held, Vectoriser};
 use super::runs::Run;
 use super::simd::Pack;
 use super::update::number_type;
@@ -59,11 +59,13 @@ impl Vectoriser<'_> {
         let mask = self.active.mask.as_ref().filter(|_| self.plan.width.has_mask_registers());
         let is_whole = |run: &Run| run.stride == 1 && run.seam.is_none();
         let slack = if mask.is_some() { simd.lanes } else { 0 };
-        let Some(mut run) = self.runs(element, slack).into_iter().find(is_whole) else {
+        let Some(mut run) = self.runs_to_write(element, slack).into_iter().find(is_whole) else {
             return self.scatter(element, None, value);
         };
         if mask.is_some() {
-            run.guards.extend(self.may_have_faulted.then(|| self.none_has_faulted()));
+            let extent = self.buffer(element).extents[0];
+            let may_stray = self.may_have_faulted && !self.fits_count(element.indices[0], extent);
+            run.guards.extend(may_stray.then(|| self.none_has_faulted()));
         } else if !is_owned && (self.active.mask.is_some() || self.may_have_faulted) {
             run.guards.push(self.emitter.compare(Compare::Eq, self.live_bits(), simd.all_bits()));
         }
@@ -100,7 +102,11 @@ impl Vectoriser<'_> {
             Held::Uniform(value) if scalar != Scalar::Boolean => Box::new(move |_| value),
             _ => Box::new(self.simd.spill(&self.elements(element, value), number_type(scalar))),
         };
-        self.each_live_lane(|lane| {
+        let is_irregular = !element
+            .indices
+            .iter()
+            .all(|&index| self.plan.follows_iteration(index) || !self.plan.is_varying(index));
+        self.each_live_lane(is_irregular, |lane| {
             let (address, value) = (self.address(element, positions(lane)), values(lane));
             match reduce {
                 Some(reduce) => self.combine_into(address, scalar, reduce, value),
@@ -109,12 +115,21 @@ impl Vectoriser<'_> {
         });
     }
 
-    fn each_live_lane(&self, emit: impl Fn(Reg)) {
+    /// `is_usual` says that it is worth having straight code for when all lanes are live.
+    fn each_live_lane(&self, is_usual: bool, emit: impl Fn(Reg)) {
         let emitter = self.emitter;
+        let every_lane = || (0..self.simd.lanes).for_each(|lane| emit(emitter.int(lane as i32)));
         if self.active.mask.is_none() && !self.may_have_faulted {
-            return (0..self.simd.lanes).for_each(|lane| emit(emitter.int(lane as i32)));
+            return every_lane();
         }
-        let live = self.live_bits();
+        let (live, end) = (self.live_bits(), emitter.target(TargetKind::Forward));
+        if is_usual && self.groups == Groups::Full {
+            let some = emitter.target(TargetKind::Forward);
+            emitter.jump_unless(emitter.compare(Compare::Eq, live, self.simd.all_bits()), some);
+            every_lane();
+            emitter.jump(end);
+            emitter.enter(some);
+        }
         let left = emitter.variable(live);
         emitter.when(self.is_nonzero(live), TargetKind::Forward, || {
             let head = emitter.target(TargetKind::LoopHead);
@@ -127,6 +142,8 @@ impl Vectoriser<'_> {
             emitter.set(left, rest);
             emitter.jump_if(self.is_nonzero(rest), head);
         });
+        emitter.jump(end);
+        emitter.enter(end);
     }
 
     /// Emits an access by the first run whose guards hold, or else by none.
@@ -137,7 +154,11 @@ impl Vectoriser<'_> {
         let (emitter, end) = (self.emitter, self.emitter.target(TargetKind::Forward));
         for (k, run) in runs.iter().enumerate() {
             let is_last = k + 1 == runs.len();
-            let next = emitter.target(if is_last { TargetKind::Cold } else { TargetKind::Forward });
+            let next = emitter.target(if is_last && run.is_likely {
+                TargetKind::Cold
+            } else {
+                TargetKind::Forward
+            });
             run.guards.iter().for_each(|&guard| emitter.jump_unless(guard, next));
             emit(Some(run));
             emitter.jump(end);

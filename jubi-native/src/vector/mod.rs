@@ -19,6 +19,7 @@ mod memory;
 mod odds;
 mod plan;
 mod position;
+mod prefetch;
 mod product;
 mod runs;
 mod saturate;

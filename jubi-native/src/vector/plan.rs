@@ -111,6 +111,19 @@ impl Plan {
         self.definitions[operand.as_value()?]
     }
 
+    /// If a sum has one uniform term: the other, and that.
+    pub fn uniform_term(&self, sum: Operand) -> Option<(Operand, Operand)> {
+        let Arith::Binary(Binary::Add, a, b) = self.definition(sum)? else { return None };
+        [(a, b), (b, a)]
+            .into_iter()
+            .find(|&(rest, term)| self.is_varying(rest) && !self.is_varying(term))
+    }
+
+    /// The lane in which masks are kept. With mask registers one is better than two, since there are few.
+    pub fn mask_lane(&self) -> Lane {
+        if self.width.has_mask_registers() { self.usual.min(Lane::I32) } else { self.usual }
+    }
+
     /// The values that some blocks use and that are used elsewhere too.
     pub fn shared_inputs(&self, blocks: &[&Block<KernelOp>]) -> Vec<Value> {
         let shared =

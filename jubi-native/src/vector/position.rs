@@ -51,11 +51,10 @@ impl Vectoriser<'_> {
         if extents.len() == 1 {
             return row.clone();
         }
-        let [zero, one] = [0, 1].map(|int| emitter.int(int));
-        let (mut column, mut row_length) = (Held::Uniform(zero), one);
+        let (zero, row_length) = (emitter.int(0), self.row_length(element));
+        let mut column = Held::Uniform(zero);
         for (index, &extent) in indices.iter().zip(extents).skip(1) {
             column = self.sum(&self.on_ints(Binary::Mul, &column, self.uniform(extent)), index);
-            row_length = emitter.binary(Binary::Mul, row_length, self.uniform(extent));
         }
         let is_plain =
             emitter.below(self.uniform(extents[0]), emitter.int(FEWEST_TILED_ROWS as i32));
@@ -65,6 +64,12 @@ impl Vectoriser<'_> {
             self.on_ints(Binary::Mul, &self.on_ints(Binary::And, row, tile_mask), row_length);
         let place = self.on_ints(Binary::And, row, emitter.unary(Unary::Not, tile_mask));
         self.sum(&self.sum(&tile, &place), &self.on_ints(Binary::Shl, &column, shift))
+    }
+
+    /// How many elements a row of a table has.
+    pub fn row_length(&self, element: &Element) -> Reg {
+        let extents = self.buffer(element).extents[1..].iter().map(|&extent| self.uniform(extent));
+        extents.fold(self.emitter.int(1), |a, b| self.emitter.binary(Binary::Mul, a, b))
     }
 
     fn on_ints(&self, op: Binary, a: &Held, b: Reg) -> Held {

@@ -1,6 +1,6 @@
 //! Finds where the lanes' elements are evenly spaced, so that one scalar address locates them all.
 
-use jubi_ir::{Arith, Binary, Compare, Const, Element, Operand, Unary};
+use jubi_ir::{Binary, Compare, Const, Element, Operand, Unary};
 
 use super::emitter::*;
 use super::group::{Groups, Held, Vectoriser};
@@ -17,6 +17,8 @@ pub struct Run {
     pub stride: i32,
     /// Conditions that must all hold for it to be so, and within the array.
     pub guards: Vec<Reg>,
+    /// Whether the guards hold in all but a few groups.
+    pub is_likely: bool,
     /// For a run that goes on in a table's next tile: the lanes there, and their run's address.
     pub seam: Option<(Mask, Reg)>,
 }
@@ -38,6 +40,18 @@ impl Vectoriser<'_> {
         progressions.filter_map(|progression| self.run(element, axis, progression, slack)).collect()
     }
 
+    /// Writing lane by lane is slow enough for it to be worth asking whether indices that were loaded
+    /// are consecutive, as those of a dense layer or of data in order are.
+    pub fn runs_to_write(&self, element: &Element, slack: usize) -> Vec<Run> {
+        let &[index] = &element.indices[..] else { return self.runs(element, slack) };
+        let Held::Numbers(_) = self.held(index) else { return self.runs(element, slack) };
+        if self.plan.follows_iteration(index) {
+            return self.runs(element, slack);
+        }
+        let run = self.run(element, 0, self.guess(index, 1, self.active.mask.as_ref()), slack);
+        run.map(|run| Run { is_likely: false, ..run }).into_iter().collect()
+    }
+
     /// Which index varies, if only one does.
     pub fn varying_axis(&self, element: &Element) -> Option<usize> {
         let indices = &element.indices;
@@ -57,14 +71,11 @@ impl Vectoriser<'_> {
     }
 
     fn progressions(&self, index: Operand) -> Vec<Progression> {
-        match (self.held(index), self.plan.definition(index)) {
+        match (self.held(index), self.plan.uniform_term(index)) {
             (Held::Linear { first, stride }, _) => vec![Progression { first, stride, guard: None }],
             _ if !self.plan.follows_iteration(index) => Vec::new(),
             // Without the uniform term, the guard can often be hoisted out of a loop.
-            (_, Some(Arith::Binary(Binary::Add, a, b)))
-                if self.plan.is_varying(a) != self.plan.is_varying(b) =>
-            {
-                let (rest, term) = if self.plan.is_varying(a) { (a, b) } else { (b, a) };
+            (_, Some((rest, term))) => {
                 let mut progressions = self.progressions(rest);
                 for Progression { first, .. } in &mut progressions {
                     *first = self.emitter.binary(Binary::Add, *first, self.uniform(term));
@@ -72,15 +83,18 @@ impl Vectoriser<'_> {
                 progressions
             }
             // `i % n` counts up and `i / n` stands still, in all but a few groups.
-            _ => [1, 0].map(|stride| self.guess(index, stride)).into(),
+            _ => [1, 0].map(|stride| self.guess(index, stride, None)).into(),
         }
     }
 
-    fn guess(&self, index: Operand, stride: i32) -> Progression {
+    /// It need hold only in the lanes of a mask.
+    fn guess(&self, index: Operand, stride: i32, lanes: Option<&Mask>) -> Progression {
         let (simd, indices) = (self.simd, self.pack(index, Lane::I32));
         let first = simd.extract(&indices, 0);
         let expected = self.expand(&Held::Linear { first, stride }, Lane::I32);
-        let strays = simd.any(&simd.compare(Compare::Ne, &indices, &expected));
+        let differs = simd.compare(Compare::Ne, &indices, &expected);
+        let strays =
+            simd.any(&lanes.map_or_else(|| differs.clone(), |lanes| simd.and(lanes, &differs)));
         Progression { first, stride, guard: Some(self.emitter.unary(Unary::Not, strays)) }
     }
 
@@ -106,13 +120,20 @@ impl Vectoriser<'_> {
         };
         let mut guards = Vec::from_iter(index.guard);
         let all_are_checked = self.active.mask.is_none() && !self.may_have_faulted;
-        if !all_are_checked && !self.never_strays(element.indices[axis], extents[axis]) {
+        let is_whole = self.groups == Groups::Full || lanes == 1 && self.plan.phase == 0;
+        if !(all_are_checked || is_whole && self.fits_count(element.indices[axis], extents[axis])) {
             guards.push(self.progression_fits(index.first, index.stride, lanes, extents[axis]));
         }
         let least = if is_across_rows { FEWEST_TILED_ROWS } else { 0 };
         guards.extend(self.extent_guards(element, axis, least));
         let seam = (is_across_rows && !is_aligned).then(|| self.seam(element, index.first));
-        Some(Run { address: self.address_with(element, axis, index.first), stride, guards, seam })
+        Some(Run {
+            address: self.address_with(element, axis, index.first),
+            stride,
+            guards,
+            is_likely: true,
+            seam,
+        })
     }
 
     /// The run's last lane is in the next tile, if any is.
@@ -143,13 +164,18 @@ impl Vectoriser<'_> {
 
     /// Whether an index is in bounds in every lane, wherever it is used.
     pub fn never_strays(&self, index: Operand, extent: Operand) -> bool {
+        self.groups == Groups::Full && self.fits_count(index, extent)
+    }
+
+    /// Whether an index is in bounds in every iteration.
+    pub fn fits_count(&self, index: Operand, extent: Operand) -> bool {
         let count = self.plan.kernel.count;
         let offset = self.plan.offset(index).and_then(Operand::as_const).map(Const::bits);
         let fits = |offset| {
             offset == 0 && extent == count
                 || offset >= 0 && self.range(count).max + offset <= self.range(extent).min
         };
-        self.groups == Groups::Full && offset.is_some_and(fits)
+        offset.is_some_and(fits)
     }
 
     /// Whether `first + stride * k` is within an extent for every `k` below `lanes`.

@@ -67,7 +67,7 @@ impl Mask {
 pub struct Simd<'a> {
     pub emitter: &'a dyn Emitter,
     pub lanes: usize,
-    /// The integer lane that most of the kernel's values have, where masks of two widths meet.
+    /// The lane in which masks are kept, and where those of two widths meet.
     pub usual: Lane,
 }
 

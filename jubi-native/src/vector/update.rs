@@ -28,7 +28,7 @@ impl Vectoriser<'_> {
                 into_one(self.uniform_address(element, self.clamped_position(element)));
             });
         }
-        let mut runs = self.runs(element, 0);
+        let mut runs = self.runs_to_write(element, 0);
         runs.retain(|run| matches!(run.stride, 0 | 1) && run.seam.is_none());
         self.by_first_run(&runs, |run| match run {
             Some(run) if run.stride == 0 => into_one(run.address),
@@ -46,9 +46,7 @@ impl Vectoriser<'_> {
     }
 
     pub fn combine_into(&self, address: Reg, element: Scalar, reduce: Reduce, value: Reg) {
-        let (emitter, address, scalar) = (self.emitter, Address(address, 0), number_type(element));
-        let old = emitter.load(scalar, address, Memory::Mutable);
-        emitter.store(scalar, address, emitter.binary(reduce.binary(), old, value));
+        self.emitter.update(number_type(element), Address(address, 0), reduce.binary(), value);
     }
 
     /// Combines a register's lanes into a scalar.

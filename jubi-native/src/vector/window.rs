@@ -1,7 +1,7 @@
 //! Gathers whose indices lie close together, as they do when neighbouring iterations search sorted
 //! data. A few whole registers are loaded, and each lane picks its element out of them.
 
-use jubi_ir::{Binary, Element, Unary};
+use jubi_ir::{Binary, Element, Operand, Unary};
 
 use super::emitter::*;
 use super::group::{Held, Vectoriser};
@@ -21,7 +21,8 @@ pub struct Windows {
 impl Vectoriser<'_> {
     /// `None` if the processor cannot pick such elements, or windows would not be in order.
     pub fn windows(&self, element: &Element) -> Option<Windows> {
-        let (emitter, simd, wide) = (self.emitter, self.simd, self.emitter.wide()?);
+        self.emitter.wide()?;
+        let (emitter, simd) = (self.emitter, self.simd);
         let (extents, lane) = (&self.buffer(element).extents, self.element_lane(element));
         let per_register = emitter.register_bytes() / lane.bytes();
         let is_narrow = lane.bytes() < 4 || lane.bytes() == 8 && per_register < 8;
@@ -36,16 +37,10 @@ impl Vectoriser<'_> {
             return Some(Windows { guards: Vec::new(), starts, places, registers });
         }
 
-        let (active, last_start) = (self.active_bits(), self.last_start(element, length));
+        let last_start = self.last_start(element, length);
         let start = |k: usize| {
-            let (first, per_ints) = (k * per_register, simd.per_register(Lane::I32));
-            let bits = emitter.binary(Binary::Ushr, active, emitter.int(first as i32));
-            let bits = emitter.binary(Binary::Or, bits, emitter.int(1 << (per_register - 1)));
-            let leader = emitter.trailing_zeros(bits);
-            let leader =
-                emitter.binary(Binary::Add, leader, emitter.int((first % per_ints) as i32));
-            let index = wide.int_at(indices.regs[first / per_ints], leader);
-            // The first active lane's index is nearly always among the lowest.
+            let index = self.leading_index(element.indices[0], k * per_register, per_register);
+            // The first lane's index is nearly always among the lowest.
             let low = emitter.binary(Binary::Sub, index, emitter.int(per_register as i32 / 2));
             let low = emitter.binary(Binary::Min, low, last_start);
             let low = emitter.binary(Binary::Max, low, emitter.int(0));
@@ -59,6 +54,28 @@ impl Vectoriser<'_> {
         Some(Windows { guards, starts, places, registers: WINDOW })
     }
 
+    /// The index in the first of some lanes that computed it. Those may be more than are active now,
+    /// but all of its uses then share a window, and need not wait for each other's conditions.
+    fn leading_index(&self, index: Operand, first: usize, lanes: usize) -> Reg {
+        let (emitter, simd) = (self.emitter, self.simd);
+        if let Some((rest, term)) = self.plan.uniform_term(index) {
+            return emitter.binary(
+                Binary::Add,
+                self.leading_index(rest, first, lanes),
+                self.uniform(term),
+            );
+        }
+        let computed = index.as_value().and_then(|value| self.computed_in[value].as_ref());
+        let bits = computed.map_or_else(|| simd.all_bits(), |mask| simd.bits(mask));
+        let bits = emitter.binary(Binary::Ushr, bits, emitter.int(first as i32));
+        let bits = emitter.binary(Binary::Or, bits, emitter.int(1 << (lanes - 1)));
+        let per_register = simd.per_register(Lane::I32);
+        let skipped = emitter.int((first % per_register) as i32);
+        let leader = emitter.binary(Binary::Add, emitter.trailing_zeros(bits), skipped);
+        let indices = self.pack(index, Lane::I32).regs[first / per_register];
+        emitter.wide().expect("there are windows").int_at(indices, leader)
+    }
+
     pub fn load_windows(&self, element: &Element, windows: &Windows) -> Pack {
         let (emitter, lane) = (self.emitter, self.element_lane(element));
         let (bytes, wide) = (emitter.register_bytes(), emitter.wide().expect("it found windows"));
@@ -66,8 +83,19 @@ impl Vectoriser<'_> {
         let address = |start: Reg, k: usize| match self.buffer(element).extents.len() {
             1 => Address(self.address(element, start), (k * bytes) as i32),
             _ => {
-                let row = emitter.int((k * bytes / lane.bytes()) as i32);
-                Address(self.address_with(element, 0, emitter.binary(Binary::Add, start, row)), 0)
+                let rows = k * bytes / lane.bytes();
+                let row =
+                    emitter.binary(Binary::Add, start, emitter.int((rows % TILE_ROWS) as i32));
+                let whole_tiles = emitter.int((rows - rows % TILE_ROWS) as i32);
+                let skipped = emitter.binary(Binary::Mul, self.row_length(element), whole_tiles);
+                Address(
+                    emitter.element_address(
+                        self.address_with(element, 0, row),
+                        skipped,
+                        lane.bytes(),
+                    ),
+                    0,
+                )
             }
         };
         let pick = |(&start, &places): (&Reg, &Reg)| {

@@ -41,6 +41,8 @@ pub enum Role {
     /// It stays where it is, if its value is used.
     Read,
     Write,
+    /// It stays, but changes no memory.
+    Hint,
     Phi,
 }
 
@@ -109,7 +111,7 @@ impl Graph {
         let is_fresh = Some(node.home) == self.current && Some(id) > self.last_write;
         match node.role {
             Role::Floating => Some((place, size, Memory::Constant)),
-            Role::Read | Role::Write | Role::Phi => {
+            Role::Read | Role::Write | Role::Hint | Role::Phi => {
                 is_fresh.then_some((place, size, Memory::Mutable))
             }
         }

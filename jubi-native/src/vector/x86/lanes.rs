@@ -51,7 +51,7 @@ pub fn maskable_lane(name: Mnemonic) -> Option<Lane> {
     let by_shift = [Binary::Shl, Binary::Shr, Binary::Ushr]
         .map(|op| shifts(op).iter().position(|&m| m == name).map(|k| k + 1));
     match name {
-        Vandps | Vandnps | Vorps | Vxorps => Some(Lane::I32),
+        Vandps | Vandnps | Vorps | Vxorps | Vcvttps2dq => Some(Lane::I32),
         _ => {
             let position = arithmetic.into_iter().chain(by_shift).flatten().next()?;
             Some(Lane::INTEGERS[[0, 1, 2, 3, 2, 3][position]])
@@ -111,8 +111,7 @@ impl X86 {
         };
         let too_large = self.lane_compare(Compare::Ge, lane, floats, self.splat_constant(limit));
         let most = self.filled(lane, i64::MAX >> (64 - lane.bits()));
-        let number = self.blend(lane, too_large, most, raw);
-        self.without_nan(lane, floats, number)
+        self.blend(lane, too_large, most, self.without_nan(lane, floats, raw))
     }
 
     /// A vector, with zero in the lanes where `floats` has NaN.

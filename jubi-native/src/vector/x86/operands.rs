@@ -42,12 +42,13 @@ pub fn fold_blends(graph: &mut Graph) {
                 _ => continue,
             };
             if let [Step { mnemonic, args }] = &graph.nodes[chosen].steps[..]
-                && let [Arg::Out(_), a, b] = args[..]
+                && let [Arg::Out(_), inputs @ ..] = &args[..]
+                && !inputs.iter().any(|arg| matches!(arg, Arg::Merging(_) | Arg::Zeroing(_)))
                 && let Some(lane) = maskable_lane(*mnemonic)
                 && [blender(lane), masked_mover(lane)].contains(&blend.mnemonic)
                 && (blocks[chosen], uses[chosen]) == (Some(at), 1)
             {
-                graph.nodes[id].steps = vec![step(*mnemonic, &[out, a, b, mask])];
+                graph.nodes[id].steps = vec![step(*mnemonic, &[&[out], inputs, &[mask]].concat())];
                 folded.insert(chosen);
             }
         }
@@ -84,17 +85,17 @@ pub fn fold_loads(graph: &mut Graph) {
 /// Of the values that live through a loop, leaves in registers only the most used, as far as they
 /// fit beside the loop's own. The register allocator would keep storing and reloading them.
 pub fn relieve_loops(graph: &mut Graph, nesting: &Nesting) {
-    let Survey { lives, is_hot, .. } = Survey::of(graph, nesting);
+    let Survey { lives, starts, .. } = Survey::of(graph, nesting);
     let mut by_worth: Vec<_> = lives.iter().filter(|(_, life)| !life.span.is_empty()).collect();
     by_worth.sort_by_key(|(_, life)| (life.crosses_loop, Reverse(life.worth)));
-    let (mut pressures, mut evicted) = (vec![[0; 3]; is_hot.len()], EntitySet::new());
+    let (mut pressures, mut evicted) = (vec![[0; 3]; starts[starts.len() - 1]], EntitySet::new());
     for (id, Life { span, worth, crosses_loop }) in by_worth {
         let Some(class) = graph.nodes[id].class.filter(|&class| class != Class::Stack) else {
             continue;
         };
         // One is left for reloading into.
         let room = register_count(graph.width, class) - 1;
-        let is_full = |at: usize| is_hot[at] && pressures[at][class as usize] >= room;
+        let is_full = |at: usize| pressures[at][class as usize] >= room;
         if *crosses_loop && (*worth == 0 || span.clone().any(is_full)) {
             evicted.insert(id);
         } else {
@@ -119,16 +120,13 @@ struct Survey<'a> {
     lives: SecondaryMap<Id, Life>,
     /// Where each block starts, and then where the last ends.
     starts: Vec<usize>,
-    is_hot: Vec<bool>,
 }
 
 impl<'a> Survey<'a> {
     fn of(graph: &'a Graph, nesting: &'a Nesting) -> Survey<'a> {
-        let (lives, starts, is_hot) = (SecondaryMap::new(), vec![0], Vec::new());
-        let mut survey = Survey { graph, nesting, lives, starts, is_hot };
+        let mut survey = Survey { graph, nesting, lives: SecondaryMap::new(), starts: vec![0] };
         for (at, block) in graph.blocks.iter().enumerate() {
-            survey.is_hot.extend(std::iter::repeat_n(!graph.is_cold(at), block.nodes.len() + 2));
-            survey.starts.push(survey.is_hot.len());
+            survey.starts.push(survey.starts[at] + block.nodes.len() + 2);
         }
         for (at, block) in graph.blocks.iter().enumerate() {
             let (start, end) = (survey.starts[at], survey.starts[at + 1] - 1);
@@ -144,11 +142,13 @@ impl<'a> Survey<'a> {
             at_exit.for_each(|input| survey.note_use(input, at, end, 1));
         }
         let heads = (0..graph.blocks.len()).filter(|&at| nesting.last(at).is_some());
-        let hot_heads = heads.filter(|&head| !graph.is_cold(head));
-        let loop_starts: Vec<usize> = hot_heads.map(|head| survey.starts[head]).collect();
-        for Life { span, crosses_loop, .. } in survey.lives.values_mut() {
-            let next = loop_starts.get(loop_starts.partition_point(|&start| start <= span.start));
-            *crosses_loop = next.is_some_and(|start| span.contains(start));
+        let (cold, hot): (Vec<_>, Vec<_>) = heads.partition(|&head| graph.is_cold(head));
+        for Life { span, worth, crosses_loop } in survey.lives.values_mut() {
+            let crosses = |heads: &[usize]| {
+                let later = heads.partition_point(|&head| survey.starts[head] <= span.start);
+                heads.get(later).is_some_and(|&head| span.contains(&survey.starts[head]))
+            };
+            *crosses_loop = crosses(&hot) || *worth == 0 && crosses(&cold);
         }
         survey
     }

@@ -36,7 +36,7 @@ pub fn place(graph: &mut Graph, nesting: &Nesting) {
         };
         let block = match node.role {
             Role::Phi => continue,
-            Role::Read | Role::Write => node.home,
+            Role::Read | Role::Write | Role::Hint => node.home,
             Role::Floating => std::iter::successors(latest[id], higher).last().expect("it is used"),
         };
         node.inputs().for_each(|input| use_in(&mut latest, block, input));
@@ -46,7 +46,11 @@ pub fn place(graph: &mut Graph, nesting: &Nesting) {
 }
 
 fn find_used(graph: &Graph) -> EntitySet<Id> {
-    let writes = graph.nodes.iter().filter(|(_, node)| node.role == Role::Write).map(|(id, _)| id);
+    let writes = graph
+        .nodes
+        .iter()
+        .filter(|(_, node)| matches!(node.role, Role::Write | Role::Hint))
+        .map(|(id, _)| id);
     let at_exits = graph.blocks.iter().flat_map(|block| block.exit_inputs());
     let (mut pending, mut used): (Vec<Id>, _) =
         (writes.chain(at_exits).collect(), EntitySet::new());
@@ -81,7 +85,7 @@ fn earliest_blocks(graph: &Graph) -> SecondaryMap<Id, usize> {
     for (id, node) in &graph.nodes {
         let of_input = |input: Id| match graph.nodes[input].role {
             Role::Floating => earliest[input],
-            Role::Read | Role::Write | Role::Phi => graph.nodes[input].home,
+            Role::Read | Role::Write | Role::Hint | Role::Phi => graph.nodes[input].home,
         };
         earliest[id] = node.inputs().map(of_input).max().unwrap_or(0);
     }

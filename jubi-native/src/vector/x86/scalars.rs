@@ -118,18 +118,21 @@ impl Scalars for X86 {
     }
 
     fn trailing_zeros(&self, int: Reg) -> Reg {
+        if let Some(known) = self.known(int) {
+            return self.constant(Const::I32((known.bits() as i32).trailing_zeros() as i32));
+        }
         self.integer(Type::I32, Tzcnt, &[Out(4), Arg::any(self.general(int), 4)])
     }
 
     fn element_address(&self, base: Reg, index: Reg, bytes: usize) -> Reg {
         let mut place = self.place(Address(base, 0));
-        if place.index.is_some() {
+        if let Some(index @ 0..0x100_0000) = self.known(index).map(Const::bits) {
+            place.offset += index as i32 * bytes as i32;
+            return self.reg(Value::Address(place));
+        } else if place.index.is_some() {
             place = Place::new(Base::Value(self.general(base)), 0);
         }
-        match self.known(index).map(Const::bits) {
-            Some(index @ 0..0x100_0000) => place.offset += index as i32 * bytes as i32,
-            _ => place.index = Some((self.general(index), bytes as u8)),
-        }
+        place.index = Some((self.general(index), bytes as u8));
         self.reg(Value::Address(place))
     }
 
@@ -149,6 +152,17 @@ impl Scalars for X86 {
             return self.store_vector(address, size.into(), value);
         }
         self.write(Mov, &[At(self.place(address), size), In(self.general(value), size)]);
+    }
+
+    fn update(&self, scalar: Scalar, address: Address, op: Binary, value: Reg) {
+        let name = match op {
+            Binary::Add => Add,
+            Binary::And => And,
+            Binary::Or => Or,
+            _ => return update_by_parts(self, scalar, address, op, value),
+        };
+        let size = scalar.bytes() as u8;
+        self.write(name, &[At(self.place(address), size), In(self.general(value), size)]);
     }
 
     /// An aligned load is atomic.
@@ -192,6 +206,12 @@ impl X86 {
             false => (Cmp, [In(x, size), self.last(b, size)]),
         };
         self.reg(Value::Boolean(Test { mnemonic, args, condition }))
+    }
+
+    fn is_one_less(&self, integer: Reg, than: Id) -> bool {
+        let Value::Integer(ty, id) = self.value(integer) else { return false };
+        let sum = [Out(size_of(ty)), At(Place::new(Base::Value(than), -1), 0)];
+        self.graph.borrow().nodes[id].steps == [step(Lea, &sum)]
     }
 
     /// If a node is an `and`, its operands as `test` takes them.
@@ -263,6 +283,9 @@ impl X86 {
             }
             Binary::Mul => in_place(Imul),
             Binary::Sub => in_place(Sub),
+            Binary::And if self.is_one_less(b, x) => {
+                self.integer(ty, Blsr, &[Out(size), Arg::any(x, size)])
+            }
             Binary::And => in_place(And),
             Binary::Or => in_place(Or),
             Binary::Xor => in_place(Xor),

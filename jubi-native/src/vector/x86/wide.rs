@@ -4,8 +4,9 @@ use iced_x86::Mnemonic::*;
 use jubi_ir::{Binary, Compare, Const, Scalar};
 
 use super::X86;
+use super::graph::Role;
 use super::instruction::Arg::{At, In, InOut, Merging, Out};
-use super::instruction::Class;
+use super::instruction::{Class, step};
 use super::masks::masked_mover;
 use super::value::Value;
 use crate::vector::emitter::*;
@@ -56,6 +57,11 @@ impl WideVectors for X86 {
             if bytes < 16 { self.lane_binary(LaneBinary::And, lane, mask, wanted) } else { mask };
         let (place, within) = (At(self.place(address), size), self.mask_register(lane, mask));
         self.write(masked_mover(lane), &[place, In(self.register(vector), size), Merging(within)]);
+    }
+
+    fn prefetch(&self, address: Address) {
+        let steps = vec![step(Prefetcht0, &[At(self.place(address), 1)])];
+        self.graph.borrow_mut().pinned(Role::Hint, None, steps);
     }
 }
 
