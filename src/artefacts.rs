@@ -31,15 +31,19 @@ pub enum Input {
     Kernel(Box<Standalone>),
 }
 
-pub fn program(files: &mut Files, args: &ProgramArgs) -> Result<Compilation> {
+/// Returns the files' numbers.
+pub fn read_program(files: &mut Files, args: &ProgramArgs) -> Result<Vec<usize>> {
     if let Some(other) = args.files.iter().find(|path| Kind::of(path) != Kind::Jubi) {
         return Err(Failure::Usage(format!(
             "`{}` is not a Jubi program; `jubic sim` runs it by itself",
             other.display()
         )));
     }
-    let numbers =
-        args.files.iter().map(|path| files.read_text(path)).collect::<Result<Vec<_>>>()?;
+    args.files.iter().map(|path| files.read_text(path)).collect()
+}
+
+pub fn program(files: &mut Files, args: &ProgramArgs) -> Result<Compilation> {
+    let numbers = read_program(files, args)?;
     let options = jubi_splitter::Options { params: args.set.clone(), agents: args.agent.clone() };
     let program = jubi_splitter::compile(&mut files.sources, &numbers, LIBRARY, &options)?;
     Ok(Compilation { program, files: numbers, options })

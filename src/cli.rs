@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use baf_runtime::Chips;
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -20,6 +21,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a program: its `main`, or else its first agent, or each `--agent`
     Run(Run),
+    /// Run a program for many parameters and seeds, and gather its results in a CSV file
+    Sweep(Sweep),
     /// Report a program's errors without running it
     Check(Check),
     /// Write a program's `.java` file and a `.ubi` file for each kernel
@@ -69,6 +72,54 @@ pub struct Run {
     pub kernel_times: bool,
     #[command(flatten)]
     pub measure: MeasureArgs,
+    #[command(flatten)]
+    pub keep: CheckpointArgs,
+}
+
+#[derive(Args)]
+#[command(group(clap::ArgGroup::new("kept").args(["checkpoint", "resume"]).multiple(true)))]
+pub struct CheckpointArgs {
+    /// Save the run in this file: at the start, at intervals, and on SIGINT or SIGTERM
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+    /// The time between checkpoints, such as 30s, 10m or 2h [default: 1m]
+    #[arg(long, value_name = "TIME", value_parser = period, requires = "kept")]
+    pub checkpoint_every: Option<Duration>,
+    /// Go on from a checkpoint, which holds the program and its settings
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["files", "set", "agent", "seed", "realtime"])]
+    pub resume: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(mut_arg("threads", |arg| arg.help("How many threads the runs share [default: one for each core]")))]
+#[command(mut_arg("seed", |arg| arg.help("The first run's seed; each later run has the next")))]
+pub struct Sweep {
+    #[command(flatten)]
+    pub program: ProgramArgs,
+    /// The values to try for an `@Param`; may be repeated
+    #[arg(long, value_name = "NAME=A,B,…", value_parser = assignment)]
+    pub vary: Vec<(String, String)>,
+    /// How many runs each combination gets
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub seeds: NonZeroUsize,
+    /// Do only every Nth run, from the Ith; count I from 0 or from 1
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<crate::sweep::Shard>,
+    /// The folder for `sweep.csv`, and for the journal that a sweep resumes from
+    #[arg(long, value_name = "DIR", default_value = "out")]
+    pub out: PathBuf,
+    /// Start afresh, in place of the results that the folder has under those names
+    #[arg(long)]
+    pub overwrite: bool,
+    /// Where `#jubi` kernels run
+    #[arg(long, value_enum, default_value_t = Mode::Software)]
+    pub mode: Mode,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub execution: ExecutionArgs,
+    #[command(flatten)]
+    pub limit: LimitArg,
 }
 
 #[derive(Args)]
@@ -237,10 +288,10 @@ pub struct ChipArg {
 pub struct ExecutionArgs {
     /// The most threads that a kernel uses [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    pub threads: Option<NonZeroUsize>,
     /// How many chips share each `#jubi` kernel in hybrid mode
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=i64::from(Board::MAX_CHIPS)))]
-    chips: u32,
+    pub chips: u32,
     /// The seed of `jubi.Random`
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub seed: i64,
@@ -276,7 +327,8 @@ pub struct NpeArg {
     pub npe: Option<u32>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// On the host's cores, vectorised
     Software,
@@ -306,6 +358,14 @@ impl ExecutionArgs {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn period(text: &str) -> Result<Duration, &'static str> {
+    let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds =
+        |&(unit, size): &(&str, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * size);
+    let period = units.iter().find_map(seconds).and_then(|it| Duration::try_from_secs_f64(it).ok());
+    period.ok_or("expected a time such as 500ms, 30s, 10m or 2h")
 }
 
 fn level(text: &str) -> Result<OptLevel, &'static str> {

@@ -60,8 +60,13 @@ impl Files {
     }
 
     fn read<T>(&mut self, path: &Path, read: fn(&Path) -> io::Result<T>) -> Result<T> {
-        self.inputs.extend(path.canonicalize());
+        self.protect(path);
         read(path).map_err(|error| cannot("read", path, error))
+    }
+
+    /// Counts a file among this command's inputs.
+    pub fn protect(&mut self, path: &Path) {
+        self.inputs.extend(path.canonicalize());
     }
 
     /// The name and text of a file that has been read.

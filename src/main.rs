@@ -1,6 +1,8 @@
 //! The `jubic` command line: reads files, calls the crates in order, and reports.
 
 mod artefacts;
+mod batch;
+mod checkpoints;
 mod cli;
 mod commands;
 mod debug;
@@ -13,6 +15,7 @@ mod progress;
 mod routine;
 mod statistics;
 mod subject;
+mod sweep;
 mod table;
 mod waveform;
 

@@ -2,6 +2,7 @@
 
 mod accelerator;
 mod array;
+pub mod checkpoint;
 mod console;
 mod gpu;
 mod heap;

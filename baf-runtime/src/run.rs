@@ -11,6 +11,7 @@ use jubi_ir::{Diagnostic, Sources};
 use jubi_native::host::{Arrays, Machine, THREAD_STACK};
 
 use crate::accelerator::{Accelerator, Figure, Memory, Statistics};
+use crate::checkpoint::Kept;
 use crate::console::{Console, Print};
 use crate::launch::Launcher;
 use crate::vm::Vm;
@@ -69,14 +70,26 @@ pub enum Failure {
     Invalid(Vec<Diagnostic>),
     /// Output could not be written.
     Io(String),
+    /// What is wrong with the state that the run was to go on from. Nothing has run.
+    Damaged(String),
 }
 
-/// The program has a thread of its own, for the sake of its stack. This one flushes its output.
 pub fn run(
     program: &Program,
     sources: &Sources,
     options: &Options,
     devices: Devices<'_>,
+) -> Report {
+    run_with(program, sources, options, devices, None)
+}
+
+/// The program has a thread of its own, for the sake of its stack. This one flushes its output.
+pub(crate) fn run_with(
+    program: &Program,
+    sources: &Sources,
+    options: &Options,
+    devices: Devices<'_>,
+    kept: Option<Kept<'_>>,
 ) -> Report {
     let Devices { accelerator, cores, stdout, stderr, progress } = devices;
     let console = &Console::new(stdout, stderr);
@@ -85,12 +98,13 @@ pub fn run(
         let _running = running;
         let start = Instant::now();
         let separate = accelerator.as_ref().is_some_and(|it| it.memory() == Memory::Separate);
-        let machine = Machine::new(program, if separate { Arrays::MayLeave } else { Arrays::Stay });
+        let arrays = if separate { Arrays::MayLeave } else { Arrays::Stay };
+        let machine = Machine::new(program, arrays, kept.as_ref().map(Kept::pauses));
         let preparing = start.elapsed();
         let launcher = Launcher::new(program, &machine, accelerator.map(|it| it as _), cores);
         let mut vm = Vm::new(&machine, sources, options, launcher, console, progress);
         // SAFETY: this thread has the stack that a machine needs.
-        let outcome = unsafe { vm.run_entry() };
+        let outcome = unsafe { vm.run_entry(kept) };
         let statistics = vm.launcher.statistics();
         let compiling = preparing + machine.compile_time() + vm.launcher.compile_time;
         let compile_s = compiling.as_secs_f64() + late_compile_s(&statistics);

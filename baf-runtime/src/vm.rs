@@ -8,10 +8,11 @@ use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
 use jubi_ir::{Diagnostic, Sources};
 use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, Trips, data_offset};
 
+use crate::checkpoint::{Kept, Ledger};
 use crate::console::Print;
 use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
-use crate::natives::{self, Arguments, Copier, Native};
+use crate::natives::{self, Arguments, Copier, Native, Places};
 use crate::primitives::Primitive;
 use crate::run::{Failure, Options};
 
@@ -24,11 +25,14 @@ pub(crate) struct Vm<'a> {
     pub console: &'a dyn Print,
     pub progress: &'a mut (dyn FnMut(u64, u64) + Send),
     pub copier: Copier,
+    pub places: Places,
+    /// Only in a run that takes checkpoints.
+    pub ledger: Option<Ledger>,
     pub trace: Option<BufWriter<File>>,
     /// How the run will end, as far as is known.
     pub outcome: Result<(), Failure>,
     natives: PrimaryMap<NativeId, Native>,
-    texts: SecondaryMap<TextId, Option<Object>>,
+    pub texts: SecondaryMap<TextId, Option<Object>>,
 }
 
 impl<'a> Vm<'a> {
@@ -49,6 +53,8 @@ impl<'a> Vm<'a> {
             console,
             progress,
             copier: Copier::default(),
+            places: Places::default(),
+            ledger: None,
             trace: None,
             outcome: Ok(()),
             natives: machine
@@ -63,24 +69,47 @@ impl<'a> Vm<'a> {
 
     /// # Safety
     /// The thread has the stack that [`Machine::call`] needs.
-    pub unsafe fn run_entry(&mut self) -> Result<(), Failure> {
-        let (machine, program) = (self.machine, self.machine.program());
-        if self.flush_trace().is_err() {
-            return self.outcome.clone();
-        }
-        // SAFETY: both functions have the right signature, and this is the machine's runtime.
-        unsafe {
-            let ending = program.entry.map(|entry| machine.call(entry, None, self));
-            if let Some(Outcome::Threw(exception)) = ending {
-                self.outcome = Err(Failure::Uncaught);
-                machine.call(program.exports["uncaught"], Some(exception), self);
-            }
-        }
+    pub unsafe fn run_entry(&mut self, mut kept: Option<Kept>) -> Result<(), Failure> {
+        let frames = match &mut kept {
+            Some(kept) => self.begin(kept),
+            None => self.flush_trace().map(|()| None),
+        };
+        let Ok(frames) = frames else { return self.outcome.clone() };
+        // SAFETY: as the caller promises.
+        unsafe { self.run_from(frames, kept) };
         // Each of these records its failure as the outcome.
         _ = self.wait();
         _ = self.flush_trace();
         _ = self.console.flush().map_err(|error| self.output_failed(error));
         self.outcome.clone()
+    }
+
+    /// Starts at the entry, unless there are frames to go on with.
+    ///
+    /// # Safety
+    /// As for [`Vm::run_entry`].
+    unsafe fn run_from(&mut self, frames: Option<Object>, mut kept: Option<Kept>) {
+        let (machine, program) = (self.machine, self.machine.program());
+        let carry_on = |frames| (machine.carry_on(), Some(frames));
+        let mut next = frames.map(carry_on).or(program.entry.map(|entry| (entry, None)));
+        let mut has_thrown = false;
+        while let Some((function, argument)) = next.take() {
+            // SAFETY: each function takes its argument, and this is the machine's runtime.
+            match (unsafe { machine.call(function, argument, self) }, machine.paused(), &mut kept) {
+                (Outcome::Returned, Some(frames), Some(kept)) => {
+                    if self.keep(kept, Some(frames)).is_err() {
+                        return;
+                    }
+                    next = Some(carry_on(frames));
+                }
+                (Outcome::Threw(exception), ..) if !has_thrown => {
+                    (self.outcome, has_thrown) = (Err(Failure::Uncaught), true);
+                    next = Some((program.exports["uncaught"], Some(exception)));
+                }
+                (Outcome::Returned | Outcome::Threw(_) | Outcome::Halted, ..) => {}
+            }
+        }
+        self.report_incomplete_files();
     }
 
     /// Waits for the accelerator, so that a kernel's fault comes before anything that can be seen.

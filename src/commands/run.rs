@@ -1,35 +1,83 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
-use baf_runtime::{Accelerator, Devices, Fleet, Gpu, Options, Report, Software, Timing, Ubicom};
+use baf_runtime::{
+    Accelerator, Chips, Devices, Fleet, Gpu, Options, Report, Software, Timing, Ubicom,
+};
+use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
+use ubi_asm::Chip;
 
+use crate::checkpoints::Session;
 use crate::cli::{Mode, Run};
 use crate::files::Files;
 use crate::progress::Progress;
 use crate::statistics::{Measurements, kernel_times};
 use crate::{Failure, Result, artefacts};
 
-pub fn run(files: &mut Files, args: &Run) -> Result<()> {
+/// The accelerator of a mode.
+pub enum Hardware {
+    Cores,
+    Chips(Fleet<'static>),
+    Gpu(Box<Gpu>),
+}
+
+/// What it takes to open any of them.
+pub struct Bench<'a> {
+    pub chip: &'a Chip,
+    pub chips: Chips,
+    pub level: OptLevel,
+    pub max_cycles: Option<u64>,
+    pub timing: Timing,
+}
+
+impl Bench<'_> {
+    pub fn open(self, mode: Mode) -> Result<Hardware> {
+        let Bench { chip, chips, level, max_cycles, timing } = self;
+        let chip = chip.clone();
+        let ubicom = move || Ubicom::new(chip.clone(), level, max_cycles).on_chips(chips);
+        Ok(match mode {
+            Mode::Software => Hardware::Cores,
+            Mode::Hybrid => Hardware::Chips(Fleet::new(ubicom)),
+            Mode::Gpu => Hardware::Gpu(Box::new(Gpu::open(level, timing)?)),
+        })
+    }
+}
+
+impl Hardware {
+    pub fn accelerator(&mut self) -> Option<&mut dyn Accelerator> {
+        match self {
+            Hardware::Cores => None,
+            Hardware::Chips(fleet) => Some(fleet),
+            Hardware::Gpu(gpu) => Some(&mut **gpu),
+        }
+    }
+}
+
+enum Job {
+    Plain(Box<Program>),
+    Kept(Box<Session>),
+}
+
+pub fn run(files: &mut Files, mut args: Run) -> Result<()> {
+    let start = Instant::now();
+    let (chip, job) = prepare(files, &mut args)?;
+    let front_end_s = start.elapsed().as_secs_f64();
     if args.kernel_times && !matches!(args.mode, Mode::Gpu) {
         return Err(Failure::Usage("`--kernel-times` needs `--mode gpu`".to_owned()));
     }
-    let start = Instant::now();
-    let chip = artefacts::chip(files, &args.target.chip)?;
-    let program = artefacts::program(files, &args.program)?.program;
-    let front_end_s = start.elapsed().as_secs_f64();
 
-    let mut cores = Software::new(args.execution.threads(), args.target.level);
-    let ubicom = || {
-        Ubicom::new(chip.clone(), args.target.level, args.measure.limit.max_cycles)
-            .on_chips(args.execution.chips())
+    let (level, max_cycles) = (args.target.level, args.measure.limit.max_cycles);
+    let bench = Bench {
+        chip: &chip,
+        chips: args.execution.chips(),
+        level,
+        max_cycles,
+        timing: timing(&args),
     };
-    let (mut fleet, mut gpu) = (None, None);
-    let accelerator: Option<&mut dyn Accelerator> = match args.mode {
-        Mode::Software => None,
-        Mode::Hybrid => Some(fleet.insert(Fleet::new(ubicom))),
-        Mode::Gpu => Some(gpu.insert(Gpu::open(args.target.level, timing(args))?)),
-    };
+    let mut hardware = bench.open(args.mode)?;
+    let (accelerator, cores) =
+        (hardware.accelerator(), &mut Software::new(args.execution.threads(), level));
     let options = Options {
         seed: args.execution.seed,
         out: args.out.clone(),
@@ -37,9 +85,16 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
         realtime: args.realtime,
         ..Options::default()
     };
-    let report = execute(files, &program, &options, accelerator, &mut cores, io::stdout())?;
+    let report = match job {
+        Job::Plain(program) => {
+            execute(files, &program, &options, accelerator, cores, io::stdout())?
+        }
+        Job::Kept(session) => session.run(&args, &chip, &options, accelerator, cores)?,
+    };
 
-    files.warn(fleet.iter().flat_map(Fleet::warnings));
+    if let Hardware::Chips(fleet) = &hardware {
+        files.warn(fleet.warnings());
+    }
     let measured = Measurements {
         compile_s: front_end_s + report.compile_s,
         run_s: report.run_s,
@@ -48,11 +103,27 @@ pub fn run(files: &mut Files, args: &Run) -> Result<()> {
     };
     measured.save(files, args.measure.stats.as_deref())?;
     report.outcome?;
-    if let Some(gpu) = gpu.filter(|_| args.kernel_times) {
+    if let (Hardware::Gpu(gpu), true) = (hardware, args.kernel_times) {
         eprint!("{}", kernel_times(gpu.function_times()));
     }
     eprintln!("{}", measured.summary());
     Ok(())
+}
+
+/// A checkpoint supplies the options that the command line does not.
+fn prepare(files: &mut Files, args: &mut Run) -> Result<(Chip, Job)> {
+    if let Some(path) = args.keep.resume.clone() {
+        let (chip, session) = Session::resume(files, &path, args)?;
+        return Ok((chip, Job::Kept(Box::new(session))));
+    }
+    let chip = artefacts::chip(files, &args.target.chip)?;
+    let program = artefacts::program(files, &args.program)?.program;
+    require_entry(&program)?;
+    let job = match &args.keep.checkpoint {
+        Some(path) => Job::Kept(Box::new(Session::start(files, path, &program)?)),
+        None => Job::Plain(Box::new(program)),
+    };
+    Ok((chip, job))
 }
 
 fn timing(args: &Run) -> Timing {
@@ -73,6 +144,17 @@ pub fn execute<'a>(
     stdout: impl Write + Send,
 ) -> Result<Report> {
     require_entry(program)?;
+    let run = |devices: Devices, _: &_| baf_runtime::run(program, &files.sources, options, devices);
+    Ok(on_terminal(accelerator, cores, stdout, run))
+}
+
+/// Connects a run to the standard streams and a progress bar.
+pub fn on_terminal<'a>(
+    accelerator: Option<&'a mut dyn Accelerator>,
+    cores: &'a mut dyn Accelerator,
+    stdout: impl Write + Send,
+    run: impl FnOnce(Devices, &Progress) -> Report,
+) -> Report {
     let progress = Progress::default();
     let devices = Devices {
         accelerator: accelerator.map(|accelerator| accelerator as &mut dyn Accelerator),
@@ -81,7 +163,7 @@ pub fn execute<'a>(
         stderr: &mut progress.beside(io::stderr()),
         progress: &mut |done, total| progress.report(done, total),
     };
-    Ok(progress.during(|| baf_runtime::run(program, &files.sources, options, devices)))
+    progress.during(|| run(devices, &progress))
 }
 
 pub fn require_entry(program: &Program) -> Result<()> {
@@ -98,6 +180,9 @@ impl From<baf_runtime::Failure> for Failure {
             baf_runtime::Failure::Uncaught => Failure::Status(1),
             baf_runtime::Failure::Exit(status) => Failure::Status(status as u8),
             baf_runtime::Failure::Invalid(diagnostics) => Failure::Invalid(diagnostics),
+            baf_runtime::Failure::Damaged(fault) => {
+                Failure::plain(format!("cannot resume: the checkpoint is damaged: {fault}"))
+            }
             baf_runtime::Failure::Io(message) => Failure::plain(message),
         }
     }

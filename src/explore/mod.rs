@@ -5,17 +5,12 @@ mod plot;
 mod report;
 mod trial;
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-
+use crate::batch::in_parallel;
 use crate::cli::Explore;
 use crate::files::{Files, print};
-use crate::progress::Progress;
 use crate::routine::{Form, Routine};
 use crate::subject::{Subject, refuse_several_chips};
-use crate::{Failure, Result, STACK_BYTES, artefacts};
+use crate::{Failure, Result, artefacts};
 use grid::Grid;
 use report::Report;
 use trial::Trial;
@@ -32,7 +27,9 @@ pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
             )));
         }
     }
-    let trials = try_all(files, args, &subject, &grid);
+    let trials = in_parallel(&grid.designs, args.subject.execution.threads(), |design| {
+        Trial::of(files, args, &subject, design)
+    });
     let Some(first) = trials.iter().position(|trial| trial.run().is_some()) else {
         eprintln!("no chip could run it; with {}:", grid.name(&grid.designs[0]));
         return conclude(trials.into_iter().next());
@@ -49,30 +46,6 @@ pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
     }
     report.check_agreement()?;
     conclude(trials.into_iter().nth(first))
-}
-
-fn try_all(files: &Files, args: &Explore, subject: &Subject, grid: &Grid) -> Vec<Trial> {
-    let (progress, count) = (Progress::default(), grid.designs.len());
-    let (next, finished) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
-    let work = || {
-        while let at = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(design) = grid.designs.get(at)
-        {
-            let trial = Trial::of(files, args, subject, design);
-            let mut finished = finished.lock().expect("no trial has panicked");
-            finished.insert(at, trial);
-            progress.report(finished.len() as u64, count as u64);
-        }
-    };
-    progress.during(|| {
-        thread::scope(|scope| {
-            for _ in 0..args.subject.execution.threads().min(count) {
-                let builder = thread::Builder::new().stack_size(STACK_BYTES);
-                builder.spawn_scoped(scope, work).expect("a thread can be started");
-            }
-        });
-    });
-    finished.into_inner().expect("no trial has panicked").into_values().collect()
 }
 
 /// Ends as a trial that speaks for all of them did.

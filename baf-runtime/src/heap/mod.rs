@@ -44,7 +44,8 @@ pub(crate) struct Heap<'a> {
     /// The bytes of roots and objects that the latest collection read.
     overhead: usize,
     pub policy: Policy,
-    identities: u32,
+    /// The last identity given.
+    pub identities: u32,
 }
 
 /// The memory that an object needs.
@@ -83,6 +84,11 @@ impl Footprint {
     }
 }
 
+/// Zero if it has not been asked for.
+pub(crate) fn known_identity(object: Object) -> u32 {
+    object.heap_word() >> IDENTITY_SHIFT
+}
+
 impl<'a> Heap<'a> {
     pub fn new(machine: &'a Machine, options: &Options) -> Heap<'a> {
         Heap {
@@ -119,17 +125,21 @@ impl<'a> Heap<'a> {
 
     /// Numbers objects from 1, in the order in which they are first asked about.
     pub fn identity(&mut self, object: Object) -> u32 {
-        if object.heap_word() >> IDENTITY_SHIFT == 0 {
+        if known_identity(object) == 0 {
             self.identities = self.identities % (u32::MAX >> IDENTITY_SHIFT) + 1;
             object.set_heap_word(object.heap_word() | self.identities << IDENTITY_SHIFT);
         }
-        object.heap_word() >> IDENTITY_SHIFT
+        known_identity(object)
     }
 
     /// A table that is keyed by identity still works when it is copied along with its keys.
     pub fn share_identity(&self, original: Object, copy: Object) {
-        let identity = original.heap_word() >> IDENTITY_SHIFT;
-        copy.set_heap_word(copy.heap_word() | identity << IDENTITY_SHIFT);
+        self.set_identity(copy, known_identity(original));
+    }
+
+    /// The object is new.
+    pub fn set_identity(&self, object: Object, identity: u32) {
+        object.set_heap_word(object.heap_word() | identity << IDENTITY_SHIFT);
     }
 
     /// Must come before a reference is stored in an object.

@@ -1,4 +1,4 @@
-//! Result files, which go only inside the `--out` folder. The library has checked each name's form.
+//! Result files, which go only inside the `--out` folder.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -16,7 +16,7 @@ pub(super) fn write_text(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop>
     let mut bytes = Vec::new();
     encode(arguments.elements(vm, 1)?, &mut bytes);
     let append = arguments.boolean(2);
-    write(vm, arguments, |path| {
+    write(vm, arguments, append, |path| {
         let mut options = File::options();
         options
             .create(true)
@@ -33,7 +33,7 @@ pub(super) fn write_picture(vm: &mut Vm, arguments: Arguments) -> Result<u64, St
     let [width, height] = [1, 2].map(|position| arguments.int(position) as u32);
     let pixels = arguments.elements::<u32>(vm, 3)?.iter();
     let bytes: Vec<u8> = pixels.flat_map(|pixel| pixel.to_be_bytes().into_iter().skip(1)).collect();
-    write(vm, arguments, |path| {
+    write(vm, arguments, false, |path| {
         let mut encoder = png::Encoder::new(BufWriter::new(File::create(path)?), width, height);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header()?;
@@ -46,12 +46,17 @@ pub(super) fn write_picture(vm: &mut Vm, arguments: Arguments) -> Result<u64, St
 fn write(
     vm: &mut Vm,
     arguments: Arguments,
+    appends: bool,
     contents: impl FnOnce(&Path) -> io::Result<()>,
 ) -> Result<u64, Stop> {
     vm.wait()?;
     let Some(folder) = &vm.options.out else { return Ok(0) };
     let name = String::from_utf16_lossy(arguments.elements(vm, 0)?);
-    prepare(folder, &name).and_then(|path| contents(&path)).map(|()| 0).map_err(|error| {
+    let written = prepare(folder, &name).and_then(|path| {
+        vm.ledger.iter_mut().try_for_each(|ledger| ledger.before_writing(&name, &path, appends))?;
+        contents(&path)
+    });
+    written.map(|()| 0).map_err(|error| {
         vm.halt(Failure::Io(format!("cannot write {}: {error}", folder.join(&name).display())))
     })
 }
@@ -62,6 +67,10 @@ fn prepare(folder: &Path, name: &str) -> io::Result<PathBuf> {
     for part in name.split('/') {
         fs::create_dir_all(&path)?;
         path.push(part);
+        // The library refuses such a name, but a checkpoint brings a library of its own.
+        if matches!(part, "" | "." | "..") {
+            return Err(io::Error::other("that is not a name inside the output folder"));
+        }
         if path.is_symlink() {
             return Err(io::Error::other("a symbolic link could lead out of the output folder"));
         }

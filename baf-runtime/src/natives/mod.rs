@@ -11,6 +11,7 @@ mod trace;
 
 pub(crate) use copies::Copier;
 use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
+pub(crate) use trace::Places;
 
 use crate::run::Failure;
 use crate::vm::Vm;
@@ -19,7 +20,18 @@ use crate::vm::Vm;
 pub(crate) type Native = fn(&mut Vm, Arguments) -> Result<u64, Stop>;
 
 pub(crate) fn named(name: &str) -> Native {
-    match name {
+    // The compiler replaces the library's other natives with code.
+    find(name).unwrap_or(|_, _| unreachable!("the library calls a native that nothing supplies"))
+}
+
+/// Whether a lowered program may call it.
+pub(crate) fn is_supplied(name: &str) -> bool {
+    find(name).is_some() || name.starts_with("Fiber.") || name == "String.copy"
+}
+
+/// Checkpoints hold programs that call these, so one that has been released keeps its meaning.
+fn find(name: &str) -> Option<Native> {
+    Some(match name {
         "Class.idOf" => |_, arguments| Ok(arguments.object(0).class().as_u32().into()),
         "Class.name" | "Runtime.className" => text::class_name,
         "Clock.isReal" => |vm, _| Ok(vm.options.realtime.into()),
@@ -52,9 +64,8 @@ pub(crate) fn named(name: &str) -> Native {
         "System.identity" => |vm, arguments| Ok(vm.heap.identity(arguments.object(0)).into()),
         "Throwable.capture" => trace::capture,
         "Throwable.describe" => trace::describe,
-        // The compiler replaces the library's other natives with code.
-        _ => |_, _| unreachable!("the library calls a native that nothing supplies"),
-    }
+        _ => return None,
+    })
 }
 
 /// The library passes each native the types that it declares, and no nulls.

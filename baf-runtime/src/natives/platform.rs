@@ -12,6 +12,9 @@ use crate::console::encode;
 use crate::run::Failure;
 use crate::vm::Vm;
 
+/// The library sleeps in a loop, where a checkpoint can be taken.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+
 /// Nanoseconds since 1970. They never go back, whatever is done to the system's clock.
 pub(super) fn wall_time(_: &mut Vm, _: Arguments) -> Result<u64, Stop> {
     static START: LazyLock<(Duration, Instant)> =
@@ -23,7 +26,7 @@ pub(super) fn wall_time(_: &mut Vm, _: Arguments) -> Result<u64, Stop> {
 pub(super) fn pause(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     vm.wait()?;
     vm.flush_trace()?;
-    std::thread::sleep(Duration::from_nanos(arguments.long(0).max(0) as u64));
+    std::thread::sleep(Duration::from_nanos(arguments.long(0).max(0) as u64).min(LONGEST_SLEEP));
     Ok(0)
 }
 

@@ -8,8 +8,8 @@ use crate::vm::Vm;
 
 /// `(id, into)`
 pub(super) fn class_name(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let class = ClassId::from_u32(arguments.int(0) as u32);
-    Ok(arguments.fill(1, &vm.machine.program().classes[class].name))
+    let class = ClassId::from_u32(arguments.int(0).unsigned_abs());
+    Ok(arguments.fill(1, vm.machine.program().classes.get(class).map_or("?", |it| &it.name)))
 }
 
 /// `(value, single, into)`

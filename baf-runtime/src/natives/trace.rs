@@ -1,22 +1,41 @@
 //! Stack traces: captured as numbers when an exception is made, and put into words if it is printed.
 
+use cranelift_entity::SecondaryMap;
 use jubi_ir::Span;
-use jubi_ir::host::{Function, Program};
-use jubi_native::host::{Blocked, Origin, Runtime, Stop, data_offset};
+use jubi_ir::host::{FuncId, Function, Program};
+use jubi_native::host::{Blocked, Machine, Origin, Runtime, Stop, data_offset};
 
 use super::Arguments;
 use crate::vm::Vm;
 
 const MAX_FRAMES: usize = 64;
 
-/// `(like)`: a new `int[]` with an origin for each frame.
+/// The places that traces name. Unlike an origin's number, a place's means the same after a resume.
+#[derive(Default)]
+pub(crate) struct Places {
+    /// What each stands for, innermost first.
+    pub calls: Vec<Vec<(FuncId, Span)>>,
+    numbers: SecondaryMap<Origin, Option<u32>>,
+}
+
+impl Places {
+    fn number(&mut self, machine: &Machine, origin: Origin) -> u32 {
+        *self.numbers[origin].get_or_insert_with(|| {
+            self.calls.push(machine.explain(origin));
+            self.calls.len() as u32 - 1
+        })
+    }
+}
+
+/// `(like)`: a new `int[]` with a place for each frame.
 pub(super) fn capture(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let origins = vm.machine.stack_trace(MAX_FRAMES);
     let class = arguments.object(0).class();
     let trace = vm.allocate(class, &[origins.len() as u32]).ok_or(Stop::OutOfMemory)?;
     for (position, origin) in origins.into_iter().enumerate() {
+        let place = vm.places.number(vm.machine, origin);
         // SAFETY: the array has an `int` for each origin.
-        unsafe { trace.at(data_offset(1)).cast::<u32>().add(position).write(origin.as_u32()) };
+        unsafe { trace.at(data_offset(1)).cast::<u32>().add(position).write(place) };
     }
     Ok(trace.word())
 }
@@ -24,8 +43,8 @@ pub(super) fn capture(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
 /// `(trace, into)`: a line for each call, from where the exception was made.
 pub(super) fn describe(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let program = vm.machine.program();
-    let origins = arguments.elements(vm, 0)?.iter().map(|&origin| Origin::from_u32(origin));
-    let calls = origins.flat_map(|origin| vm.machine.explain(origin));
+    let places = arguments.elements::<u32>(vm, 0)?.iter();
+    let calls = places.filter_map(|&place| vm.places.calls.get(place as usize)).flatten().copied();
     let lines = calls
         .filter(|&(function, _)| Some(function) != program.entry)
         .map(|(function, span)| (&program.functions[function], span))

@@ -1,6 +1,7 @@
 //! Runs Jubi programs on the runtime.
 
 mod agents;
+mod checkpoints;
 mod drawing;
 mod evolution;
 mod files;

@@ -39,6 +39,12 @@ impl Machine {
         *running = ubidule;
     }
 
+    /// The Ubidule whose statics are in place, and how many have any. None has until a switch.
+    pub fn ubidules(&self) -> (usize, usize) {
+        let banks = self.banks.borrow();
+        (banks.running, banks.banks.len())
+    }
+
     pub(super) fn visit_banked_references(&self, mut visit: impl FnMut(u64)) {
         let Banks { running, banks } = &*self.banks.borrow();
         for (_, bank) in banks.iter().enumerate().filter(|(ubidule, _)| ubidule != running) {

@@ -28,11 +28,11 @@ impl Machine {
         while let Some(frame) = next {
             let mut methods = self.program.classes[frame.class()].methods.values();
             let Some(call) = methods.find_map(|resume| self.suspensions.get(resume)) else { break };
-            let body = &self.program.functions[call.function].body.root;
+            let body = &self.program.functions[call.frame.function].body.root;
             let (span, looping) = locate(body, call.check).expect("the check is in its function");
-            calls.push(Blocked { function: call.function, span, looping });
+            calls.push(Blocked { function: call.frame.function, span, looping });
             // SAFETY: a frame of this class has this field.
-            next = unsafe { frame.reference(self.layout.offsets[call.callee]) };
+            next = unsafe { frame.reference(self.layout.offsets[call.frame.callee]) };
         }
         calls
     }

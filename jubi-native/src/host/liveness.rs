@@ -10,7 +10,7 @@ use jubi_ir::host::{HostOp, Place, Slot};
 use jubi_ir::{Block, Body, Nest, Operand, Stmt, StmtKind, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Variable {
+pub enum Variable {
     Value(Value),
     /// Its life starts at the first statement that names it.
     Slot(Slot),

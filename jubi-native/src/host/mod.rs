@@ -13,13 +13,17 @@ mod liveness;
 mod loops;
 mod object;
 mod passes;
+mod pause;
 mod requests;
+mod safe_points;
 mod stack;
 mod stubs;
 mod summary;
 mod tables;
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use banks::Banks;
@@ -29,9 +33,14 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{ClassId, FuncId, NativeId, Program, SiteId, StaticId, TextId};
 use jubi_ir::{Const, Storage};
 pub use layout::{Layout, Shape, storage_bytes};
+pub use liveness::Variable;
 pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, FIELDS, Object, WATCHED, data_offset};
 use passes::Suspensions;
+use pause::Hooks;
+pub use pause::{FrameClass, Pauses, Point};
 use requests::{Exchange, Session};
+use rustc_hash::FxHashSet;
+pub use safe_points::{SafePoints, safe_points};
 pub use stack::Origin;
 use summary::{Stores, Summary};
 
@@ -104,6 +113,8 @@ pub struct Buffer {
 pub struct Machine {
     program: Program,
     suspensions: Suspensions,
+    hooks: Option<Hooks>,
+    due: Arc<AtomicBool>,
     summary: Summary,
     layout: Layout,
     arrays: Arrays,
@@ -111,6 +122,8 @@ pub struct Machine {
     statics: PrimaryMap<StaticId, Cell<u64>>,
     begun: PrimaryMap<ClassId, Cell<bool>>,
     banks: RefCell<Banks>,
+    /// The objects whose addresses are in compiled code.
+    embedded: RefCell<FxHashSet<Object>>,
     exchange: Box<Exchange>,
     compiler: RefCell<Compiler>,
 }
@@ -122,9 +135,10 @@ enum Settled {
 }
 
 impl Machine {
-    pub fn new(program: &Program, arrays: Arrays) -> Machine {
+    pub fn new(program: &Program, arrays: Arrays, pauses: Option<Pauses>) -> Machine {
         let mut program = program.clone();
-        let suspensions = passes::add_suspension(&mut program);
+        let points = pauses.as_ref().map(|pauses| pauses.points);
+        let (suspensions, hooks) = passes::add_suspension(&mut program, points);
         let summary = Summary::of(&program);
         let exchange = Box::new(Exchange::new());
         Machine {
@@ -132,6 +146,9 @@ impl Machine {
             statics: program.statics.values().map(|s| Cell::new(s.initial.bits() as u64)).collect(),
             begun: program.classes.keys().map(|_| Cell::new(false)).collect(),
             banks: RefCell::default(),
+            embedded: RefCell::default(),
+            hooks,
+            due: pauses.map(|pauses| pauses.due).unwrap_or_default(),
             compiler: RefCell::new(Compiler::new(&program, &summary, &exchange)),
             program,
             suspensions,
@@ -174,15 +191,33 @@ impl Machine {
     }
 
     pub fn static_address(&self, id: StaticId) -> *mut u8 {
-        self.statics[id].as_ptr().cast()
+        match self.hooks {
+            Some(hooks) if hooks.due == id => self.due.as_ptr().cast(),
+            _ => self.statics[id].as_ptr().cast(),
+        }
+    }
+
+    /// Whether the class's initialiser has been started.
+    pub fn begun(&self, class: ClassId) -> &Cell<bool> {
+        &self.begun[class]
     }
 
     pub fn compile_time(&self) -> Duration {
         self.compiler.borrow().time
     }
 
-    /// Every reference in a static or on the stack. For the runtime, when it may collect.
+    /// Every reference in a static, in code or on the stack. For the runtime, when it may collect.
     pub fn visit_roots(&self, visit: &mut dyn FnMut(Object)) {
+        self.visit_statics(visit);
+        self.embedded.borrow().iter().copied().for_each(&mut *visit);
+        let code = &self.compiler.borrow().map;
+        let words = code.frames(&self.exchange).flat_map(|frame| frame.roots());
+        // SAFETY: a root holds a reference.
+        words.filter_map(|word| unsafe { Object::from_word(word) }).for_each(visit);
+    }
+
+    /// Every reference in a static of any Ubidule.
+    pub fn visit_statics(&self, visit: &mut dyn FnMut(Object)) {
         let mut visit_word = |word| {
             // SAFETY: only words that hold a reference are visited.
             unsafe { Object::from_word(word) }.into_iter().for_each(&mut *visit);
@@ -193,8 +228,6 @@ impl Machine {
             }
         }
         self.visit_banked_references(&mut visit_word);
-        let code = &self.compiler.borrow().map;
-        code.frames(&self.exchange).flat_map(|frame| frame.roots()).for_each(visit_word);
     }
 
     /// Where the innermost frames are. For the runtime, in a native.
@@ -208,7 +241,8 @@ impl Machine {
         let origins = &self.compiler.borrow().origins;
         let known = (origin.index() < origins.len()).then_some(origin);
         let chain = std::iter::successors(known, |&origin| origins[origin].caller);
-        chain.map(|origin| (origins[origin].function, origins[origin].span)).collect()
+        let written = |id| self.suspensions.get(&id).map_or(id, |it| it.frame.function);
+        chain.map(|origin| (written(origins[origin].function), origins[origin].span)).collect()
     }
 
     fn needs_no_initialising(&self, class: ClassId) -> bool {
@@ -232,6 +266,9 @@ impl Machine {
             Stores::Once => word != declaration.initial.bits() as u64,
             Stores::Often => false,
         };
+        if is_settled && let Settled::Object(object) = value {
+            self.embedded.borrow_mut().insert(object);
+        }
         is_settled.then_some(value)
     }
 }

@@ -9,9 +9,10 @@ use std::rc::Rc;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, ir};
 use cranelift_entity::entity_impl;
 use jubi_ir::Span;
-use jubi_ir::host::{FuncId, Selector};
+use jubi_ir::host::FuncId;
 use rustc_hash::FxHashMap;
 
+pub(super) use super::passes::Callee;
 use super::requests::Exchange;
 
 /// A place in compiled code, which inlining may have put in several functions at once.
@@ -35,12 +36,6 @@ impl Origin {
     pub(super) fn of(span: Span) -> Origin {
         Origin(span.start)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Callee {
-    Function(FuncId),
-    Virtual(Selector),
 }
 
 /// What the emitter knows of a call. The call's source location is its index.

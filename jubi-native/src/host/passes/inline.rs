@@ -291,7 +291,9 @@ impl Inliner<'_> {
             && cost <= self.budget
             && self.active.len() < MAX_DEPTH
             && self.active.iter().filter(|&&active| active == callee).count() < MAX_COPIES
-            && !self.machine.suspensions.contains_key(&callee);
+            && !self.machine.suspensions.contains_key(&callee)
+            // The call is what makes a loop read afresh whether a pause is due.
+            && self.machine.hooks.is_none_or(|hooks| hooks.pause != callee);
         self.budget -= if admitted { cost } else { 0 };
         admitted
     }

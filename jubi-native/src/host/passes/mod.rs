@@ -1,5 +1,6 @@
 //! Transformations of host code, one to a file.
 
+mod callers;
 mod escape;
 mod hoist;
 mod inline;
@@ -8,11 +9,11 @@ mod reuse;
 mod suspend;
 mod thread;
 
+pub(super) use callers::{Callee, leading_to};
 use cranelift_entity::PrimaryMap;
-
 use jubi_ir::host::{FuncId, Function, HostOp};
 use jubi_ir::{Block, Const, Exit, Nest, Operand, Span, Stmt, StmtKind, Value};
-pub(super) use suspend::{Suspensions, add_suspension};
+pub(super) use suspend::{LEAVE, Suspensions, TAKE, add_suspension};
 
 use super::Machine;
 use super::stack::{Origin, Position};

@@ -22,14 +22,14 @@ const CALL_BEFORE_CHECK: usize = 3;
 
 impl Suspension {
     pub(super) fn resumption(&self, program: &Program) -> Function {
-        let source = &program.functions[self.function];
+        let source = &program.functions[self.frame.function];
         let mut function = source.clone();
         let Function { signature, span, slots, body, .. } = &mut function;
         let [frame, callee] = [Type::Ref; 2].map(|ty| body.types.push(ty));
         let load =
             |value, field| op(Some(value), HostOp::Load(Place::Field(frame.into(), field)), *span);
-        let mut stmts = vec![load(callee, self.callee)];
-        for &(variable, field) in &self.saved {
+        let mut stmts = vec![load(callee, self.frame.callee)];
+        for &(variable, field) in &self.frame.saved {
             match variable {
                 Variable::Value(value) => stmts.push(load(value, field)),
                 Variable::Slot(slot) => {

@@ -12,69 +12,79 @@
 //!
 //! The library reaches this through three natives: `Fiber.suspend()` starts the saving,
 //! `Fiber.take()` ends it in the method that calls it, and `Fiber.resume(frames)` carries on.
+//! [`fibers`] defines them.
+
+mod fibers;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use cranelift_entity::{EntitySet, PrimaryMap};
+use cranelift_entity::PrimaryMap;
+use fibers::NATIVES;
+pub(in crate::host) use fibers::{LEAVE, TAKE};
 use jubi_ir::host::{Class, ClassId, ClassKind, Field, FieldId, FuncId, Function, HostOp};
-use jubi_ir::host::{NativeId, Place, Program, Selector, Signature, Static, StaticId};
+use jubi_ir::host::{Place, Program, Selector, Signature, Static, StaticId};
 use jubi_ir::{Arith, Block, Builder, Compare, Const, Exit, Label, Nest, Operand, Span};
 use jubi_ir::{Stmt, StmtKind, Storage, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{NULL, empty_block, op};
+use super::{Callee, NULL, empty_block, leading_to, op};
 use crate::host::liveness::{Liveness, Variable};
+use crate::host::pause::Hooks;
+use crate::host::{FrameClass, Point, SafePoints};
 
 /// By the function that resumes there, whose body is made only if it is ever called.
 pub(in crate::host) type Suspensions = FxHashMap<FuncId, Suspension>;
 
 /// A call that may block.
 pub(in crate::host) struct Suspension {
-    pub function: FuncId,
+    pub frame: FrameClass,
     /// The `if` that follows the call.
     pub check: Label,
-    pub saved: Vec<(Variable, FieldId)>,
-    pub callee: FieldId,
     pub resume_callee: Selector,
 }
 
-pub(in crate::host) fn add_suspension(program: &mut Program) -> Suspensions {
-    let native = |name| program.natives.iter().find(|(_, native)| native.name == name);
-    let natives = ["Fiber.suspend", "Fiber.take", "Fiber.resume"].map(|name| Some(native(name)?.0));
-    if natives == [None; 3] {
-        return Suspensions::default();
+/// With safe points, the whole program can [pause](crate::host::pause) too.
+pub(in crate::host) fn add_suspension(
+    program: &mut Program,
+    safe_points: Option<&SafePoints>,
+) -> (Suspensions, Option<Hooks>) {
+    let has_fibers = program.natives.values().any(|native| NATIVES.contains(&&*native.name));
+    if !has_fibers && safe_points.is_none() {
+        return Default::default();
     }
-    let field = field("frames", Type::Ref);
-    let frames = program.statics.push(Static { field, initial: Const::Null, fixed: false });
+    let own: Vec<FuncId> = program.functions.keys().collect();
+    let frames = add_static(program, "frames", Type::Ref);
     let mut pass = Pass {
         program,
         frames,
+        pause: None,
         resumes: FxHashMap::default(),
         blocking: FxHashSet::default(),
         suspensions: Suspensions::default(),
     };
-    let (suspend, take) = pass.define_natives(natives);
-    for function in pass.find_blocking(suspend, take).iter() {
-        pass.add_checks(function);
+    let fibers = pass.define_fibers(safe_points);
+    pass.pause = fibers.hooks.map(|hooks| hooks.pause);
+    let ends = std::iter::once(fibers.suspend).chain(pass.pause);
+    pass.blocking = leading_to(pass.program, ends, Some(fibers.take));
+    for function in own {
+        if pass.blocking.contains(&Callee::Function(function)) {
+            pass.add_checks(function);
+        }
     }
-    pass.suspensions
+    (pass.suspensions, fibers.hooks)
 }
 
 struct Pass<'a> {
     program: &'a mut Program,
     /// The outermost frame saved so far, while callers are being left.
     frames: StaticId,
+    /// What a safe point calls.
+    pause: Option<FuncId>,
     /// A frame's method, by what the suspended function returns.
     resumes: FxHashMap<Option<Type>, Selector>,
     blocking: FxHashSet<Callee>,
     suspensions: Suspensions,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Callee {
-    Function(FuncId),
-    Virtual(Selector),
 }
 
 /// The function that is being given its checks.
@@ -83,88 +93,19 @@ struct Host {
     function: Function,
     lives: Vec<(Variable, Range<u32>)>,
     next: u32,
+    calls: u32,
+    /// The last loop to have begun.
+    last_loop: Option<Label>,
 }
 
 impl Pass<'_> {
-    /// Replaces calls of the natives, and returns the functions that suspend and take.
-    fn define_natives(&mut self, natives: [Option<NativeId>; 3]) -> (FuncId, FuncId) {
-        let (innermost, _) = self.frame_class("Fiber.suspend", None, Vec::new());
-        let mut code = Builder::new(Span::default());
-        let frame = code.value(HostOp::New(innermost), Type::Ref);
-        code.effect(HostOp::Store(Place::Static(self.frames), frame));
-        let suspend = self.add_function("Fiber.suspend", None, code);
-
-        let mut code = Builder::new(Span::default());
-        let frames = code.value(HostOp::Load(Place::Static(self.frames)), Type::Ref);
-        code.effect(HostOp::Store(Place::Static(self.frames), NULL));
-        code.ret(Some(frames));
-        let take = self.add_function("Fiber.take", Some(Type::Ref), code);
-
-        let resume = self.resume(None);
-        let replace = |stmt: &mut Stmt<HostOp>| {
-            let StmtKind::Op(_, call) = &mut stmt.kind else { return };
-            let HostOp::CallNative(native, arguments) = call else { return };
-            *call = match natives.iter().position(|known| *known == Some(*native)) {
-                Some(0) => HostOp::Call(suspend, Vec::new()),
-                Some(1) => HostOp::Call(take, Vec::new()),
-                Some(_) => HostOp::CallVirtual(resume, arguments.clone()),
-                None => return,
-            };
-        };
-        for function in self.program.functions.values_mut() {
-            function
-                .body
-                .root
-                .walk_blocks_mut(&mut |block| block.stmts.iter_mut().for_each(replace));
-        }
-        (suspend, take)
-    }
-
-    /// Returns the functions that may block.
-    fn find_blocking(&mut self, suspend: FuncId, take: FuncId) -> EntitySet<FuncId> {
-        let mut callers: FxHashMap<Callee, Vec<Callee>> = FxHashMap::default();
-        for (id, function) in &self.program.functions {
-            let mut callees = Vec::new();
-            function.body.root.walk_ops(&mut |op| callees.extend(self.callee(op)));
-            if !callees.contains(&Callee::Function(take)) {
-                for callee in callees {
-                    callers.entry(callee).or_default().push(Callee::Function(id));
-                }
-            }
-        }
-        for (&selector, &method) in self.program.classes.values().flat_map(|class| &class.methods) {
-            callers.entry(Callee::Function(method)).or_default().push(Callee::Virtual(selector));
-        }
-        let mut functions = EntitySet::new();
-        let mut pending = vec![Callee::Function(suspend)];
-        while let Some(callee) = pending.pop() {
-            self.blocking.insert(callee);
-            pending.extend(callers.remove(&callee).unwrap_or_default());
-            if let Callee::Function(function) = callee {
-                functions.insert(function);
-            }
-        }
-        functions
-    }
-
-    fn callee(&self, op: &HostOp) -> Option<Callee> {
-        match *op {
-            HostOp::Call(function, _) => Some(Callee::Function(function)),
-            HostOp::CallVirtual(selector, _) => Some(Callee::Virtual(selector)),
-            HostOp::Initialise(class) => {
-                self.program.classes[class].initialiser.map(Callee::Function)
-            }
-            _ => None,
-        }
-    }
-
     fn add_checks(&mut self, id: FuncId) {
         let mut function = self.program.functions[id].clone();
         let is_value = |variable| matches!(variable, Variable::Value(_));
         let mut lives: Vec<_> = Liveness::of(&function.body, &is_value).ranges().collect();
         lives.extend(function.slots.keys().map(|slot| (Variable::Slot(slot), 0..u32::MAX)));
         let mut root = std::mem::replace(&mut function.body.root, empty_block(Exit::Unreachable));
-        let mut host = Host { id, function, lives, next: 0 };
+        let mut host = Host { id, function, lives, next: 0, calls: 0, last_loop: None };
         self.block(&mut host, &mut root);
         host.function.body.root = root;
         self.program.functions[id] = host.function;
@@ -174,22 +115,35 @@ impl Pass<'_> {
         for mut stmt in std::mem::take(&mut block.stmts) {
             let number = host.next;
             host.next += 1;
+            if let StmtKind::Nest { label, nest: Nest::Loop { .. }, .. } = stmt.kind {
+                host.last_loop = Some(label);
+            }
             stmt.blocks_mut().for_each(|inner| self.block(host, inner));
-            let check = match &stmt.kind {
-                StmtKind::Op(_, op)
-                    if self.callee(op).is_some_and(|c| self.blocking.contains(&c)) =>
-                {
-                    self.check(host, number, self.result_of(op), stmt.span)
+            let mut check = Vec::new();
+            if let StmtKind::Op(_, op) = &stmt.kind {
+                let point = self.point(host, op);
+                let callee = Callee::of(self.program, op).filter(|it| self.blocking.contains(it));
+                if let Some(callee) = callee {
+                    check = self.check(host, number, point, self.result_of(callee), stmt.span);
                 }
-                _ => Vec::new(),
-            };
+            }
             block.stmts.push(stmt);
             block.stmts.extend(check);
         }
     }
 
-    fn result_of(&self, call: &HostOp) -> Option<Type> {
-        match self.callee(call)? {
+    /// Must be asked of each operation in turn.
+    fn point(&self, host: &mut Host, op: &HostOp) -> Point {
+        if matches!(op, HostOp::Call(callee, _) if Some(*callee) == self.pause) {
+            return Point::Safe(host.last_loop.expect("a safe point begins its loop"));
+        }
+        let point = Point::Call(host.calls);
+        host.calls += u32::from(Point::counts(op));
+        point
+    }
+
+    fn result_of(&self, callee: Callee) -> Option<Type> {
+        match callee {
             Callee::Function(function) => self.program.functions[function].signature.result,
             Callee::Virtual(selector) => self.program.selectors[selector].result,
         }
@@ -200,6 +154,7 @@ impl Pass<'_> {
         &mut self,
         host: &mut Host,
         number: u32,
+        point: Point,
         returned: Option<Type>,
         span: Span,
     ) -> Vec<Stmt<HostOp>> {
@@ -244,8 +199,8 @@ impl Pass<'_> {
         let otherwise = empty_block(Exit::Break(check, Vec::new()));
         let nest = Nest::If { test: test.into(), then: Block { stmts, exit }, otherwise };
         let resume_callee = self.resume(returned);
-        let suspension = Suspension { function: host.id, check, saved, callee, resume_callee };
-        self.suspensions.insert(resume, suspension);
+        let frame = FrameClass { class, function: host.id, point, saved, callee };
+        self.suspensions.insert(resume, Suspension { frame, check, resume_callee });
         let kinds = [
             StmtKind::Op(Some(frames), HostOp::Load(Place::Static(self.frames))),
             StmtKind::Arith(test, Arith::Compare(Compare::Ne, frames.into(), NULL)),
@@ -288,6 +243,10 @@ impl Pass<'_> {
         let (span, slots) = (Span::default(), PrimaryMap::new());
         self.program.functions.push(Function { signature, span, in_library: true, slots, body })
     }
+}
+
+fn add_static(program: &mut Program, name: &str, ty: Type) -> StaticId {
+    program.statics.push(Static { field: field(name, ty), initial: Const::zero(ty), fixed: false })
 }
 
 fn field(name: &str, ty: Type) -> Field {

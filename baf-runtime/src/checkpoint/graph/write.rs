@@ -1,0 +1,168 @@
+use std::collections::hash_map::Entry;
+use std::io::{self, Write};
+
+use cranelift_entity::SecondaryMap;
+use jubi_ir::Storage;
+use jubi_ir::host::{ClassId, FieldId};
+use jubi_native::host::{FrameClass, Machine, Object, Shape, data_offset, storage_bytes};
+use rustc_hash::FxHashMap;
+
+use super::{Kind, fields_of, runs};
+use crate::checkpoint::wire::Wire;
+use crate::heap::known_identity;
+
+/// How much is gathered before it is written.
+const CHUNK: usize = 64 << 10;
+
+/// Objects in the order found, so a frame comes before that of its call.
+pub(crate) struct Graph<'a> {
+    machine: &'a Machine,
+    objects: Vec<Object>,
+    numbers: FxHashMap<Object, u32>,
+}
+
+/// The kinds that a graph has, and each class's place among them and its fields.
+#[derive(Default)]
+struct Kinds {
+    list: Vec<Kind>,
+    of_class: SecondaryMap<ClassId, Option<(usize, Vec<FieldId>)>>,
+}
+
+impl<'a> Graph<'a> {
+    /// It lasts only until the next collection.
+    pub fn of(machine: &'a Machine, roots: impl IntoIterator<Item = Object>) -> Graph<'a> {
+        let mut graph = Graph { machine, objects: Vec::new(), numbers: FxHashMap::default() };
+        roots.into_iter().for_each(|root| graph.reach(root));
+        let mut next = 0;
+        while let Some(&object) = graph.objects.get(next) {
+            let (fields, length) = match &machine.layout().shapes[object.class()] {
+                Shape::Object { references, .. } => (&references[..], 0),
+                Shape::Array { element: Storage::Ref, .. } => (&[][..], object.length() as usize),
+                Shape::Array { .. } => (&[][..], 0),
+            };
+            let elements = (0..length).map(|index| data_offset(1) + index * size_of::<u64>());
+            for offset in fields.iter().copied().chain(elements) {
+                // SAFETY: each offset is that of a reference.
+                unsafe { object.reference(offset) }.into_iter().for_each(|it| graph.reach(it));
+            }
+            next += 1;
+        }
+        graph
+    }
+
+    /// The host must be able to read each of these before the graph is written.
+    pub fn arrays(&self) -> impl Iterator<Item = Object> {
+        let shapes = &self.machine.layout().shapes;
+        self.objects.iter().copied().filter(|it| matches!(shapes[it.class()], Shape::Array { .. }))
+    }
+
+    pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
+        let (kinds, mut out) = (self.kinds(), Vec::new());
+        let kind = |object: Object| kinds.of_class[object.class()].as_ref().expect("it is listed");
+        kinds.list.put(&mut out);
+        self.objects.len().put(&mut out);
+        for &object in &self.objects {
+            (kind(object).0, known_identity(object)).put(&mut out);
+            self.extents(object).iter().for_each(|extent| extent.put(&mut out));
+            drain_if_full(&mut out, to)?;
+        }
+        for &object in &self.objects {
+            match self.machine.layout().shapes[object.class()] {
+                Shape::Object { .. } => self.put_fields(object, &kind(object).1, &mut out),
+                Shape::Array { element, rank } => {
+                    for run in runs(self.extents(object), CHUNK) {
+                        let first =
+                            object.at(data_offset(rank) + run.start * storage_bytes(element));
+                        // SAFETY: these are elements of the array.
+                        unsafe { self.put_cells(element, first, run.len(), &mut out) };
+                        drain_if_full(&mut out, to)?;
+                    }
+                }
+            }
+            drain_if_full(&mut out, to)?;
+        }
+        to.write_all(&out)
+    }
+
+    /// The object is in the graph.
+    pub fn put_reference(&self, object: Option<Object>, out: &mut Vec<u8>) {
+        object.map_or(0, |object| self.numbers[&object]).put(out);
+    }
+
+    /// # Safety
+    /// So many values of this storage lie there.
+    pub unsafe fn put_cells(
+        &self,
+        storage: Storage,
+        at: *const u8,
+        count: usize,
+        out: &mut Vec<u8>,
+    ) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match storage {
+                Storage::Scalar(it) => {
+                    out.extend(std::slice::from_raw_parts(at, count * it.bytes()))
+                }
+                Storage::Ref => {
+                    let words = std::slice::from_raw_parts(at.cast::<u64>(), count);
+                    words.iter().for_each(|&word| self.put_reference(Object::from_word(word), out));
+                }
+            }
+        }
+    }
+
+    fn put_fields(&self, object: Object, fields: &[FieldId], out: &mut Vec<u8>) {
+        for &field in fields {
+            let storage = self.machine.program().fields[field].storage;
+            // SAFETY: the object has this field.
+            unsafe {
+                self.put_cells(storage, object.at(self.machine.layout().offsets[field]), 1, out)
+            };
+        }
+    }
+
+    fn reach(&mut self, object: Object) {
+        if let Entry::Vacant(entry) = self.numbers.entry(object) {
+            self.objects.push(object);
+            entry.insert(self.objects.len() as u32);
+        }
+    }
+
+    fn extents(&self, object: Object) -> &[u32] {
+        match self.machine.layout().shapes[object.class()] {
+            Shape::Object { .. } => &[],
+            // SAFETY: the array has this rank, and outlives the graph.
+            Shape::Array { rank, .. } => unsafe { &*object.extents(rank) },
+        }
+    }
+
+    fn kinds(&self) -> Kinds {
+        let frames: FxHashMap<_, _> =
+            self.machine.frame_classes().map(|it| (it.class, it)).collect();
+        let mut kinds = Kinds::default();
+        for class in self.objects.iter().map(|object| object.class()) {
+            kinds.of_class[class].get_or_insert_with(|| {
+                kinds.list.push(match frames.get(&class) {
+                    Some(&&FrameClass { function, point, ref saved, .. }) => Kind::Frame {
+                        function,
+                        point,
+                        saved: saved.iter().map(|it| it.0).collect(),
+                    },
+                    None if class == self.machine.innermost_frame() => Kind::Innermost,
+                    None => Kind::Class(class),
+                });
+                (kinds.list.len() - 1, fields_of(self.machine.program(), class))
+            });
+        }
+        kinds
+    }
+}
+
+fn drain_if_full(out: &mut Vec<u8>, to: &mut dyn Write) -> io::Result<()> {
+    if out.len() >= CHUNK {
+        to.write_all(out)?;
+        out.clear();
+    }
+    Ok(())
+}

@@ -1,0 +1,255 @@
+//! Runs that stop at chosen safe points, and go on from the file in a new machine.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
+use baf_runtime::{Chips, Devices, Failure, Fleet, LIBRARY, Options, Software, Ubicom};
+use jubi_ir::host::{HostOp, Place, Program};
+use jubi_ir::{OptLevel, Sources, StmtKind};
+use tempfile::TempDir;
+
+use crate::{Setup, program};
+
+const STOPPED: Failure = Failure::Exit(-1);
+
+/// One run, in as many processes as it takes.
+struct Relay {
+    folder: TempDir,
+    options: Options,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+/// What one process does.
+#[derive(Clone, Copy, Default)]
+struct Leg {
+    /// The pause at which it writes a checkpoint, counted from 1.
+    keeps: Option<usize>,
+    /// How many more pauses it runs for before it is killed.
+    overruns: usize,
+    is_hybrid: bool,
+}
+
+fn keeping(pause: usize) -> Leg {
+    Leg { keeps: Some(pause), ..Leg::default() }
+}
+
+fn compile(source: &str) -> (Program, Sources) {
+    let mut sources = Sources::new();
+    let file = sources.add("test.jubi".to_owned(), source.to_owned());
+    let program = jubi_splitter::compile(&mut sources, &[file], LIBRARY, &Default::default());
+    (program.unwrap_or_else(|failure| panic!("{failure:#?}")), sources)
+}
+
+fn code(source: &str) -> Code {
+    let (program, sources) = compile(source);
+    Code::of(&program, &sources).unwrap()
+}
+
+impl Relay {
+    fn new() -> Relay {
+        let folder = TempDir::new().unwrap();
+        Relay { folder, options: Options::default(), stdout: Vec::new(), stderr: Vec::new() }
+    }
+
+    fn file(&self) -> PathBuf {
+        self.folder.path().join("run.ck")
+    }
+
+    fn resume(&mut self, leg: Leg) -> Result<(), Failure> {
+        let Checkpoint { code, state, .. } = Checkpoint::load(&self.file()).unwrap();
+        self.run(&code, Some(state), leg)
+    }
+
+    fn run(&mut self, code: &Code, state: Option<Vec<u8>>, leg: Leg) -> Result<(), Failure> {
+        let due = Arc::new(AtomicBool::new(leg.keeps.is_some()));
+        let (mut file, mut pauses) = (CheckpointFile::claim(&self.file()).unwrap(), 0);
+        let keeper = &mut |state: &mut State| {
+            let Some(last) = leg.keeps else { return ControlFlow::Continue(()) };
+            pauses += 1;
+            if pauses == last {
+                file.replace(b"", state).unwrap();
+            }
+            due.store(true, Ordering::Relaxed);
+            match pauses == last + leg.overruns {
+                true => ControlFlow::Break(STOPPED),
+                false => ControlFlow::Continue(()),
+            }
+        };
+        let chips = Chips { count: 1, threads: 1 };
+        let mut fleet =
+            Fleet::new(|| Ubicom::new(Default::default(), OptLevel::O2, None).on_chips(chips));
+        let devices = Devices {
+            accelerator: if leg.is_hybrid { Some(&mut fleet) } else { None },
+            cores: &mut Software::new(1, OptLevel::O2),
+            stdout: &mut self.stdout,
+            stderr: &mut self.stderr,
+            progress: &mut |_, _| {},
+        };
+        Kept { code, state, due: due.clone(), keeper }.run(&self.options, devices).outcome
+    }
+
+    /// Stops after each of these numbers of pauses. Returns how many times it did.
+    #[track_caller]
+    fn agrees_with_an_unbroken_run(mut self, source: &str, legs: &[Leg]) -> usize {
+        let (mut outcome, mut stops) = (self.run(&code(source), None, legs[0]), 0);
+        while outcome == Err(STOPPED) {
+            stops += 1;
+            outcome = self.resume(legs.get(stops).copied().unwrap_or_default());
+        }
+        let whole = Setup::with(self.options).run(source);
+        assert_eq!(String::from_utf8(self.stdout).unwrap(), whole.stdout);
+        assert_eq!(String::from_utf8(self.stderr).unwrap(), whole.stderr);
+        assert_eq!(outcome, whole.report.outcome);
+        stops
+    }
+}
+
+const EVERYTHING: &str = include_str!("../../../tests/cases/checkpoints/everything.jubi");
+
+#[test]
+fn a_run_can_stop_at_any_safe_point() {
+    let legs = [1, 2, 1, 3, 5, 8, 13, 21, 34].map(keeping);
+    assert_eq!(Relay::new().agrees_with_an_unbroken_run(EVERYTHING, &legs), legs.len());
+}
+
+#[test]
+fn restored_objects_survive_collections() {
+    let mut relay = Relay::new();
+    relay.options.collect_every = Some(1);
+    assert_eq!(relay.agrees_with_an_unbroken_run(EVERYTHING, &[40, 30].map(keeping)), 2);
+}
+
+#[test]
+fn arrays_come_back_from_the_chip_and_go_to_it() {
+    let source = program(
+        "",
+        "int a[20]; short w[20][3];
+        for (int step = 0; step < 9; step++) {
+            #jubi parallelfor (int i = 0; i < 20; i++) {
+                w[i][step % 3] += i;
+                a[i] += w[i][0] * 2 + w[i][2];
+            }
+        }
+        System.out.println(java.util.Arrays.toString(a));",
+    );
+    let legs = [true, false, true].map(|is_hybrid| Leg { is_hybrid, ..keeping(3) });
+    assert_eq!(Relay::new().agrees_with_an_unbroken_run(&source, &legs), 3);
+}
+
+#[test]
+fn each_ubidule_keeps_its_statics() {
+    let source = include_str!("../../../tests/cases/checkpoints/ubidules.jubi");
+    assert_eq!(Relay::new().agrees_with_an_unbroken_run(source, &[9, 7, 6].map(keeping)), 3);
+}
+
+#[test]
+fn files_end_up_as_in_an_unbroken_run() {
+    let source = program(
+        "",
+        r#"Output.text("log.csv", "step\n");
+        for (int step = 0; step < 9; step++) {
+            Output.append("log.csv", step + "\n");
+            if (step >= 4) Output.append("late/new.txt", "" + step);
+            if (step >= 4) Output.append("old.txt", "" + step);
+            if (step % 5 == 0) Output.text("again.txt", ""); else Output.append("again.txt", "" + step);
+        }"#,
+    );
+    let mut relay = Relay::new();
+    let out = relay.options.out.insert(relay.folder.path().join("out")).clone();
+    fs::create_dir(&out).unwrap();
+    fs::write(out.join("old.txt"), "before ").unwrap();
+    assert_eq!(relay.run(&code(&source), None, Leg { overruns: 3, ..keeping(5) }), Err(STOPPED));
+    assert_eq!(relay.resume(Leg { overruns: 4, ..keeping(1) }), Err(STOPPED));
+    assert_eq!(relay.resume(Leg::default()), Ok(()));
+    let read = |name| fs::read_to_string(out.join(name)).unwrap();
+    assert_eq!(read("log.csv"), "step\n0\n1\n2\n3\n4\n5\n6\n7\n8\n");
+    assert_eq!(
+        [read("late/new.txt"), read("old.txt"), read("again.txt")],
+        ["45678", "before 45678", "678"]
+    );
+    assert_eq!(relay.stderr, b"");
+
+    fs::remove_file(out.join("log.csv")).unwrap();
+    assert_eq!(relay.resume(Leg::default()), Ok(()));
+    assert!(String::from_utf8(relay.stderr).unwrap().contains("`log.csv` lacks"));
+}
+
+/// The checksum is out of the way here, so this is what stands behind it.
+#[test]
+fn a_changed_state_is_refused_or_runs_safely() {
+    let source = program(
+        "static class Pair { int[] numbers = {1, 2}; Object other; boolean flag; String name = \"n\"; }",
+        "Pair a = new Pair(), b = new Pair(); a.other = b; b.other = new long[][] {{3}};
+        for (int i = 0; i < 3; i++) a.flag ^= a.other != b.other;
+        Pair c = (Pair) a.other;
+        System.out.print(c.name + c.numbers[1] + a.flag + ((long[][]) c.other)[0][0]);",
+    );
+    let mut relay = Relay::new();
+    assert_eq!(relay.run(&code(&source), None, keeping(3)), Err(STOPPED));
+    let Checkpoint { code, state, .. } = Checkpoint::load(&relay.file()).unwrap();
+    let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+    for round in 0..40 {
+        let mut changed = state.clone();
+        changed[random.usize(..state.len())] ^= 1 << random.u8(..3);
+        changed.truncate(if round % 8 == 0 { random.usize(..state.len()) } else { state.len() });
+        let outcome = relay.run(&code, Some(changed), keeping(9));
+        refused += usize::from(matches!(outcome, Err(Failure::Damaged(_))));
+    }
+    assert!(refused >= 10, "{refused}");
+}
+
+fn edit_main(program: &mut Program, mut edit: impl FnMut(&mut Vec<jubi_ir::Stmt<HostOp>>)) {
+    let main = program.functions.values_mut().find(|it| it.signature.name == "Test.main").unwrap();
+    main.body.root.walk_blocks_mut(&mut |block| edit(&mut block.stmts));
+}
+
+#[test]
+fn a_cast_that_a_stored_program_lacks_is_put_back() {
+    let (mut program, sources) = compile(&program(
+        "static class Box { long[] inside; } static Object thing = \"text\";",
+        "System.out.println(((Box) thing).inside.length);",
+    ));
+    edit_main(&mut program, |stmts| {
+        stmts.retain(|stmt| !matches!(stmt.kind, StmtKind::Op(_, HostOp::CheckCast(..))));
+    });
+    let mut relay = Relay::new();
+    let outcome = relay.run(&Code::of(&program, &sources).unwrap(), None, Leg::default());
+    assert_eq!(outcome, Err(Failure::Uncaught));
+    assert!(String::from_utf8(relay.stderr).unwrap().contains("ClassCastException"));
+}
+
+#[test]
+fn an_ill_formed_program_is_refused() {
+    let (sound, sources) = compile(&program("", "int[] a = new int[2]; System.out.println(a[1]);"));
+    type Spoil = fn(&mut Program);
+    let faults: [(&str, Spoil); 5] = [
+        ("lacks a part", |program| program.entry = None),
+        ("the runtime lacks", |it| {
+            it.natives.values_mut().for_each(|it| it.name = "Math.abs".into())
+        }),
+        ("is ill-formed", |it| it.classes[it.strings.class].parent = Some(it.strings.class)),
+        ("outside its sources", |it| it.functions[it.entry.unwrap()].span.end = u32::MAX),
+        ("is ill-formed", |program| {
+            edit_main(program, |stmts| {
+                for stmt in stmts {
+                    if let StmtKind::Op(_, HostOp::Load(Place::Element { indices, .. })) =
+                        &mut stmt.kind
+                    {
+                        indices.clear();
+                    }
+                }
+            });
+        }),
+    ];
+    for (expected, spoil) in faults {
+        let mut program = sound.clone();
+        spoil(&mut program);
+        let fault = Code::of(&program, &sources).err().expect(expected);
+        assert!(fault.contains(expected), "{fault}");
+    }
+}

@@ -1,0 +1,155 @@
+//! `jubic sweep`: runs one program for many parameters and seeds, and gathers what it prints.
+
+mod journal;
+mod plan;
+mod results;
+mod table;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use baf_runtime::{Chips, Devices, LIBRARY, Options, Software, Timing};
+use journal::Journal;
+use jubi_ir::Sources;
+use jubi_ir::host::Program;
+use plan::Plan;
+pub use plan::Shard;
+use results::{Lines, Outcome};
+use ubi_asm::Chip;
+
+use crate::batch::in_parallel;
+use crate::cli::Sweep;
+use crate::commands::run::{Bench, require_entry};
+use crate::files::Files;
+use crate::{Failure, Result, artefacts};
+
+/// The program for one combination of values, which are constants in it.
+type Compiled = std::result::Result<(Program, Sources), String>;
+
+struct Runner<'a> {
+    args: &'a Sweep,
+    plan: &'a Plan,
+    chip: Chip,
+    /// The user's files alone, as they were when the sweep began, and their numbers.
+    sources: Sources,
+    files: Vec<usize>,
+}
+
+/// A run to do. The last run of a combination frees its program.
+struct Job {
+    run: usize,
+    compiled: Mutex<Option<Arc<OnceLock<Compiled>>>>,
+}
+
+pub fn sweep(files: &mut Files, args: &Sweep) -> Result<()> {
+    let plan = Plan::new(args)?;
+    let chip = artefacts::chip(files, &args.target.chip)?;
+    let numbers = artefacts::read_program(files, &args.program)?;
+    let runner = Runner { args, plan: &plan, chip, sources: files.sources.clone(), files: numbers };
+    runner.check(files)?;
+
+    let texts = runner.files.iter().map(|&file| files.get(file).1);
+    let journal = Journal::open(args, &plan, plan.description(args, texts))?;
+    let jobs = jobs(&plan, &journal);
+    let threads = args.execution.threads();
+    let (journal, threads_each) = (Mutex::new(journal), (threads / jobs.len().max(1)).max(1));
+    let journal = || journal.lock().expect("no run has panicked");
+    in_parallel(&jobs, threads, |job| {
+        if journal().is_writable() {
+            let outcome = runner.run(job, threads_each);
+            journal().record(outcome);
+        }
+    });
+    journal().close(jobs.len())
+}
+
+/// The runs of a combination go together, so that few programs are held at a time.
+fn jobs(plan: &Plan, journal: &Journal) -> Vec<Job> {
+    let mut runs: Vec<_> = plan.runs().filter(|&run| !journal.has(run)).collect();
+    runs.sort_by_key(|&run| plan.combination(run));
+    let groups = runs.chunk_by(|&a, &b| plan.combination(a) == plan.combination(b));
+    let jobs = groups.flat_map(|group| {
+        let compiled = Arc::default();
+        group.iter().map(move |&run| Job { run, compiled: Mutex::new(Some(Arc::clone(&compiled))) })
+    });
+    jobs.collect()
+}
+
+impl Runner<'_> {
+    /// Finds a fault in the source, a wrong name or a missing GPU before anything is written.
+    fn check(&self, files: &mut Files) -> Result<()> {
+        self.bench(1).open(self.args.mode)?;
+        let options = self.options(0);
+        let params = self.plan.all_values().chain(options.params.iter().cloned()).collect();
+        let options = jubi_splitter::Options { params, ..options };
+        require_entry(&jubi_splitter::compile(&mut files.sources, &self.files, LIBRARY, &options)?)
+    }
+
+    fn options(&self, run: usize) -> jubi_splitter::Options {
+        let varied = self.plan.names().zip(self.plan.values(run));
+        let varied = varied.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let params = self.args.program.set.iter().cloned().chain(varied).collect();
+        jubi_splitter::Options { params, agents: self.args.program.agent.clone() }
+    }
+
+    fn bench(&self, threads: usize) -> Bench<'_> {
+        Bench {
+            chip: &self.chip,
+            chips: Chips { threads, ..self.args.execution.chips() },
+            level: self.args.target.level,
+            max_cycles: self.args.limit.max_cycles,
+            timing: Timing::None,
+        }
+    }
+
+    fn compile(&self, run: usize) -> Compiled {
+        let mut sources = self.sources.clone();
+        let program =
+            jubi_splitter::compile(&mut sources, &self.files, LIBRARY, &self.options(run));
+        program.map(|program| (program, sources)).map_err(|failure| explain(failure.into(), None))
+    }
+
+    fn run(&self, job: &Job, threads: usize) -> Outcome {
+        let compiled = job.compiled.lock().expect("it does not panic").take();
+        let compiled = compiled.expect("a job runs once");
+        let mut stdout = Lines::default();
+        let error = match compiled.get_or_init(|| self.compile(job.run)) {
+            Ok((program, sources)) => {
+                let mut stderr = Lines::default();
+                let streams = [&mut stdout, &mut stderr];
+                let ending = self.execute((program, sources), job.run, threads, streams);
+                ending.err().map(|failure| explain(failure, stderr.complaint()))
+            }
+            Err(error) => Some(error.clone()),
+        };
+        Outcome { run: job.run, error, results: stdout.results() }
+    }
+
+    fn execute(
+        &self,
+        (program, sources): (&Program, &Sources),
+        run: usize,
+        threads: usize,
+        [stdout, stderr]: [&mut Lines; 2],
+    ) -> Result<()> {
+        let mut hardware = self.bench(threads).open(self.args.mode)?;
+        let devices = Devices {
+            accelerator: hardware.accelerator().map(|accelerator| accelerator as _),
+            cores: &mut Software::new(threads, self.args.target.level),
+            stdout,
+            stderr,
+            progress: &mut |_, _| {},
+        };
+        let options = Options { seed: self.plan.seed(run), ..Options::default() };
+        Ok(baf_runtime::run(program, sources, &options, devices).outcome?)
+    }
+}
+
+/// One line. `complaint` is from the program's standard error.
+fn explain(failure: Failure, complaint: Option<String>) -> String {
+    match (failure, complaint) {
+        (Failure::Invalid(reasons), _) => reasons[0].message.clone(),
+        (Failure::Usage(message), _) => message,
+        (Failure::Status(status), Some(line)) => format!("status {status}: {line}"),
+        (Failure::Status(status), None) => format!("status {status}"),
+    }
+}
