@@ -137,6 +137,10 @@ impl Scratch {
         Outcome::of(jubic_in(self.0.path(), args).env("JUBIC_VECTOR_BITS", bits))
     }
 
+    pub fn command(&self, args: &[&str]) -> Command {
+        jubic_in(self.0.path(), args)
+    }
+
     /// With this on its standard input.
     pub fn jubic_reading(&self, input: &str, args: &[&str]) -> Outcome {
         self.write("stdin", input);

@@ -3,6 +3,7 @@
 mod agents;
 mod broken_input;
 mod cases;
+mod checkpoints;
 mod chip_cycles;
 mod commands;
 mod debug;
@@ -22,3 +23,4 @@ mod robots;
 mod spiking;
 mod split;
 mod sums;
+mod sweep;
