@@ -4,12 +4,12 @@
 //! load, and a loop over `s` still walks forward through memory.
 
 /// How many rows make a tile.
-pub const TILE_ROWS: usize = 16;
+pub const TILE_ROWS: usize = 32;
 /// The fewest rows that are laid out in tiles.
-pub const FEWEST_TILED_ROWS: usize = TILE_ROWS / 2;
+pub const FEWEST_TILED_ROWS: usize = TILE_ROWS / 4;
 
 /// The base-2 logarithm of the rows in a tile. A table with few rows is plain row by row, so
-/// padding the last tile never more than doubles a table's size.
+/// padding the last tile makes a table four times as large at most.
 pub fn tile_shift(rows: usize) -> u32 {
     if rows < FEWEST_TILED_ROWS { 0 } else { TILE_ROWS.ilog2() }
 }

@@ -72,13 +72,12 @@ fn random_kernels_agree_with_the_interpreter() {
         let is_unpinned = rng.bool();
         for mut software in at_every_width(&kernel, level) {
             if is_unpinned {
-                // No uniform is null, so every pin will go.
-                software.kernels[0].pins.observe(&kernel, &vec![Const::Null; data.uniforms.len()]);
+                // No uniform has these bits, so every pin will go.
+                software.kernels[0].pins.observe(&kernel, &vec![i64::MIN + 5; data.uniforms.len()]);
             }
             for threads in [1, 3] {
                 let actual = run(&mut software, &data, threads);
-                let prepared =
-                    || prepare(&kernel.pinned(software.kernels[0].pins.known()), level).kernel;
+                let prepared = || prepare(&software.kernels[0].pins.apply(&kernel), level).kernel;
                 assert!(
                     actual == expected,
                     "seed {seed}, {:?}, {threads} threads:\n{}\n{actual:?}\n{expected:?}",

@@ -12,8 +12,9 @@ use super::idioms::Idioms;
 use super::shape::Shapes;
 use crate::table;
 
-/// A mask's bits fit an `int`.
+/// A mask's bits fit an `int`, and a group's rows a table's tile.
 const MOST_LANES: usize = 32;
+const _: () = assert!(MOST_LANES <= table::TILE_ROWS);
 /// Two registers a value give the processor independent work without running out of them.
 const INTERLEAVE: usize = 2;
 /// How many rounds a loop is taken to run.
@@ -252,7 +253,8 @@ impl Plan {
 
     fn choose_lanes(&self) -> usize {
         let has_table = self.kernel.buffers.values().any(|buffer| buffer.extents.len() > 1);
-        let most = if has_table { table::TILE_ROWS } else { MOST_LANES };
+        // Rows of a table are worked on in loops, where a second register of `int`s gains nothing.
+        let most = if has_table && self.usual > Lane::I16 { MOST_LANES / 2 } else { MOST_LANES };
         let count = self.kernel.count.as_const().map_or(most, |count| count.bits() as usize);
         (INTERLEAVE * self.width.bytes() / self.usual.bytes())
             .min(count.next_power_of_two())
