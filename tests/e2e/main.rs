@@ -11,6 +11,7 @@ mod explore;
 mod fields;
 mod fixed;
 mod generator;
+mod gpu;
 mod harness;
 mod jvm;
 mod kernel_rules;

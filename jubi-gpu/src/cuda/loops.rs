@@ -37,8 +37,8 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    /// It covers the checks that each round makes of the counter plus something fixed. A loop that
-    /// holds a guarded loop has no guard, so that no code is there more than twice.
+    /// It covers the checks that each round makes of something fixed, or of the counter plus that.
+    /// A loop that holds a guarded loop has no guard, so that no code is there more than twice.
     pub fn of(label: Label, nest: &Nest<KernelOp>, facts: &Facts, names: &Names) -> Option<Guard> {
         let (Nest::Loop { params, body, .. }, Some(counted)) = (nest, Counted::of(label, nest))
         else {
@@ -56,16 +56,21 @@ impl Guard {
         let (first, mut guard, mut tests) =
             (names.operand(counted.start), Guard::default(), Vec::new());
         for stmt in &body.stmts {
-            if let StmtKind::Op(_, KernelOp::Check(check @ Check::InBounds { index, extent })) =
-                stmt.kind
-                && sums.is_fixed(extent)
-                && let Some((offset, is_one_step)) = sums.offset(index)
-            {
-                let extent = names.operand(extent);
-                tests.push(format!("covers({extent}, {first}, {last}, 0LL{offset})"));
-                guard.checks.insert(check);
-                guard.exact.extend(index.as_value().filter(|_| is_one_step));
+            let StmtKind::Op(_, KernelOp::Check(check)) = stmt.kind else { continue };
+            let Check::InBounds { index, extent } = check else { continue };
+            let length = names.operand(extent);
+            match sums.offset(index) {
+                _ if !sums.is_fixed(extent) => continue,
+                Some((offset, is_one_step)) => {
+                    tests.push(format!("covers({length}, {first}, {last}, 0LL{offset})"));
+                    guard.exact.extend(index.as_value().filter(|_| is_one_step));
+                }
+                None if sums.is_fixed(index) => {
+                    tests.push(format!("!is_outside({}, {length})", names.operand(index)))
+                }
+                None => continue,
             }
+            guard.checks.insert(check);
         }
         let mut holds_another = false;
         body.walk(&mut |stmt| {

@@ -21,11 +21,8 @@ template <Reduce R, class T> inline void update_word(T *at, T value) {
   if (R == Max) atomicMax(at, value);
 }
 
-template <Reduce R> inline void update(int *at, int value) { update_word<R>(at, value); }
-template <Reduce R> inline void update(i64 *at, i64 value) { update_word<R>(at, value); }
-
 // An element of one or two bytes changes within its word. Arrays are padded to whole words.
-template <Reduce R, class Narrow> inline void update(Narrow *at, int value) {
+template <Reduce R, class Narrow> inline void update_narrow(Narrow *at, int value) {
   unsigned *word = (unsigned *)((size_t)at & -4), shift = (size_t)at % 4 * 8;
   unsigned own = (1u << 8 * sizeof(Narrow)) - 1 << shift, placed = raw(value) << shift & own;
   if (R == And || R == Or || R == Xor) return update_word<R, int>((int *)word, R == And ? placed | ~own : placed);
@@ -38,7 +35,10 @@ template <Reduce R, class Narrow> inline void update(Narrow *at, int value) {
   }
 }
 
-template <Reduce R> inline void update(bool *at, int value) { update<R>((unsigned char *)at, value & 1); }
+template <Reduce R, class Element> inline void update(Element *at, i64 value) {
+  if constexpr (sizeof(Element) < 4) update_narrow<R>(at, value);
+  else update_word<R, Element>(at, value);
+}
 
 // One thread's share of what every iteration combines into one place.
 template <Reduce R, class T> struct Partial {
