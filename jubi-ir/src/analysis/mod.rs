@@ -53,8 +53,8 @@ impl Facts {
         Facts { ranges, demanded, spreads: Spreads::of(kernel), narrowed: Some(narrowed) }
     }
 
-    /// For a target that runs together only iterations with one quotient by `group`, a power of
-    /// two. In groups of 16, say, `i / 32` is uniform and `i % 32` linear.
+    /// For a target that runs together only iterations with one quotient by `group`.
+    /// In groups of 16, say, `i / 32` is uniform and `i % 32` linear.
     pub fn align(&mut self, kernel: &Kernel, group: u32) {
         self.spreads = Spreads::in_groups(kernel, Some(group));
     }

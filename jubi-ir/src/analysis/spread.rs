@@ -37,7 +37,7 @@ impl Spreads {
         Spreads::in_groups(kernel, None)
     }
 
-    /// `group` is a power of two, if only iterations with one quotient by it run together.
+    /// `group` is given if only iterations with one quotient by it run together.
     pub fn in_groups(kernel: &Kernel, group: Option<u32>) -> Spreads {
         let mut spreads = Spreads { values: SecondaryMap::new(), divergent: EntitySet::new() };
         spreads.values[kernel.iteration] = Some(Spread::Linear(1));
@@ -140,7 +140,7 @@ impl Pass<'_> {
             Binary::Div => (b, Spread::Uniform),
             Binary::Shr | Binary::Ushr => (1_u32.wrapping_shl(b), Spread::Uniform),
             Binary::Rem => (b, Spread::Linear(1)),
-            Binary::And => (b.wrapping_add(1), Spread::Linear(1)),
+            Binary::And if group.is_power_of_two() => (b.wrapping_add(1), Spread::Linear(1)),
             _ => return None,
         };
         (divisor != 0 && divisor.is_multiple_of(group)).then_some(spread)

@@ -54,6 +54,8 @@ pub enum Outcome {
 #[repr(C)]
 pub struct Report {
     pub iteration: u32,
+    /// The iteration in lane 0 of its group.
+    pub first: i32,
     /// The position of the failed check among the [`Site`]s.
     pub site: u32,
     pub index: i32,

@@ -211,13 +211,11 @@ impl Vectoriser<'_> {
             }
             Arith::Binary(op, a, b) => match LaneBinary::of(op) {
                 Some(op) => simd.binary(op, &self.pack(a, lane), &self.pack(b, lane)),
-                None => self.lane_by_lane(result, arith),
+                None => self.float_remainder(result, a, b),
             },
             Arith::Select(test, a, b) => self.select(test, a, b, lane),
             Arith::Fma(a, b, c) => {
-                let [a, b, c] = [a, b, c].map(|operand| self.pack(operand, lane).regs);
-                let fma = |k: usize| self.emitter.fma(Some(lane), [a[k], b[k]], c[k]);
-                Pack::new(lane, (0..a.len()).map(fma).collect())
+                simd.fma([&self.pack(a, lane), &self.pack(b, lane)], &self.pack(c, lane))
             }
             Arith::Unary(Unary::Not | Unary::ToBits, _) | Arith::Compare(..) => {
                 unreachable!("{arith:?} gives no float")

@@ -60,7 +60,7 @@ impl Vectoriser<'_> {
     }
 
     /// Each half is put into the digits of a `double`. Only the sum of the two is rounded.
-    fn longs_to_doubles(&self, longs: &Pack) -> Pack {
+    pub fn longs_to_doubles(&self, longs: &Pack) -> Pack {
         let simd = self.simd;
         if self.plan.width.has_mask_registers() {
             return simd.unary(LaneUnary::IntToFloat, longs).as_lane(Lane::F64);
@@ -75,7 +75,7 @@ impl Vectoriser<'_> {
         simd.binary(LaneBinary::Add, &high, &low)
     }
 
-    fn doubles_to_longs(&self, x: &Pack) -> Pack {
+    pub fn doubles_to_longs(&self, x: &Pack) -> Pack {
         let simd = self.simd;
         if self.plan.width.has_mask_registers() {
             return simd.unary(LaneUnary::FloatToInt(Overflow::AsJava), x).as_lane(Lane::I64);

@@ -192,6 +192,7 @@ impl Vectoriser<'_> {
     fn report_iteration(&self, lane: Reg) {
         let iteration = self.emitter.binary(Binary::Add, self.first, lane);
         self.report(offset_of!(Report, iteration), iteration);
+        self.report(offset_of!(Report, first), self.first);
     }
 
     fn report(&self, offset: usize, int: Reg) {

@@ -12,6 +12,7 @@ use super::control::{Meetings, Region};
 use super::emitter::*;
 use super::idioms::Idiom;
 use super::plan::Plan;
+use super::rows::RowCounter;
 use super::simd::{Mask, Pack, Simd};
 
 /// Which groups a function runs.
@@ -21,6 +22,8 @@ pub enum Groups {
     Full,
     /// Some consecutive lanes of one group.
     Partial,
+    /// Any number of groups, each of which stops at the end of a row. See [`super::rows`].
+    Rows,
 }
 
 /// How a value is held.
@@ -96,12 +99,8 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         .map(|bound| emitter.unary(Unary::Convert(Scalar::Int), bound.get(emitter)));
     let shifted = emitter.binary(Binary::Add, start, emitter.int(plan.phase as i32));
     let lane = emitter.binary(Binary::And, shifted, emitter.int(plan.lanes as i32 - 1));
-    let first = emitter.binary(Binary::Sub, start, lane);
-    let mask = (groups == Groups::Partial).then(|| {
-        let from = |bound| simd.lanes_from(emitter.binary(Binary::Sub, bound, first));
-        simd.and(&from(start), &from(end).not())
-    });
-    let everyone = mask.as_ref().map_or_else(|| simd.all_bits(), |mask| simd.bits(mask));
+    let first =
+        if groups == Groups::Rows { start } else { emitter.binary(Binary::Sub, start, lane) };
     let mut vectoriser = Vectoriser {
         emitter,
         simd,
@@ -111,10 +110,10 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
         values: SecondaryMap::new(),
         computed_in: SecondaryMap::new(),
         settled: EntitySet::new(),
-        active: Active { mask, together: true, occupied: false },
+        active: Active { mask: None, together: true, occupied: false },
         joins: SecondaryMap::new(),
         region: Region::default(),
-        everyone,
+        everyone: simd.all_bits(),
         alive: emitter.scratch(4),
         may_have_faulted: false,
         is_committed: false,
@@ -128,32 +127,37 @@ pub fn emit(emitter: &dyn Emitter, plan: &Plan, groups: Groups) -> Vec<Site> {
             emitter.variable(emitter.int(Outcome::Done as i32)),
         ),
     };
-    vectoriser.function(end);
+    vectoriser.function(start, end);
     vectoriser.sites
 }
 
 impl Vectoriser<'_> {
-    fn function(&mut self, end: Reg) {
+    fn function(&mut self, start: Reg, end: Reg) {
         let (emitter, kernel) = (self.emitter, &self.plan.kernel);
         for (position, uniform) in kernel.uniforms.iter().enumerate() {
             let scalar = uniform.scalar.value_type().scalar().expect("a uniform is a primitive");
             self.values[uniform.value] = Some(Held::Uniform(self.argument(position, scalar)));
         }
         self.start_totals();
-        self.set_alive(self.everyone);
+        let rows = self.plan.row_length.map(|length| RowCounter::new(emitter, length, start));
 
         let (first, head) = (emitter.variable(self.first), emitter.target(TargetKind::LoopHead));
         emitter.jump(head);
         emitter.enter(head);
         self.first = emitter.get(first);
         self.values[kernel.iteration] = Some(Held::Linear { first: self.first, stride: 1 });
+        let size = self.choose_lanes(start..end, rows.as_ref());
+        self.everyone = self.active_bits();
+        if self.plan.shapes.checks > 0 {
+            self.set_alive(self.everyone);
+        }
         self.root();
         if self.may_have_faulted {
             let faulted = emitter.unary(Unary::Not, self.none_has_faulted());
             self.return_if(faulted, Outcome::Faulted);
         }
-        if self.groups == Groups::Full {
-            let next = emitter.binary(Binary::Add, self.first, emitter.int(self.simd.lanes as i32));
+        if self.groups != Groups::Partial {
+            let next = emitter.binary(Binary::Add, self.first, size);
             emitter.set(first, next);
             emitter.jump_if(emitter.compare(Compare::Lt, next, end), head);
         }
@@ -161,6 +165,22 @@ impl Vectoriser<'_> {
         emitter.enter(self.exit.0);
         self.finish_totals();
         emitter.return_with(emitter.get(self.exit.1));
+    }
+
+    /// Activates the lanes that have iterations, and returns how far on the next group starts.
+    fn choose_lanes(&mut self, iterations: std::ops::Range<Reg>, rows: Option<&RowCounter>) -> Reg {
+        let (emitter, simd) = (self.emitter, self.simd);
+        let [skipped, left] = [iterations.start, iterations.end]
+            .map(|bound| emitter.binary(Binary::Sub, bound, self.first));
+        let mut size = emitter.int(simd.lanes as i32);
+        if let Some(rows) = rows {
+            size = rows.take(emitter, emitter.binary(Binary::Min, left, size));
+            self.active.mask = Some(simd.lanes_from(size).not());
+        } else if self.groups == Groups::Partial {
+            self.active.mask =
+                Some(simd.and(&simd.lanes_from(skipped), &simd.lanes_from(left).not()));
+        }
+        size
     }
 
     pub fn return_if(&self, test: Reg, outcome: Outcome) {

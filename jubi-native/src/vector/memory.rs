@@ -55,13 +55,17 @@ impl Vectoriser<'_> {
     }
 
     pub fn store(&self, element: &Element, value: Operand) {
-        let (simd, is_owned) = (self.simd, self.plan.is_owned(element.buffer));
+        let (simd, lane) = (self.simd, self.element_lane(element));
         let mask = self.active.mask.as_ref().filter(|_| self.plan.width.has_mask_registers());
-        let is_whole = |run: &Run| run.stride == 1 && run.seam.is_none();
+        let suits = |run: &Run| {
+            run.seam.is_none() && (run.stride == 1 || self.can_store_strided(lane, run.stride))
+        };
         let slack = if mask.is_some() { simd.lanes } else { 0 };
-        let Some(mut run) = self.runs_to_write(element, slack).into_iter().find(is_whole) else {
+        let Some(mut run) = self.runs_to_write(element, slack).into_iter().find(suits) else {
             return self.scatter(element, None, value);
         };
+        let (mask, is_owned) =
+            (mask.filter(|_| run.stride == 1), self.plan.is_owned(element.buffer));
         if mask.is_some() {
             let extent = self.buffer(element).extents[0];
             let may_stray = self.may_have_faulted && !self.fits_count(element.indices[0], extent);
@@ -71,10 +75,11 @@ impl Vectoriser<'_> {
         }
         self.by_first_run(&[run], |run| {
             let Some(run) = run else { return self.scatter(element, None, value) };
-            let (new, lane) = (self.elements(element, value), self.element_lane(element));
+            let new = self.elements(element, value);
             let old = || simd.load(lane, run.address, Memory::Mutable);
             match mask {
                 Some(mask) => simd.store_lanes(run.address, mask, &new),
+                None if run.stride != 1 => self.store_strided(run.address, run.stride, &new),
                 None if is_owned => simd.store(run.address, &self.where_active(new, old)),
                 None => simd.store(run.address, &new),
             }
@@ -123,7 +128,7 @@ impl Vectoriser<'_> {
             return every_lane();
         }
         let (live, end) = (self.live_bits(), emitter.target(TargetKind::Forward));
-        if is_usual && self.groups == Groups::Full {
+        if is_usual && self.groups != Groups::Partial {
             let some = emitter.target(TargetKind::Forward);
             emitter.jump_unless(emitter.compare(Compare::Eq, live, self.simd.all_bits()), some);
             every_lane();
@@ -191,7 +196,8 @@ impl Vectoriser<'_> {
             (0, _) => simd.splat(lane.integer(), element(0)).as_lane(lane),
             (1, None) => load(run.address),
             (1, Some((beyond, address))) => simd.blend(beyond, &load(*address), &load(run.address)),
-            _ => simd.each(lane.integer(), element).as_lane(lane),
+            _ => (self.load_strided(lane, run.address, run.stride, memory))
+                .unwrap_or_else(|| simd.each(lane.integer(), element).as_lane(lane)),
         }
     }
 

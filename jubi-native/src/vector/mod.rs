@@ -21,10 +21,13 @@ mod plan;
 mod position;
 mod prefetch;
 mod product;
+mod remainder;
+mod rows;
 mod runs;
 mod saturate;
 mod shape;
 mod simd;
+mod strided;
 mod totals;
 mod update;
 mod width;
@@ -49,7 +52,7 @@ pub use width::Width;
 pub struct Vectorised {
     plan: Plan,
     /// One for each of [`Groups`].
-    functions: [OnceLock<Function>; 2],
+    functions: [OnceLock<Function>; 3],
 }
 
 struct Function {
@@ -101,6 +104,7 @@ impl Vectorised {
     /// Which function runs the first of some iterations, and where it stops.
     fn next_call(&self, Range { start, end }: Range<usize>) -> (Groups, usize) {
         match self.lane_of(start) {
+            _ if self.plan.row_length.is_some() => (Groups::Rows, end),
             0 if end - start >= self.lanes() => (Groups::Full, self.group_start(end)),
             lane => (Groups::Partial, end.min(start + self.lanes() - lane)),
         }
@@ -155,7 +159,7 @@ impl Vectorised {
             match outcome {
                 Outcome::Done => start = stop,
                 Outcome::Stalled => {
-                    start = start.max(self.group_start(iteration));
+                    start = start.max(report.first.max(0) as usize);
                     stall = Some(iteration);
                 }
                 Outcome::Overtaken => break,

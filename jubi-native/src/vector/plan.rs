@@ -9,6 +9,7 @@ use jubi_ir::*;
 use super::Width;
 use super::emitter::Lane;
 use super::idioms::Idioms;
+use super::rows::lanes_for_rows;
 use super::shape::Shapes;
 use crate::table;
 
@@ -31,6 +32,8 @@ pub struct Plan {
     pub lanes: usize,
     /// The lane of iteration 0. In a loop from 1, rows then still line up with a table's tiles.
     pub phase: usize,
+    /// If it is given, groups end at its multiples, and may start anywhere.
+    pub row_length: Option<usize>,
     /// The integer lane of the width that most of the work has.
     pub usual: Lane,
     definitions: SecondaryMap<Value, Option<Arith>>,
@@ -58,6 +61,7 @@ impl Plan {
             shapes: Shapes::default(),
             lanes: 0,
             phase: 0,
+            row_length: None,
             usual: Lane::I32,
             shared: EntitySet::new(),
             uses: count_uses(&[&kernel.body.root]).into_iter().collect(),
@@ -68,16 +72,24 @@ impl Plan {
             definitions,
         };
         plan.shared = plan.find_shared();
+        plan.choose_groups();
         plan.idioms = Idioms::find(&plan);
-        plan.usual = plan.median_lane();
-        plan.lanes = plan.choose_lanes();
-        plan.phase = plan.choose_phase();
-        if plan.phase == 0 {
-            plan.facts.align(&plan.kernel, plan.lanes as u32);
-            plan.idioms = Idioms::find(&plan);
-        }
         plan.shapes = Shapes::of(&plan);
         plan
+    }
+
+    fn choose_groups(&mut self) {
+        let row_length = self.find_row_length();
+        row_length.into_iter().for_each(|length| self.facts.align(&self.kernel, length as u32));
+        self.idioms = Idioms::find(self);
+        self.usual = self.median_lane();
+        let most = self.choose_lanes();
+        self.lanes = row_length.map_or(most, |length| lanes_for_rows(length, most));
+        self.phase = self.choose_phase();
+        self.row_length = row_length.filter(|length| !length.is_multiple_of(self.lanes));
+        if self.phase == 0 && self.row_length.is_none() {
+            self.facts.align(&self.kernel, self.lanes as u32);
+        }
     }
 
     pub fn type_of(&self, operand: Operand) -> Type {
@@ -173,7 +185,7 @@ impl Plan {
     /// Whether each row of a buffer is touched by one iteration, whichever way branches go. A
     /// group may then write an inactive lane's element back, since no other thread has it.
     pub fn is_owned(&self, buffer: BufferId) -> bool {
-        !self.shared.contains(buffer)
+        !self.shared.contains(buffer) && self.row_length.is_none()
     }
 
     fn find_shared(&self) -> EntitySet<BufferId> {
@@ -276,7 +288,7 @@ fn count_uses(blocks: &[&Block<KernelOp>]) -> BTreeMap<Value, usize> {
 }
 
 /// Each operand, paired with each value that is computed from it or that it is passed to.
-fn flows(root: &Block<KernelOp>) -> Vec<(Operand, Value)> {
+pub fn flows(root: &Block<KernelOp>) -> Vec<(Operand, Value)> {
     let (mut flows, joins) = (Vec::new(), Joins::of(root));
     root.walk(&mut |stmt| match &stmt.kind {
         StmtKind::Nest { nest: Nest::Loop { params, initial, .. }, .. } => {
@@ -294,7 +306,7 @@ fn flows(root: &Block<KernelOp>) -> Vec<(Operand, Value)> {
 }
 
 /// The values that some of `pending` flow into, and those themselves.
-fn reached(flows: &[(Operand, Value)], mut pending: Vec<Value>) -> EntitySet<Value> {
+pub fn reached(flows: &[(Operand, Value)], mut pending: Vec<Value>) -> EntitySet<Value> {
     let mut users: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
     for &(from, to) in flows {
         from.as_value().into_iter().for_each(|from| users[from].push(to));

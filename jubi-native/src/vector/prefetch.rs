@@ -17,7 +17,7 @@ impl Vectoriser<'_> {
         let Held::Linear { first, stride: 1 } = self.held(index) else { return };
         let (size, extent) = (self.element_lane(element).bytes(), self.buffer(element).extents[0]);
         if self.range(extent).min * size as i64 >= LEAST_BYTES
-            && self.groups == Groups::Full
+            && self.groups != Groups::Partial
             && self.plan.follows_iteration(index)
             && self.prefetched.insert((element.buffer, self.without_small_offset(index)))
         {

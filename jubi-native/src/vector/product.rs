@@ -60,11 +60,20 @@ impl Vectoriser<'_> {
         if rounds { simd.binary(LaneBinary::Sub, &floor, &bit(shift - 1)) } else { floor }
     }
 
-    /// A quotient or a remainder, or `None` if it takes 64-bit division.
+    /// A quotient or a remainder, or `None` if it takes scalar division.
     pub fn divide(&self, op: Binary, needed: Lane, a: Operand, b: Operand) -> Option<Pack> {
         let quotient = match exponent(b) {
             Some(shift @ 1..) => self.halve(a, b, shift),
-            _ => self.divide_as_floats(a, b)?,
+            _ if op == Binary::Rem && self.wraps_once(a, b) => {
+                let lane = self.working_lane(needed, &[a, b]);
+                let [x, y] = [a, b].map(|operand| self.pack(operand, lane));
+                let wrapped = self.simd.binary(LaneBinary::Sub, &x, &y);
+                return Some(self.simd.blend(&self.compare(Compare::Lt, a, b), &x, &wrapped));
+            }
+            _ => match self.divide_as_floats(a, b) {
+                Some(quotient) => quotient,
+                None => return self.divide_longs(op, a, b),
+            },
         };
         if op == Binary::Div {
             return Some(quotient);
@@ -77,6 +86,12 @@ impl Vectoriser<'_> {
             None => simd.binary(LaneBinary::Mul, &quotient, &self.pack(b, lane)),
         };
         Some(simd.binary(LaneBinary::Sub, &self.pack(a, lane), &multiple))
+    }
+
+    /// Whether the quotient is 0 or 1, as it is in `(x + 1) % width`.
+    fn wraps_once(&self, a: Operand, b: Operand) -> bool {
+        let (Range { min, max }, least) = (self.range(a), self.range(b).min);
+        least > 0 && min > -least && max / 2 < least
     }
 
     /// Divides by `b`, which is 2 to the power of `shift`.

@@ -48,7 +48,7 @@ impl Vectoriser<'_> {
         if self.plan.follows_iteration(index) {
             return self.runs(element, slack);
         }
-        let run = self.run(element, 0, self.guess(index, 1, self.active.mask.as_ref()), slack);
+        let run = self.run(element, 0, self.guess(index, 1), slack);
         run.map(|run| Run { is_likely: false, ..run }).into_iter().collect()
     }
 
@@ -83,15 +83,16 @@ impl Vectoriser<'_> {
                 progressions
             }
             // `i % n` counts up and `i / n` stands still, in all but a few groups.
-            _ => [1, 0].map(|stride| self.guess(index, stride, None)).into(),
+            _ => [1, 0].map(|stride| self.guess(index, stride)).into(),
         }
     }
 
-    /// It need hold only in the lanes of a mask.
-    fn guess(&self, index: Operand, stride: i32, lanes: Option<&Mask>) -> Progression {
+    /// It need hold only in the lanes that computed the index.
+    fn guess(&self, index: Operand, stride: i32) -> Progression {
         let (simd, indices) = (self.simd, self.pack(index, Lane::I32));
         let first = simd.extract(&indices, 0);
         let expected = self.expand(&Held::Linear { first, stride }, Lane::I32);
+        let lanes = index.as_value().and_then(|value| self.computed_in[value].as_ref());
         let differs = simd.compare(Compare::Ne, &indices, &expected);
         let strays =
             simd.any(&lanes.map_or_else(|| differs.clone(), |lanes| simd.and(lanes, &differs)));

@@ -108,6 +108,11 @@ impl<'a> Simd<'a> {
         self.binary(op, a, &self.constant(a.lane, bits))
     }
 
+    pub fn fma(self, [a, b]: [&Pack; 2], addend: &Pack) -> Pack {
+        let fma = |k: usize| self.emitter.fma(Some(a.lane), [a.regs[k], b.regs[k]], addend.regs[k]);
+        Pack::new(a.lane, (0..a.regs.len()).map(fma).collect())
+    }
+
     pub fn shift(self, op: Binary, a: &Pack, count: Reg) -> Pack {
         a.map(a.lane, |reg| self.emitter.lane_shift(op, a.lane, reg, count))
     }

@@ -19,14 +19,18 @@ pub struct Windows {
 }
 
 impl Vectoriser<'_> {
+    /// Whether the processor can pick such elements out of registers, and a group fills one.
+    pub fn can_pick(&self, lane: Lane) -> bool {
+        let per_register = self.emitter.register_bytes() / lane.bytes();
+        lane.bytes() >= 4 && (8..=self.simd.lanes).contains(&per_register)
+    }
+
     /// `None` if the processor cannot pick such elements, or windows would not be in order.
     pub fn windows(&self, element: &Element) -> Option<Windows> {
-        self.emitter.wide()?;
         let (emitter, simd) = (self.emitter, self.simd);
         let (extents, lane) = (&self.buffer(element).extents, self.element_lane(element));
         let per_register = emitter.register_bytes() / lane.bytes();
-        let is_narrow = lane.bytes() < 4 || lane.bytes() == 8 && per_register < 8;
-        if is_narrow || self.varying_axis(element) != Some(0) || simd.lanes < per_register {
+        if !self.can_pick(lane) || self.varying_axis(element) != Some(0) {
             return None;
         }
         let (indices, length) = (self.pack(element.indices[0], Lane::I32), WINDOW * per_register);

@@ -114,3 +114,98 @@ fn longs_and_floats_convert_exactly() {
         }
     }
 }
+
+/// Each iteration reads a neighbour in a flat grid, which may be wrapped, or else be missing.
+#[test]
+fn groups_that_follow_rows_run_every_iteration_once() {
+    use Binary::*;
+    let mut rng = fastrand::Rng::with_seed(8);
+    for _ in 0..40 {
+        let (width, height) = (rng.choice([8, 9, 20, 32, 33, 48, 100]).unwrap(), rng.i32(1..6));
+        let (steps, wraps) = ([(); 2].map(|()| rng.i32(-1..=1)), rng.u8(..4) > 0);
+        let kernel = kernel_of(|code, [i, ..], [mut input, output]| {
+            let axes = [(Rem, width, steps[0]), (Div, height, steps[1])];
+            let [x, y] = axes.map(|(op, length, step)| {
+                let place = code.binary(op, i, Operand::int(width));
+                let moved = code.binary(Add, place, Operand::int(step + length * i32::from(wraps)));
+                if wraps { code.binary(Rem, moved, Operand::int(length)) } else { moved }
+            });
+            let row = code.binary(Mul, y, Operand::int(width));
+            input.indices[0] = code.binary(Add, row, x);
+            let [neighbour, old] = [input, output.clone()]
+                .map(|element| code.value(KernelOp::Load(element), Type::I32));
+            let sum = code.binary(Add, old, neighbour);
+            code.effect(KernelOp::Store(output, sum));
+        });
+        let data = data_of((1..=(width * height).into()).collect(), 0, 0);
+        for software in &mut at_every_width(&kernel, OptLevel::O2) {
+            assert_eq!(
+                run(software, &data, rng.usize(1..4)),
+                interpreted(&kernel, &data),
+                "{kernel}"
+            );
+        }
+    }
+}
+
+#[test]
+fn short_strides_touch_only_their_elements() {
+    for (stride, scalar) in [-4, -3, -2, -1, 2, 3, 4].into_iter().zip(NUMBERS[3..].iter().cycle()) {
+        for stores in [false, true] {
+            let mut kernel = kernel_of(|code, [i, ..], [input, output]| {
+                let scaled = code.binary(Binary::Mul, i, Operand::int(stride));
+                let first = Operand::int(if stride < 0 { 299 } else { 1 });
+                let strided = third(&[code.binary(Binary::Add, scaled, first)]);
+                let ((from, held), (to, wanted)) = match stores {
+                    true => ((input, Scalar::Int), (strided, *scalar)),
+                    false => ((strided, *scalar), (output, Scalar::Int)),
+                };
+                let loaded = code.value(KernelOp::Load(from), held.value_type());
+                let converted = code.unary(Unary::Convert(wanted), loaded);
+                code.effect(KernelOp::Store(to, converted));
+            });
+            add_buffer(&mut kernel, *scalar, &[300]);
+            let mut data = data_of((1000..1075).collect(), 0, 0);
+            data.buffers.push((0..300).map(|k| element_of(*scalar, k)).collect());
+            assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
+        }
+    }
+}
+
+/// Dividends lie beside multiples of their divisors, where a rounded quotient is wrong.
+#[test]
+fn remainders_of_longs_and_floats_are_exact() {
+    let mut rng = fastrand::Rng::with_seed(9);
+    let cases = [Scalar::Long, Scalar::Float, Scalar::Double].map(|ty| (ty, Binary::Rem));
+    for (scalar, op) in cases.into_iter().chain([(Scalar::Long, Binary::Div)]) {
+        let ty = scalar.value_type();
+        let mut kernel = kernel_of(|code, _, elements| {
+            let [a, mut b] =
+                elements.clone().map(|element| code.value(KernelOp::Load(element), ty));
+            if ty.is_integer() {
+                b = code.binary(Binary::Shr, b, Operand::int(13));
+            }
+            let result = code.binary(op, a, b);
+            code.effect(KernelOp::Store(elements[1].clone(), result));
+        });
+        kernel.buffers.values_mut().for_each(|buffer| buffer.element = scalar);
+        let pair = |k: u32| {
+            let (divisor, nudge) = (rng.i64(..) >> rng.u32(13..63) | 1, rng.i64(-1..=1));
+            if ty.is_integer() {
+                let multiple = (rng.i64(..) >> rng.u32(..64)) / divisor * divisor;
+                return if k == 0 {
+                    (i64::MIN, -1 << 13)
+                } else {
+                    (multiple + nudge, divisor << 13)
+                };
+            }
+            let [quotient, divisor] = [(rng.i64(..) >> (63 - k / 40)) as f64, divisor as f64 / 1e9];
+            let bits = |x| Unary::Convert(scalar).eval(Const::double(x)).bits();
+            ((bits(quotient * divisor) | 1) + nudge, bits(divisor))
+        };
+        let (dividends, divisors): (_, Vec<i64>) = (0..2400).map(pair).unzip();
+        let mut data = data_of(dividends, 0, 0);
+        *data.buffers.values_mut().last().unwrap() = divisors;
+        assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
+    }
+}
