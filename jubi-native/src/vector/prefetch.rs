@@ -7,7 +7,7 @@ use super::emitter::Address;
 use super::group::{Groups, Held, Vectoriser};
 
 /// A smaller array probably stays in a near cache.
-const LEAST_BYTES: i64 = 1 << 20;
+const LEAST_BYTES: i64 = 1 << 19;
 const BYTES_AHEAD: usize = 512;
 const CACHE_LINE: usize = 64;
 
@@ -16,15 +16,18 @@ impl Vectoriser<'_> {
         let (Some(wide), &[index]) = (self.emitter.wide(), &element.indices[..]) else { return };
         let Held::Linear { first, stride: 1 } = self.held(index) else { return };
         let (size, extent) = (self.element_lane(element).bytes(), self.buffer(element).extents[0]);
-        if self.range(extent).min * size as i64 >= LEAST_BYTES
+        let (length, group) = (self.range(extent), self.simd.lanes * size);
+        let (length, ahead) = match self.plan.follows_iteration(index) {
+            true => (length.min, BYTES_AHEAD..BYTES_AHEAD + group),
+            // Where a loaded index leads is a row of some list, which is probably short and far away.
+            false => (length.max, group..3 * group),
+        };
+        if length * size as i64 >= LEAST_BYTES
             && self.groups != Groups::Partial
-            && self.plan.follows_iteration(index)
             && self.prefetched.insert((element.buffer, self.without_small_offset(index)))
         {
             let address = self.address(element, first);
-            for offset in (0..self.simd.lanes * size).step_by(CACHE_LINE) {
-                wide.prefetch(Address(address, (BYTES_AHEAD + offset) as i32));
-            }
+            ahead.step_by(CACHE_LINE).for_each(|k| wide.prefetch(Address(address, k as i32)));
         }
     }
 

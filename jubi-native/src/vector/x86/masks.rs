@@ -100,6 +100,7 @@ impl X86 {
         match self.value(mask) {
             Value::Mask(_, id) if self.is_mask(lane, mask) => id,
             Value::Comparison(comparison) if self.is_mask(lane, mask) => {
+                self.values.borrow_mut().compared.insert(mask);
                 self.by_predicate(Class::Mask, comparison, None)
             }
             Value::Constant(bytes) => {
@@ -161,17 +162,23 @@ impl X86 {
     }
 
     fn combine_masks(&self, op: LaneBinary, lane: Lane, a: Reg, b: Reg) -> Reg {
-        let (names, operands) = match (op, self.value(a), self.value(b)) {
+        let pending = |mask| match self.value(mask) {
+            Value::Comparison(comparison) if !self.values.borrow().compared.contains(&mask) => {
+                Some(comparison)
+            }
+            _ => None,
+        };
+        let (names, operands) = match (op, pending(a), pending(b)) {
             // A comparison takes a mask for nothing.
-            (LaneBinary::And, _, Value::Comparison(comparison)) => {
+            (LaneBinary::And, _, Some(comparison)) => {
                 let within = Some(self.mask_register(lane, a));
                 let mask = self.by_predicate(Class::Mask, comparison, within);
                 return self.reg(Value::Mask(lane, mask));
             }
-            (LaneBinary::And, Value::Comparison(_), _) => {
+            (LaneBinary::And, Some(_), None) => {
                 return self.combine_masks(op, lane, b, a);
             }
-            (LaneBinary::AndNot, _, Value::Comparison(_)) => {
+            (LaneBinary::AndNot, _, Some(_)) => {
                 return self.combine_masks(LaneBinary::And, lane, a, self.negate_mask(lane, b));
             }
             (LaneBinary::And, ..) => ([Kandb, Kandw, Kandd, Kandq], [a, b]),

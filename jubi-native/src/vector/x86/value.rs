@@ -6,7 +6,7 @@
 use cranelift_entity::PrimaryMap;
 use iced_x86::Mnemonic::{self, *};
 use jubi_ir::{Const, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::X86;
 use super::instruction::Arg::{self, At, Imm, In, Out};
@@ -35,6 +35,8 @@ pub enum Value {
 pub struct Values {
     all: PrimaryMap<Reg, Value>,
     regs: FxHashMap<Value, Reg>,
+    /// The comparisons that have been put in a mask register as they are.
+    pub compared: FxHashSet<Reg>,
 }
 
 /// How many bytes of a general register a type takes.
@@ -44,7 +46,7 @@ pub fn size_of(ty: Type) -> u8 {
 
 impl X86 {
     pub fn reg(&self, value: Value) -> Reg {
-        let Values { all, regs } = &mut *self.values.borrow_mut();
+        let Values { all, regs, .. } = &mut *self.values.borrow_mut();
         *regs.entry(value).or_insert_with(|| all.push(value))
     }
 
