@@ -8,6 +8,7 @@ mod chip_cycles;
 mod commands;
 mod debug;
 mod explore;
+mod field_models;
 mod fields;
 mod fixed;
 mod generator;
