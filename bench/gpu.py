@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-RANDOM_KERNELS = 1000
-LONGEST_RUN_S = 120
+RANDOM_KERNELS, SHARE = 1000, 50
+PROCESSES = os.cpu_count() or 1
+LONGEST_RUN_S, TOO_LONG = os.environ.get("JUBIC_PATIENCE_S", "300"), 124
 
 
 class Benchmark(NamedTuple):
@@ -47,15 +48,10 @@ LARGER = [
 
 
 def run(command: list[str], **environment: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        cwd=ROOT,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        check=False,
-        timeout=LONGEST_RUN_S,
-    )
+    """One that takes too long ends with the status `TOO_LONG`."""
+    command = ["timeout", LONGEST_RUN_S, *command]
+    environment = os.environ | environment
+    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
 
 
 def built(*cargo: str) -> str:
@@ -70,12 +66,25 @@ def example(name: str, settings: str) -> list[str]:
 
 
 def check_random(tests: str) -> bool:
-    done = run([tests, "gpu::", "--nocapture"], JUBIC_KERNELS=str(RANDOM_KERNELS))
-    print(done.stderr + done.stdout)
-    return done.returncode == 0 and "skipped" not in done.stderr
+    def passes(test: str, first_seed: int = 0) -> bool:
+        seeds = {"JUBIC_SEED": str(first_seed), "JUBIC_KERNELS": str(SHARE)}
+        done = run([tests, f"gpu::tests::{test}", "--nocapture"], **seeds)
+        passed = " 1 passed" in done.stdout and "skipped" not in done.stderr
+        if not passed:
+            print(done.stdout + done.stderr)
+        return passed
+
+    with ThreadPoolExecutor(PROCESSES) as pool:
+        primitives = pool.submit(passes, "primitives")
+        shares = range(0, RANDOM_KERNELS, SHARE)
+        agreed = SHARE * sum(pool.map(lambda first: passes("random_kernels", first), shares))
+    print(f"{agreed} of {RANDOM_KERNELS} random kernels agree")
+    others = {"primitives": primitives.result(), "out of memory": passes("arrays_make_way")}
+    print(*(f"{name}: {'ok' if passed else 'FAILED'}" for name, passed in others.items()), sep="\n")
+    return agreed == RANDOM_KERNELS and all(others.values())
 
 
-def outcome(jubic: str, program: list[str], *options: str) -> object:
+def outcome(jubic: str, program: list[str], *options: str) -> tuple[int, str, str, dict[str, int]]:
     """All that a run does, without its times."""
     with tempfile.TemporaryDirectory() as out:
         done = run([jubic, "run", *program, *options, "--out", out])
@@ -89,17 +98,15 @@ def check_programs(jubic: str) -> bool:
     programs += [[str(path.relative_to(ROOT))] for path in reversed(paths)]
 
     def agrees(program: list[str]) -> bool:
-        try:
-            expected = outcome(jubic, program, "--threads", "2")
-            found = outcome(jubic, program, "--mode", "gpu")
-        except subprocess.TimeoutExpired as late:
-            print(late)
-            return False
-        if found != expected:
-            print(f"{' '.join(program)} differs:\n  gpu: {found}\n  software: {expected}")
-        return found == expected
+        expected = outcome(jubic, program, "--threads", "2")
+        found = outcome(jubic, program, "--mode", "gpu")
+        statuses = [0] if program[0].startswith("examples") else range(TOO_LONG)
+        same = found == expected and found[0] in statuses
+        if not same:
+            print(f"{' '.join(program)} fails:\n  gpu: {found}\n  software: {expected}")
+        return same
 
-    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) * 3 // 4)) as pool:
+    with ThreadPoolExecutor(PROCESSES) as pool:
         verdicts = list(pool.map(agrees, programs))
     print(f"{sum(verdicts)} of {len(verdicts)} programs agree in output, files, errors and status")
     verified = run([jubic, "verify", "tests/cases/kernels/resident.jubi"])

@@ -6,15 +6,10 @@ use jubi_gpu::{Nvrtc, cuda};
 use jubi_ir::{Data, random};
 
 use super::*;
-use crate::pool::Pool;
 use crate::{OwnedArrays, Software};
 
 /// One test takes all of the GPU's memory.
 static TURN: Mutex<()> = Mutex::new(());
-
-fn open(level: OptLevel) -> Gpu {
-    Gpu::open(level, Timing::None).unwrap()
-}
 
 fn on_gpu(test: impl FnOnce(Gpu)) {
     let _turn = TURN.lock();
@@ -24,12 +19,11 @@ fn on_gpu(test: impl FnOnce(Gpu)) {
     }
 }
 
-/// `JUBIC_KERNELS` gives how many to try. A few are large enough for any schedule.
-fn for_random_kernels(default: u64, test: impl Fn(u64, Kernel, Data) + Sync) {
-    let kernels = std::env::var("JUBIC_KERNELS").map_or(default, |text| text.parse().unwrap());
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let failed = Mutex::new(Vec::new());
-    Pool::default().for_each(threads, 0..kernels, |seed| {
+/// `JUBIC_KERNELS` gives how many, and `JUBIC_SEED` the first. A few are large enough for any schedule.
+fn random_kernels(default: u64) -> impl Iterator<Item = (u64, Kernel, Data)> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let first = setting("JUBIC_SEED", 0);
+    (first..first + setting("JUBIC_KERNELS", default)).map(|seed| {
         let mut rng = fastrand::Rng::with_seed(!seed);
         let mut options = random::Options {
             floats: rng.u8(..4) != 0,
@@ -43,29 +37,22 @@ fn for_random_kernels(default: u64, test: impl Fn(u64, Kernel, Data) + Sync) {
             _ => {}
         }
         let (kernel, data) = random::kernel(seed, &options);
-        let attempt = std::panic::AssertUnwindSafe(|| test(seed, kernel, data));
-        if std::panic::catch_unwind(attempt).is_err() {
-            failed.lock().unwrap().push(seed);
-        }
-    });
-    assert_eq!(failed.into_inner().unwrap(), [0; 0], "these seeds fail");
-    println!("{kernels} random kernels pass");
+        (seed, kernel, data)
+    })
 }
 
-/// What is in the arrays and totals afterwards.
-fn run(
-    on: &mut dyn Accelerator,
-    kernel: &Kernel,
-    data: &Data,
-) -> Result<Vec<Vec<i64>>, LaunchError> {
+/// What is in the arrays and then the totals.
+type Results = Result<Vec<Vec<i64>>, LaunchError>;
+
+fn run(on: &mut dyn Accelerator, kernel: &Kernel, data: &Data) -> Results {
     let arrays = OwnedArrays::holding(kernel, data);
     let mut totals: Vec<Const> = data.totals.values().copied().collect();
     let kernel = on.load(kernel).unwrap();
-    on.send(Launch { kernel, uniforms: &data.uniforms, arrays: &arrays, totals: &totals })?;
-    on.receive(&mut totals)?;
+    let launch = Launch { kernel, uniforms: &data.uniforms, arrays: &arrays, totals: &totals };
+    let outcome = on.send(launch).and_then(|()| on.receive(&mut totals));
     let mut results = take_back(on, &arrays);
     results.push(totals.into_iter().map(Const::bits).collect());
-    Ok(results)
+    outcome.map(|()| results)
 }
 
 fn take_back(from: &mut dyn Accelerator, arrays: &[Array]) -> Vec<Vec<i64>> {
@@ -77,26 +64,32 @@ fn take_back(from: &mut dyn Accelerator, arrays: &[Array]) -> Vec<Vec<i64>> {
     contents.collect()
 }
 
+/// The first thing in which two runs differ.
+fn difference(found: Results, expected: Results) -> Option<String> {
+    let (Ok(found), Ok(expected)) = (&found, &expected) else {
+        return (found != expected).then(|| format!("{:?}, not {:?}", found.err(), expected.err()));
+    };
+    found.iter().zip(expected).enumerate().find_map(|(array, (found, expected))| {
+        let (a, b) = found.iter().zip(expected).find(|(a, b)| a != b)?;
+        Some(format!("array {array} has {a:#x}, not {b:#x}"))
+    })
+}
+
 #[test]
 fn random_kernels_agree_with_software_mode() {
-    on_gpu(|_| {
-        for_random_kernels(100, |seed, kernel, data| {
-            let level = if seed % 4 == 0 { OptLevel::O0 } else { OptLevel::O2 };
-            let expected = run(&mut Software::new(1, level), &kernel, &data);
-            let known: Vec<_> =
-                data.uniforms.iter().map(|&it| (seed % 2 == 1).then_some(it)).collect();
-            let kernel = kernel.pinned(&known);
-            let found = run(&mut open(level), &kernel, &data);
-            let difference = match (&found, &expected) {
-                (Ok(found), Ok(expected)) => (found.iter().zip(expected).enumerate())
-                    .flat_map(|(array, (a, b))| a.iter().zip(b).map(move |pair| (array, pair)))
-                    .find(|(_, (a, b))| a != b)
-                    .map(|(array, (a, b))| format!("array {array} has {a:#x}, not {b:#x}")),
-                _ => (found != expected)
-                    .then(|| format!("{:?}, not {:?}", found.err(), expected.err())),
-            };
-            assert_eq!(difference, None, "seed {seed}:\n{}", cuda::emit(&kernel, level).text);
-        });
+    on_gpu(|mut gpu| {
+        let mut failed = Vec::new();
+        for (seed, kernel, data) in random_kernels(100) {
+            gpu.level = if seed % 4 == 0 { OptLevel::O0 } else { OptLevel::O2 };
+            let expected = run(&mut Software::new(1, gpu.level), &kernel, &data);
+            let known = data.uniforms.iter().map(|&it| (seed % 2 == 1).then_some(it));
+            let kernel = kernel.pinned(&known.collect::<Vec<_>>());
+            if let Some(difference) = difference(run(&mut gpu, &kernel, &data), expected) {
+                println!("seed {seed}: {difference}\n{}", cuda::emit(&kernel, gpu.level).text);
+                failed.push(seed);
+            }
+        }
+        assert_eq!(failed, [0; 0], "these seeds fail");
     });
 }
 
@@ -109,10 +102,10 @@ fn nvrtc_compiles_random_kernels_and_the_primitives() {
         }
     };
     jubi_gpu::Primitives::SOURCES.into_iter().for_each(|source| compile(source, 90));
-    for_random_kernels(20, |seed, kernel, _| {
+    for (seed, kernel, _) in random_kernels(20) {
         let text = cuda::emit(&kernel, OptLevel::O2).text;
         compile(&(cuda::prelude() + &text), [75, 90][seed as usize % 2]);
-    });
+    }
 }
 
 /// Of arrays that hold the given values and then two outputs, which start as garbage.
