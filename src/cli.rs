@@ -102,7 +102,7 @@ pub struct Sweep {
     /// How many runs each combination gets
     #[arg(long, value_name = "N", default_value = "1")]
     pub seeds: NonZeroUsize,
-    /// Do only every Nth run, from the Ith; count I from 0 or from 1
+    /// Do only share I of N, for a job array; count I from 0 or from 1
     #[arg(long, value_name = "I/N")]
     pub shard: Option<crate::sweep::Shard>,
     /// The folder for `sweep.csv`, and for the journal that a sweep resumes from

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
 use baf_runtime::{Chips, Devices, Failure, Fleet, LIBRARY, Options, Software, Ubicom};
-use jubi_ir::host::{HostOp, Place, Program};
+use jubi_ir::host::{Function, HostOp, Place, Program};
 use jubi_ir::{OptLevel, Sources, StmtKind};
 use tempfile::TempDir;
 
@@ -113,7 +113,7 @@ const EVERYTHING: &str = include_str!("../../../tests/cases/checkpoints/everythi
 
 #[test]
 fn a_run_can_stop_at_any_safe_point() {
-    let legs = [1, 2, 1, 3, 5, 8, 13, 21, 34].map(keeping);
+    let legs = [1, 2, 1, 3, 5, 8, 13, 21, 16].map(keeping);
     assert_eq!(Relay::new().agrees_with_an_unbroken_run(EVERYTHING, &legs), legs.len());
 }
 
@@ -203,6 +203,37 @@ fn a_changed_state_is_refused_or_runs_safely() {
     assert!(refused >= 10, "{refused}");
 }
 
+#[test]
+fn a_changed_program_is_read_without_a_panic() {
+    let mut relay = Relay::new();
+    let (program, sources) =
+        compile(&program("", "for (int i = 0; i < 3; i++) System.out.print(i);"));
+    assert_eq!(relay.run(&Code::of(&program, &sources).unwrap(), None, keeping(1)), Err(STOPPED));
+    let file = fs::read(relay.file()).unwrap();
+    let (head, rest) = file.split_at(13);
+    let packed = &rest[1 + rest.iter().position(|&byte| byte < 0x80).unwrap()..];
+    let bytes = miniz_oxide::inflate::decompress_to_vec(packed).unwrap();
+    let text: usize =
+        (0..).map_while(|file| sources.get(file).ok()).map(|it| it.source().len()).sum();
+
+    let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..40 {
+        let mut changed = bytes.clone();
+        changed[random.usize(text..bytes.len())] ^= 1 << random.u8(..8);
+        let packed = miniz_oxide::deflate::compress_to_vec(&changed, 0);
+        let length =
+            [0, 7, 14, 21].map(|at| (packed.len() >> at) as u8 | if at < 21 { 0x80 } else { 0 });
+        let mut file = [head, &length, &packed].concat();
+        file.extend(
+            [&(file.len() as u64).to_le_bytes()[..], &crc32fast::hash(&file).to_le_bytes()]
+                .concat(),
+        );
+        fs::write(relay.file(), file).unwrap();
+        refused += usize::from(Checkpoint::load(&relay.file()).is_err());
+    }
+    assert!((10..40).contains(&refused), "{refused}");
+}
+
 fn edit_main(program: &mut Program, mut edit: impl FnMut(&mut Vec<jubi_ir::Stmt<HostOp>>)) {
     let main = program.functions.values_mut().find(|it| it.signature.name == "Test.main").unwrap();
     main.body.root.walk_blocks_mut(&mut |block| edit(&mut block.stmts));
@@ -221,6 +252,31 @@ fn a_cast_that_a_stored_program_lacks_is_put_back() {
     let outcome = relay.run(&Code::of(&program, &sources).unwrap(), None, Leg::default());
     assert_eq!(outcome, Err(Failure::Uncaught));
     assert!(String::from_utf8(relay.stderr).unwrap().contains("ClassCastException"));
+}
+
+#[test]
+fn a_stored_library_cannot_copy_past_an_array() {
+    let (mut program, sources) =
+        compile(&program("", r#"System.out.println("abcdef".substring(1, 4));"#));
+    let is_slice = |it: &Function| it.signature.name == "java.lang.String.slice";
+    let slice = program.functions.iter().find(|(_, it)| is_slice(it)).unwrap().0;
+    let substring =
+        program.functions.values_mut().filter(|it| it.signature.name.ends_with(".substring"));
+    for function in substring {
+        function.body.root.walk_blocks_mut(&mut |block| {
+            for stmt in &mut block.stmts {
+                if let StmtKind::Op(_, HostOp::Call(callee, arguments)) = &mut stmt.kind
+                    && *callee == slice
+                {
+                    arguments[2] = jubi_ir::Operand::int(6);
+                }
+            }
+        });
+    }
+    let mut relay = Relay::new();
+    let outcome = relay.run(&Code::of(&program, &sources).unwrap(), None, Leg::default());
+    assert_eq!(outcome, Err(Failure::Uncaught));
+    assert!(String::from_utf8(relay.stderr).unwrap().contains("OutOfBoundsException"));
 }
 
 #[test]

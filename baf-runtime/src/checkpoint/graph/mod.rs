@@ -54,12 +54,9 @@ fn runs(extents: &[u32], longest: usize) -> Box<dyn Iterator<Item = Range<usize>
     if extents.len() == 1 {
         return Box::new((0..rows).step_by(longest).map(move |at| at..rows.min(at + longest)));
     }
-    let elements = element_count(extents);
-    let row_length = elements / rows.max(1);
-    Box::new((0..elements).map(move |element| {
-        let at = table::position(rows, row_length, element / row_length, element % row_length);
-        at..at + 1
-    }))
+    let row_length = element_count(&extents[1..]);
+    let row = move |row| (0..row_length).map(move |at| table::position(rows, row_length, row, at));
+    Box::new((0..rows).take_while(move |_| row_length > 0).flat_map(row).map(|at| at..at + 1))
 }
 
 fn element_count(extents: &[u32]) -> usize {

@@ -37,11 +37,6 @@ pub(super) fn vet(program: &mut Program) -> Checked<Typing> {
         insert(&mut program.functions[function].body.root, &casts, &mut 0);
     }
     form::check_dispatch_order(program)?;
-
-    // The library answers for the bounds of this copy, and a file's library is not to be trusted.
-    for native in program.natives.values_mut().filter(|native| native.name == "String.copy") {
-        native.name = "System.copy".into();
-    }
     Ok(typing)
 }
 

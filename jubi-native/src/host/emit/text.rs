@@ -11,6 +11,7 @@ use jubi_ir::{Operand, Scalar, Storage};
 use super::Emitter;
 use super::memory::Region;
 use crate::host::Access;
+use crate::host::requests::{Failure, Request};
 
 pub(super) const COPY: &str = "String.copy";
 
@@ -25,6 +26,11 @@ impl Emitter<'_, '_> {
         let &[from, start, to, at, count] = arguments else {
             unreachable!("it has five arguments")
         };
+        // A machine that can pause runs a program from a file, whose library may be anything.
+        if self.machine.hooks.is_some() {
+            self.check_range(from, start, count, 1);
+            self.check_range(to, at, count, PER_WORD);
+        }
         let [from, to] =
             [(from, start, Access::Read), (to, at, Access::Write)].map(|(array, index, access)| {
                 let first = self.element(array, CHARS, &[index], access);
@@ -50,5 +56,23 @@ impl Emitter<'_, '_> {
         let more = self.code.ins().icmp(IntCC::UnsignedLessThanOrEqual, next, last);
         self.code.ins().brif(more, round, &[next.into()], after, []);
         self.code.switch_to_block(after);
+    }
+
+    /// Throws unless there are `count` elements from `start`, and some. The count and the length
+    /// are both rounded up to a multiple of `unit`.
+    fn check_range(&mut self, array: Operand, start: Operand, count: Operand, unit: i64) {
+        let (length, start, count) =
+            (self.extent(array, 0), self.operand(start), self.operand(count));
+        let [room, taken] = [length, count].map(|number| {
+            let number = self.widen(number);
+            let beyond = self.code.ins().iadd_imm_u(number, unit - 1);
+            self.code.ins().band_imm_s(beyond, -unit)
+        });
+        let first = self.widen(start);
+        let end = self.code.ins().iadd(first, taken);
+        let fits = self.code.ins().icmp(IntCC::UnsignedLessThanOrEqual, end, room);
+        let is_some = self.code.ins().icmp_imm_s(IntCC::SignedGreaterThan, count, 0);
+        let holds = self.code.ins().band(fits, is_some);
+        self.require(holds, Request::Raise(Failure::OutOfBounds), &[start, length]);
     }
 }
