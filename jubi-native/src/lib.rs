@@ -1,4 +1,4 @@
-//! Compiles IR to machine code through Cranelift, and vectorises kernels.
+//! Compiles IR to machine code, and vectorises kernels.
 
 pub mod host;
 pub mod jit;

@@ -1,8 +1,8 @@
 //! Compiles a kernel to SIMD machine code, with one iteration in each lane.
 //!
 //! [`plan`] and [`shape`] decide the lanes' widths and number. [`group`] then walks the kernel,
-//! asking for machine code through [`emitter`], and knows neither the size of a register nor who
-//! emits the code. [`cranelift`] is the emitter for 128 bits, and [`x86`] for 256 and 512.
+//! asking for machine code through [`emitter`], and does not know who
+//! emits it. [`cranelift`] is the emitter for 128 bits, and [`x86`] for 256 and 512.
 
 mod abi;
 mod arith;

@@ -11,7 +11,7 @@ use crate::table::TILE_ROWS;
 /// Where the elements are, if the guards hold.
 pub struct Windows {
     pub guards: Vec<Reg>,
-    /// The first index of the window of each register of elements.
+    /// The first index of the window of each register of lanes.
     starts: Vec<Reg>,
     /// Each lane's index within its window.
     places: Pack,
@@ -29,31 +29,33 @@ impl Vectoriser<'_> {
     pub fn windows(&self, element: &Element) -> Option<Windows> {
         let (emitter, simd) = (self.emitter, self.simd);
         let (extents, lane) = (&self.buffer(element).extents, self.element_lane(element));
-        let per_register = emitter.register_bytes() / lane.bytes();
-        if !self.can_pick(lane) || self.varying_axis(element) != Some(0) {
+        let is_table = extents.len() > 1;
+        let picked = if is_table { lane } else { lane.max(Lane::I32) };
+        if !self.can_pick(picked) || self.varying_axis(element) != Some(0) {
             return None;
         }
-        let (indices, length) = (self.pack(element.indices[0], Lane::I32), WINDOW * per_register);
+        let (per_load, count) = (emitter.register_bytes() / lane.bytes(), simd.registers(picked));
+        let (indices, length) = (self.pack(element.indices[0], Lane::I32), WINDOW * per_load);
         let rows = self.range(extents[0]).max as usize;
-        if extents.len() == 1 && rows <= length {
-            let (starts, places) = (vec![emitter.int(0); simd.registers(lane)], indices);
-            let registers = rows.div_ceil(per_register).next_power_of_two();
-            return Some(Windows { guards: Vec::new(), starts, places, registers });
+        if !is_table && rows <= length {
+            let (starts, registers) =
+                (vec![emitter.int(0); count], rows.div_ceil(per_load).next_power_of_two());
+            return Some(Windows { guards: Vec::new(), starts, places: indices, registers });
         }
 
-        let last_start = self.last_start(element, length);
+        let (last_start, lanes) = (self.last_start(element, length), simd.per_register(picked));
         let start = |k: usize| {
-            let index = self.leading_index(element.indices[0], k * per_register, per_register);
             // The first lane's index is nearly always among the lowest.
-            let low = emitter.binary(Binary::Sub, index, emitter.int(per_register as i32 / 2));
+            let index = self.leading_index(element.indices[0], k * lanes, lanes);
+            let low = emitter.binary(Binary::Sub, index, emitter.int(per_load as i32 / 2));
             let low = emitter.binary(Binary::Min, low, last_start);
             let low = emitter.binary(Binary::Max, low, emitter.int(0));
-            emitter.binary(Binary::And, low, emitter.int(-(per_register as i32)))
+            emitter.binary(Binary::And, low, emitter.int(-(per_load as i32)))
         };
-        let starts: Vec<Reg> = (0..simd.registers(lane)).map(start).collect();
+        let starts: Vec<Reg> = (0..count).map(start).collect();
         let places = simd.binary(LaneBinary::Sub, &indices, &self.in_their_lanes(&starts));
         let outside = simd.at_least_unsigned(&places, &simd.constant(Lane::I32, length as i64));
-        let mut guards = self.extent_guards(element, 0, if extents.len() > 1 { length } else { 0 });
+        let mut guards = self.extent_guards(element, 0, if is_table { length } else { 0 });
         guards.push(emitter.unary(Unary::Not, simd.any(&self.active_and(&outside))));
         Some(Windows { guards, starts, places, registers: WINDOW })
     }
@@ -80,34 +82,50 @@ impl Vectoriser<'_> {
         emitter.wide().expect("there are windows").int_at(indices, leader)
     }
 
+    /// Bytes and `short`s are picked as parts of `int`s.
     pub fn load_windows(&self, element: &Element, windows: &Windows) -> Pack {
-        let (emitter, lane) = (self.emitter, self.element_lane(element));
-        let (bytes, wide) = (emitter.register_bytes(), emitter.wide().expect("it found windows"));
+        let (simd, lane) = (self.simd, self.element_lane(element));
+        if lane >= Lane::I32 {
+            let places = simd.resize(&windows.places, lane.integer());
+            return self.pick(element, windows, &places).as_lane(lane);
+        }
+        let places = simd.shift_by(Binary::Ushr, &windows.places, (4 / lane.bytes()).ilog2());
+        let bits = simd.shift_by(Binary::Shl, &windows.places, lane.bits().ilog2());
+        let (ints, bits) =
+            (self.pick(element, windows, &places), simd.with_constant(LaneBinary::And, &bits, 31));
+        let wide = self.emitter.wide().expect("there are windows");
+        simd.resize(
+            &ints.zip(&bits, |int, bits| wide.shift_each(Binary::Ushr, Lane::I32, int, bits)),
+            lane,
+        )
+    }
+
+    fn pick(&self, element: &Element, windows: &Windows, places: &Pack) -> Pack {
+        let (emitter, lane) = (self.emitter, places.lane);
+        let (bytes, wide) = (emitter.register_bytes(), emitter.wide().expect("there are windows"));
         let memory = if windows.guards.is_empty() { self.memory(element) } else { Memory::Mutable };
-        let address = |start: Reg, k: usize| match self.buffer(element).extents.len() {
-            1 => Address(self.address(element, start), (k * bytes) as i32),
-            _ => {
-                let rows = k * bytes / lane.bytes();
-                let row =
-                    emitter.binary(Binary::Add, start, emitter.int((rows % TILE_ROWS) as i32));
-                let whole_tiles = emitter.int((rows - rows % TILE_ROWS) as i32);
-                let skipped = emitter.binary(Binary::Mul, self.row_length(element), whole_tiles);
-                Address(
-                    emitter.element_address(
-                        self.address_with(element, 0, row),
-                        skipped,
-                        lane.bytes(),
-                    ),
-                    0,
-                )
-            }
-        };
         let pick = |(&start, &places): (&Reg, &Reg)| {
-            let load = |k| emitter.load_vector(lane, address(start, k), bytes, memory);
+            let load = |k| {
+                emitter.load_vector(lane, self.part_of_window(element, start, k), bytes, memory)
+            };
             wide.pick(lane, &(0..windows.registers).map(load).collect::<Vec<_>>(), places)
         };
-        let places = self.simd.resize(&windows.places, lane.integer());
         Pack::new(lane, windows.starts.iter().zip(&places.regs).map(pick).collect())
+    }
+
+    /// The address of one of a window's registers.
+    fn part_of_window(&self, element: &Element, start: Reg, k: usize) -> Address {
+        let (emitter, size) = (self.emitter, self.element_lane(element).bytes());
+        let offset = k * emitter.register_bytes();
+        if self.buffer(element).extents.len() == 1 {
+            return Address(self.address(element, start), offset as i32);
+        }
+        let [within, whole] = [offset / size % TILE_ROWS, offset / size / TILE_ROWS * TILE_ROWS]
+            .map(|rows| emitter.int(rows as i32));
+        let in_first_tile =
+            self.address_with(element, 0, emitter.binary(Binary::Add, start, within));
+        let skipped = emitter.binary(Binary::Mul, self.row_length(element), whole);
+        Address(emitter.element_address(in_first_tile, skipped, size), 0)
     }
 
     /// A window may go on past an array's end, but only to the end of a table's last tile.

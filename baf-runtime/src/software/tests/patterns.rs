@@ -28,8 +28,8 @@ fn element_of(scalar: Scalar, number: i32) -> i64 {
 fn gathers_find_elements_near_and_far() {
     let mut rng = fastrand::Rng::with_seed(5);
     for _ in 0..60 {
-        let (scalar, is_table) = (rng.choice(&NUMBERS[2..]).copied().unwrap(), rng.u8(..3) == 0);
-        let (rows, masked) = (rng.choice([5, 16, 30, 64, 65, 200, 1001]).unwrap(), rng.bool());
+        let (scalar, is_table) = (rng.choice(NUMBERS).unwrap(), rng.u8(..3) == 0);
+        let (rows, masked) = (rng.choice([5, 16, 30, 64, 65, 200, 257, 1001]).unwrap(), rng.bool());
         let mut kernel = kernel_of(|code, _, [input, output]| {
             let index = code.value(KernelOp::Load(input), Type::I32);
             let enters = code.compare(Compare::Ge, index, Operand::int(0));
@@ -43,7 +43,7 @@ fn gathers_find_elements_near_and_far() {
         });
         add_buffer(&mut kernel, scalar, &[rows, 3][..1 + usize::from(is_table)]);
         let mut softwares = at_every_width(&kernel, OptLevel::O2);
-        for spread in [1, 8, 20, 40, 80, 1000] {
+        for spread in [1, 8, 20, 40, 80, 200, 1000] {
             let (start, last) = (rng.i32(0..rows), rows - i32::from(spread != 20));
             let index = |k: i32| match rng.u8(..4) {
                 0 if masked => -1,
