@@ -118,6 +118,18 @@ fn a_run_can_stop_at_any_safe_point() {
 }
 
 #[test]
+fn only_an_innermost_walk_of_an_array_has_no_safe_point() {
+    let stops = |main| {
+        let members = "static int[] a = {1, 2, 3}, b = new int[9];
+            static int sum() { int s = 0; for (int i = 0; i < a.length; i++) s += a[i]; return s; }";
+        Relay::new().agrees_with_an_unbroken_run(&program(members, main), &[keeping(3)])
+    };
+    assert_eq!(stops("for (int t = 0; t < 9; t++) b[t] = t;"), 0);
+    assert_eq!(stops("for (int t = 0; t < 9; t++) b[t] = sum();"), 1);
+    assert_eq!(stops("for (int t = 0; t < 9; t++) a[t % 3]++;"), 1);
+}
+
+#[test]
 fn restored_objects_survive_collections() {
     let mut relay = Relay::new();
     relay.options.collect_every = Some(1);

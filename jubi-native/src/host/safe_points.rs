@@ -26,6 +26,14 @@ pub fn safe_points(program: &Program) -> SafePoints {
     let takes_long =
         |op: &HostOp| is_slow(op) || Callee::of(program, op).is_some_and(|it| slow.contains(&it));
 
+    let looping = program.functions.iter().filter(|(_, it)| has_loop(&it.body.root));
+    let looping = leading_to(program, looping.map(|(id, _)| id), None);
+    let calls_a_loop = |op: &HostOp| {
+        !matches!(op, HostOp::Initialise(_))
+            && Callee::of(program, op).is_some_and(|it| looping.contains(&it))
+    };
+    let is_innermost = |body| !has_loop(body) && !has_op(body, calls_a_loop);
+
     let mut points = SafePoints::new();
     for (id, function) in &program.functions {
         // The loop that hands a pause on must not start another.
@@ -35,7 +43,8 @@ pub fn safe_points(program: &Program) -> SafePoints {
         function.body.root.walk(&mut |stmt| {
             if let StmtKind::Nest { label, nest: Nest::Loop { params, body, .. }, .. } = &stmt.kind
                 && (has_op(body, takes_long)
-                    || !function.in_library && !walks_an_array(*label, params, body))
+                    || !(function.in_library
+                        || is_innermost(body) && walks_an_array(*label, params, body)))
             {
                 points.insert((id, *label));
             }
@@ -50,16 +59,19 @@ fn has_op(block: &Block<HostOp>, test: impl Fn(&HostOp) -> bool) -> bool {
     found
 }
 
-/// Whether the loop is innermost, and has an index that moves with its counter.
+fn has_loop(block: &Block<HostOp>) -> bool {
+    block.stmts.iter().any(|stmt| is_loop(stmt) || stmt.blocks().any(has_loop))
+}
+
+/// Whether the loop has an index that moves with its counter.
 fn walks_an_array(label: Label, params: &[Value], body: &Block<HostOp>) -> bool {
     let is_next = |position: usize, value: Value| {
         body.has_exit(&|exit| {
             matches!(exit, Exit::Continue(to, next) if *to == label && next[position] == value.into())
         })
     };
-    let (mut moving, mut is_innermost) = (EntitySet::new(), true);
+    let mut moving = EntitySet::new();
     body.walk(&mut |stmt| {
-        is_innermost &= !is_loop(stmt);
         if let StmtKind::Arith(next, Arith::Binary(Binary::Add | Binary::Sub, from, _)) = stmt.kind
             && let Some(position) = params.iter().position(|&param| from == param.into())
             && is_next(position, next)
@@ -78,12 +90,11 @@ fn walks_an_array(label: Label, params: &[Value], body: &Block<HostOp>) -> bool 
             moving.insert(sum);
         }
     });
-    is_innermost
-        && has_op(body, |op| match op {
-            HostOp::Load(Place::Element { indices, .. })
-            | HostOp::Store(Place::Element { indices, .. }, _) => {
-                indices.iter().any(|&index| moves(&moving, index))
-            }
-            _ => false,
-        })
+    has_op(body, |op| match op {
+        HostOp::Load(Place::Element { indices, .. })
+        | HostOp::Store(Place::Element { indices, .. }, _) => {
+            indices.iter().any(|&index| moves(&moving, index))
+        }
+        _ => false,
+    })
 }
