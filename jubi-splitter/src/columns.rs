@@ -20,22 +20,32 @@ const BASES: [&str; 4] = ["Individual", "Occupant", "Particle", "Particlef"];
 /// The library's bounded lists, which an agent may hold.
 const LISTS: [&str; 2] = ["IntList", "DoubleList"];
 
-/// The simple names of the classes whose subclasses are agents.
-pub struct Kinds(BTreeSet<String>);
+/// What the simple names of a program's classes stand for.
+pub struct Kinds {
+    /// The classes whose subclasses are agents.
+    agents: BTreeSet<String>,
+    enums: BTreeSet<String>,
+}
 
 /// How a field is kept.
-#[derive(Clone, Copy)]
 enum Column {
     Scalar(Scalar),
+    /// By its ordinal. This is the enum's name.
+    Constant(String),
     List,
 }
 
 #[derive(Default)]
-struct Declared(Vec<(String, Option<Vec<String>>)>);
+struct Declared {
+    /// Each with the name of its superclass.
+    classes: Vec<(String, Option<Vec<String>>)>,
+    enums: BTreeSet<String>,
+}
 
 impl Visitor for Declared {
     fn class(&mut self, class: &mut Class) {
-        self.0.push((class.name.text.clone(), class.superclass.as_ref().and_then(path)));
+        self.enums.extend((class.kind == ClassKind::Enum).then(|| class.name.text.clone()));
+        self.classes.push((class.name.text.clone(), class.superclass.as_ref().and_then(path)));
         visit::walk_class(self, class);
     }
 }
@@ -50,23 +60,23 @@ impl Kinds {
         let mut declared = Declared::default();
         let classes = units.into_iter().flat_map(|unit| &mut unit.classes);
         classes.for_each(|class| declared.class(class));
-        let is_hidden = |base: &&str| declared.0.iter().any(|(name, _)| name == base);
-        let mut kinds =
-            Kinds(BASES.into_iter().filter(|base| !is_hidden(base)).map(str::to_owned).collect());
+        let is_hidden = |base: &&str| declared.classes.iter().any(|(name, _)| name == base);
+        let agents = BASES.into_iter().filter(|base| !is_hidden(base)).map(str::to_owned).collect();
+        let mut kinds = Kinds { agents, enums: declared.enums };
         loop {
-            let heirs = declared.0.extract_if(.., |(_, parent)| kinds.has(parent.as_deref()));
+            let heirs = declared.classes.extract_if(.., |(_, parent)| kinds.has(parent.as_deref()));
             let heirs: Vec<_> = heirs.map(|(name, _)| name).collect();
             if heirs.is_empty() {
                 return kinds;
             }
-            kinds.0.extend(heirs);
+            kinds.agents.extend(heirs);
         }
     }
 
     fn has(&self, path: Option<&[String]>) -> bool {
         match path {
             Some([package, base]) if package == "jubi" => BASES.contains(&base.as_str()),
-            Some([.., name]) => self.0.contains(name),
+            Some([.., name]) => self.agents.contains(name),
             _ => false,
         }
     }
@@ -75,7 +85,7 @@ impl Kinds {
     pub fn implied(&self, class: &Class, row: &str) -> Option<Result<String, Vec<Diagnostic>>> {
         let is_agent = class.kind == ClassKind::Class
             && self.has(class.superclass.as_ref().and_then(path).as_deref());
-        is_agent.then(|| Ok(members(class, &columns(class)?, row)))
+        is_agent.then(|| Ok(members(class, &columns(class, &self.enums)?, row)))
     }
 }
 
@@ -112,11 +122,14 @@ impl Visitor for Deriver<'_> {
 
 fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
     let (mut loads, mut stores, mut names) = (String::new(), String::new(), String::new());
-    for &(name, column) in columns {
+    for (name, column) in columns {
         _ = match column {
             Column::Scalar(scalar) => {
                 let (initial, rest) = scalar.keyword().split_at(1);
                 write!(loads, " this.{name} = $row.next{}{rest}();", initial.to_uppercase())
+            }
+            Column::Constant(of) => {
+                write!(loads, " this.{name} = $row.nextConstant({of}.values());")
             }
             Column::List => write!(loads, " $row.attach(this.{name}, this);"),
         };
@@ -138,13 +151,16 @@ protected String fieldNames() {{ return super.fieldNames() + \"{names}\"; }}
     )
 }
 
-fn columns(class: &Class) -> Result<Vec<(&str, Column)>, Vec<Diagnostic>> {
+fn columns<'a>(
+    class: &'a Class,
+    enums: &BTreeSet<String>,
+) -> Result<Vec<(&'a str, Column)>, Vec<Diagnostic>> {
     let (mut columns, mut errors) = (Vec::new(), Vec::new());
     for member in &class.body.members {
         match member {
             Member::Fields(fields) if !fields.modifiers.has(Modifier::Static) => {
                 for field in &fields.declarators {
-                    match column(fields, field) {
+                    match column(fields, field, enums) {
                         Ok(_) if fields.modifiers.has(Modifier::Transient) => {}
                         Ok(column) => columns.push((field.name.text.as_str(), column)),
                         Err(error) => errors.push(*error),
@@ -160,19 +176,30 @@ fn columns(class: &Class) -> Result<Vec<(&str, Column)>, Vec<Diagnostic>> {
     if errors.is_empty() { Ok(columns) } else { Err(errors) }
 }
 
-fn column(fields: &Variables, field: &Declarator) -> Result<Column, Box<Diagnostic>> {
+fn column(
+    fields: &Variables,
+    field: &Declarator,
+    enums: &BTreeSet<String>,
+) -> Result<Column, Box<Diagnostic>> {
     let (is_final, name) = (fields.modifiers.has(Modifier::Final), &field.name.text);
     let refuse = |problem, remedy| Err(error("J0291", problem, field.span, remedy).into());
     let is_list = |ty| path(ty).is_some_and(|path| LISTS.contains(&path[path.len() - 1].as_str()));
     let init = field.init.as_ref();
-    match (&fields.ty.kind, init.map(|init| &init.kind)) {
-        (&TypeKind::Primitive(scalar), _) if field.dims.is_empty() => match init {
+    let plain = match (&fields.ty.kind, path(&fields.ty)) {
+        (&TypeKind::Primitive(scalar), _) => Some(Column::Scalar(scalar)),
+        (_, Some(path)) if enums.contains(&path[path.len() - 1]) => {
+            Some(Column::Constant(path.join(".")))
+        }
+        _ => None,
+    };
+    match (plain, init.map(|init| &init.kind)) {
+        (Some(column), _) if field.dims.is_empty() => match init {
             Some(init) if has_effects(init) => Err(runs_again("this initialiser", init.span)),
             Some(_) if is_final => refuse(
                 format!("the `final` field `{name}` of an agent cannot have an initialiser"),
                 "make it `static`, or assign it in a constructor",
             ),
-            _ => Ok(Column::Scalar(scalar)),
+            _ => Ok(column),
         },
         (_, Some(ExprKind::New(new))) if is_list(&fields.ty) && is_final => {
             match new.args.iter().find(|argument| has_effects(argument)) {
@@ -186,7 +213,7 @@ fn column(fields: &Variables, field: &Declarator) -> Result<Column, Box<Diagnost
         ),
         _ => refuse(
             format!("an agent cannot keep `{name}` in a column"),
-            "a field is a primitive, an `IntList` or a `DoubleList`; keep an index or an id in place of a reference, and what all agents share in a `static`",
+            "a field is a primitive, an enum, an `IntList` or a `DoubleList`; keep an index or an id in place of a reference, and what all agents share in a `static`",
         ),
     }
 }

@@ -17,6 +17,11 @@ pub trait World {
     /// `None` only from a guess that cannot tell.
     fn class_of(&mut self, object: Self::Object) -> Option<ClassId>;
 
+    /// The same, but a guess makes no choice to answer it.
+    fn sure_class(&mut self, object: Self::Object) -> Option<ClassId> {
+        self.class_of(object)
+    }
+
     /// Makes a guess that cannot tell an object's class try one of those that it may have.
     fn suppose_class(&mut self, _: Self::Object) {}
 

@@ -117,6 +117,10 @@ impl World for GuessedWorld<'_> {
         self.known_class(object)
     }
 
+    fn sure_class(&mut self, object: usize) -> Option<ClassId> {
+        self.known_class(object)
+    }
+
     fn suppose_class(&mut self, object: usize) {
         let classes = self.classes_of(object);
         if self.known_class(object).is_none() && !classes.is_empty() {

@@ -107,10 +107,10 @@ impl<W: World> Inliner<'_, W> {
         let owner = |object| match self.reference(object) {
             Reference::Outer(outer) => Some(Owner::Outer(outer.id)),
             Reference::Local { id, .. } => Some(Owner::Local(id)),
-            Reference::Member(_) => Some(Owner::Any),
+            Reference::Member(_) | Reference::Chosen(_) => Some(Owner::Any),
             // In the body it follows from a problem, or from a guess that a launch will replace.
             Reference::Unknown => self.headers.earlier_locals.map(|_| Owner::Any),
-            Reference::Null => None,
+            Reference::Null | Reference::Values(..) => None,
         };
         match *place {
             Place::Slot(_) => None,

@@ -3,15 +3,17 @@
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use super::carriers::Carrier;
 use super::header::Headers;
-use super::memory::{Local, Outer, Reference};
+use super::locals::Local;
+use super::memory::{Outer, Reference};
 use super::problem::{MAX_STATEMENTS, Problem};
 use super::resources::Resources;
 use super::{Input, ObjectId, World};
 use crate::host::{ClassId, FuncId, HostOp, Program, Selector, SiteId};
 use crate::{
     Arith, Binary, Block, Builder, Compare, Const, Diagnostic, Exit, Kernel, KernelOp, Label, Nest,
-    Op, Operand, Span, Stmt, StmtKind, Type, Unary, Value, Var,
+    Op, Operand, Span, Stmt, StmtKind, Type, Unary, Value,
 };
 
 /// The library's word that no two iterations touch one element of an array.
@@ -56,12 +58,6 @@ struct Target {
     params: Vec<Carrier>,
     /// How many constructs are open around it.
     depth: usize,
-}
-
-/// Takes a value across an exit. A reference must be the same on every path.
-enum Carrier {
-    Variable(Var),
-    Reference(Option<Reference>),
 }
 
 pub(super) fn flatten<W: World>(
@@ -208,6 +204,9 @@ impl<W: World> Inliner<'_, W> {
 
     pub fn call(&mut self, id: FuncId, arguments: Vec<Item>) -> Option<Item> {
         let function = &self.program.functions[id];
+        if let Some(result) = self.enum_call(function, &arguments) {
+            return Some(result);
+        }
         let receiver = match arguments.first() {
             Some(Item::Reference(Reference::Outer(outer))) => Some(outer.id),
             _ => None,
@@ -422,11 +421,7 @@ impl<W: World> Inliner<'_, W> {
                 )
             }
             Nest::Loop { params, initial, body } => {
-                let carriers = self.items(initial).into_iter().map(|item| match item {
-                    Item::Scalar(start) => Carrier::Variable(self.code.declare_as(start)),
-                    Item::Reference(start) => Carrier::Reference(Some(start)),
-                });
-                let carriers = carriers.collect();
+                let carriers = self.loop_carriers(self.items(initial));
                 self.construct(key, results, carriers, Builder::begin_loop, |this| {
                     let call = this.calls.last().expect("a function is being inlined");
                     let items = this.carried(&call.targets[&key].params);
@@ -458,55 +453,9 @@ impl<W: World> Inliner<'_, W> {
         self.code.end();
         let target = self.frame().targets.remove(&key).expect("the construct was open");
         let items = self.carried(&target.results);
-        let mut variables =
-            target.results.iter().chain(&target.params).filter_map(|carrier| match carrier {
-                Carrier::Variable(variable) => Some(*variable),
-                Carrier::Reference(_) => None,
-            });
-        if let Some(first) = variables.next() {
-            self.code.take(first);
+        if let Some(first) = target.results.iter().chain(&target.params).next() {
+            self.code.take(first.variable);
         }
         items
-    }
-
-    fn carriers(&mut self, types: impl IntoIterator<Item = Type>) -> Vec<Carrier> {
-        let carrier = |ty| {
-            if ty == Type::Ref {
-                Carrier::Reference(None)
-            } else {
-                Carrier::Variable(self.code.declare(ty))
-            }
-        };
-        types.into_iter().map(carrier).collect()
-    }
-
-    fn carry(&mut self, carriers: &mut [Carrier], items: Vec<Item>, depth: usize) {
-        for (carrier, item) in carriers.iter_mut().zip(items) {
-            match (carrier, item) {
-                (Carrier::Variable(variable), Item::Scalar(value)) => {
-                    self.code.set(*variable, value)
-                }
-                (Carrier::Reference(carried), Item::Reference(reference)) => {
-                    let earlier = carried.get_or_insert(reference.clone());
-                    if *earlier == Reference::Unknown || reference == Reference::Unknown {
-                        *earlier = Reference::Unknown;
-                    } else if *earlier != reference || reference.depth() > depth {
-                        *earlier = Reference::Unknown;
-                        self.report(Problem::ChoosesReference);
-                    }
-                }
-                _ => panic!("an exit's operands have the types of what they feed"),
-            }
-        }
-    }
-
-    fn carried(&self, carriers: &[Carrier]) -> Vec<Item> {
-        let item = |carrier: &Carrier| match carrier {
-            Carrier::Variable(variable) => Item::Scalar(self.code.get(*variable)),
-            Carrier::Reference(reference) => {
-                Item::Reference(reference.clone().unwrap_or(Reference::Unknown))
-            }
-        };
-        carriers.iter().map(item).collect()
     }
 }

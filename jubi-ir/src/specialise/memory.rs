@@ -1,15 +1,17 @@
 //! What the host's operations on objects and arrays become in a kernel.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
 
 use super::binding::{Read, identify};
+use super::enums::{Chosen, Enum, NULL_ORDINAL};
 use super::inline::{Inliner, Item};
 use super::problem::Problem;
 use super::resources::Source;
 use super::{Cell, Column, Input, Members, ObjectId, Origin, World};
 use crate::host::{ClassId, Direction, Field, FieldId, HostOp, Place, Role};
-use crate::{Buffer, Check, Const, Element, KernelOp, Operand, Scalar, Span, Storage, Unary, Var};
+use crate::{
+    Buffer, Check, Compare, Const, Element, KernelOp, Operand, Scalar, Span, Storage, Unary, Var,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Reference {
@@ -21,6 +23,9 @@ pub(super) enum Reference {
         id: usize,
         depth: usize,
     },
+    Chosen(Chosen),
+    /// What an enum's `values()` returns, and its length.
+    Values(Enum, usize),
     /// Follows from a reported problem, or from what a guess could not tell.
     Unknown,
 }
@@ -46,14 +51,6 @@ pub(super) struct Member {
     depth: usize,
 }
 
-pub(super) struct Local {
-    class: ClassId,
-    scalars: FxHashMap<FieldId, Var>,
-    references: FxHashMap<FieldId, Reference>,
-    /// The sticky flags that the code so far may have set.
-    marks: Vec<FieldId>,
-}
-
 /// Where a primitive lives.
 enum Location {
     Variable(Var),
@@ -71,7 +68,8 @@ impl Reference {
     pub fn depth(&self) -> usize {
         match self {
             Reference::Member(Member { depth, .. }) | Reference::Local { depth, .. } => *depth,
-            Reference::Null | Reference::Outer(_) | Reference::Unknown => 0,
+            Reference::Chosen(_) => usize::MAX,
+            Reference::Null | Reference::Outer(_) | Reference::Values(..) | Reference::Unknown => 0,
         }
     }
 }
@@ -116,6 +114,11 @@ impl<W: World> Inliner<'_, W> {
                     Const::Bool(self.is_instance(*object, *class)?.unwrap_or(false)).into(),
                 ));
             }
+            HostOp::CheckCast(object, _) if let Reference::Values(..) = self.reference(*object) => {
+            }
+            HostOp::CheckCast(object, class)
+                if let Reference::Chosen(chosen) = self.reference(*object)
+                    && self.program.is_instance(chosen.among.class, *class) => {}
             HostOp::CheckCast(object, class) => {
                 if self.is_instance(*object, *class)? == Some(false) {
                     self.world.refute();
@@ -149,7 +152,12 @@ impl<W: World> Inliner<'_, W> {
     fn is_present(&mut self, reference: &Reference) -> Option<Operand> {
         match reference {
             Reference::Null => Some(Operand::FALSE),
-            Reference::Outer(_) | Reference::Local { .. } => Some(Operand::TRUE),
+            Reference::Outer(_) | Reference::Local { .. } | Reference::Values(..) => {
+                Some(Operand::TRUE)
+            }
+            Reference::Chosen(chosen) => {
+                Some(self.code.compare(Compare::Ne, chosen.ordinal, NULL_ORDINAL))
+            }
             Reference::Member(member) => {
                 Some(self.load_column(member, Column::Present, Scalar::Boolean))
             }
@@ -166,6 +174,9 @@ impl<W: World> Inliner<'_, W> {
             }
             (Reference::Member(_), _) | (_, Reference::Member(_)) => {
                 self.refuse(Problem::MemberClass)
+            }
+            (Reference::Chosen(chosen), other) | (other, Reference::Chosen(chosen)) => {
+                Some(self.is_same_constant(chosen, other))
             }
             (Reference::Outer(a), Reference::Outer(b)) => {
                 let [a, b] = [a, b].map(|outer| self.objects[outer.id.index()]);
@@ -185,7 +196,9 @@ impl<W: World> Inliner<'_, W> {
                 Some(class)
             }
             Reference::Local { id, .. } => Some(self.locals[*id].class),
-            Reference::Member(_) => self.refuse(Problem::MemberClass),
+            Reference::Member(_) | Reference::Chosen(_) | Reference::Values(..) => {
+                self.refuse(Problem::MemberClass)
+            }
             Reference::Null | Reference::Unknown => None,
         }
     }
@@ -196,24 +209,6 @@ impl<W: World> Inliner<'_, W> {
             Reference::Null => Some(None),
             other => self.class_of(&other).map(|class| Some(self.program.is_instance(class, of))),
         }
-    }
-
-    fn new_local(&mut self, class: ClassId) -> Reference {
-        let program = self.program;
-        let ancestry = std::iter::successors(Some(class), |&class| program.classes[class].parent);
-        let mut scalars = FxHashMap::default();
-        for &field in ancestry.flat_map(|class| &program.classes[class].fields) {
-            if let Storage::Scalar(scalar) = program.fields[field].storage {
-                scalars.insert(field, self.code.declare(scalar.value_type()));
-            }
-        }
-        self.locals.push(Local {
-            class,
-            scalars,
-            references: FxHashMap::default(),
-            marks: Vec::new(),
-        });
-        Reference::Local { id: self.locals.len() - 1, depth: self.depth }
     }
 
     fn storage(&mut self, place: &Place) -> Option<Storage> {
@@ -230,6 +225,9 @@ impl<W: World> Inliner<'_, W> {
             return self.load_reference(place).map(Item::Reference);
         };
         self.note_load(place);
+        if let Some(ordinal) = self.chosen_ordinal(place) {
+            return Some(Item::Scalar(ordinal));
+        }
         if let Some((Reference::Local { id, .. }, flag)) = self.sticky(place) {
             return Some(Item::Scalar(Const::Bool(self.locals[id].marks.contains(&flag)).into()));
         }
@@ -255,8 +253,8 @@ impl<W: World> Inliner<'_, W> {
                 Reference::Outer(outer) => {
                     self.resources.binding.marks.push(Cell::Field(outer.id, flag))
                 }
-                Reference::Member(_) => self.report(Problem::MemberClass),
                 Reference::Null | Reference::Unknown => {}
+                _ => self.report(Problem::MemberClass),
             }
             return Some(());
         }
@@ -272,10 +270,7 @@ impl<W: World> Inliner<'_, W> {
             },
             (_, Item::Reference(value)) if let Place::Field(object, field) = place => {
                 match self.reference(*object) {
-                    // Deeper down, the store might not happen, and the field would be a choice.
-                    Reference::Local { id, depth } if depth == self.depth => {
-                        self.locals[id].references.insert(*field, value);
-                    }
+                    Reference::Local { id, depth } => self.store_in_local(id, depth, *field, value),
                     Reference::Unknown => {}
                     _ => self.report(Problem::StoresReference),
                 }
@@ -285,12 +280,35 @@ impl<W: World> Inliner<'_, W> {
         Some(())
     }
 
+    /// The holder of a field, once it is known not to be null. A chosen constant becomes a member.
+    fn holder(&mut self, object: Operand) -> Option<Reference> {
+        match self.present(self.reference(object))? {
+            Reference::Chosen(Chosen { among, ordinal: index }) => {
+                let Reference::Outer(array) = self.family_of(&among) else { return None };
+                Some(Reference::Member(Member {
+                    array,
+                    fields: Vec::new(),
+                    index,
+                    depth: self.depth,
+                }))
+            }
+            other => Some(other),
+        }
+    }
+
+    pub fn read_int(&mut self, object: ObjectId, field: FieldId) -> Operand {
+        let name = self.program.fields[field].name.clone();
+        let source = Source::Cell(Cell::Field(object, field));
+        let element = self.element(source, name, Scalar::Int, Vec::new(), Vec::new());
+        self.code.value(KernelOp::Load(element), Scalar::Int.value_type())
+    }
+
     fn load_reference(&mut self, place: &Place) -> Option<Reference> {
         let program = self.program;
         match place {
             Place::Slot(_) => None,
             Place::Static(id) => Some(self.read(Cell::Static(*id), &program.statics[*id].field)),
-            Place::Field(object, field) => match self.present(self.reference(*object))? {
+            Place::Field(object, field) => match self.holder(*object)? {
                 Reference::Outer(outer) => {
                     Some(self.read(Cell::Field(outer.id, *field), &program.fields[*field]))
                 }
@@ -298,11 +316,16 @@ impl<W: World> Inliner<'_, W> {
                     member.fields.push(*field);
                     Some(Reference::Member(member))
                 }
-                Reference::Local { id, .. } => {
-                    Some(self.locals[id].references.get(field).cloned().unwrap_or(Reference::Null))
-                }
-                Reference::Null | Reference::Unknown => None,
+                Reference::Local { id, .. } => Some(self.load_from_local(id, *field)),
+                _ => None,
             },
+            Place::Element { array, indices, .. }
+                if let Reference::Values(among, length) = self.reference(*array) =>
+            {
+                let (index, extent) = (self.scalar(indices[0]), Operand::int(length as i32));
+                self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
+                Some(Reference::Chosen(Chosen { among, ordinal: index }))
+            }
             Place::Element { array, indices, .. } => {
                 let Reference::Outer(array) = self.present(self.reference(*array))? else {
                     return self.refuse(Problem::DeepMember);
@@ -319,7 +342,7 @@ impl<W: World> Inliner<'_, W> {
         }
     }
 
-    fn read(&mut self, cell: Cell, field: &Field) -> Reference {
+    pub fn read(&mut self, cell: Cell, field: &Field) -> Reference {
         let reads = &mut self.resources.binding.reads;
         let earlier = reads.iter().find(|read| read.cell == cell).map(|read| read.found);
         let found = earlier.unwrap_or_else(|| {
@@ -344,25 +367,23 @@ impl<W: World> Inliner<'_, W> {
             Place::Static(id) => {
                 Some(self.cell(Cell::Static(*id), &program.statics[*id].field, scalar))
             }
-            Place::Field(object, id) => {
-                match (self.present(self.reference(*object))?, &program.fields[*id]) {
-                    (Reference::Outer(outer), field) => {
-                        Some(self.cell(Cell::Field(outer.id, *id), field, scalar))
-                    }
-                    (Reference::Member(member), field) => {
-                        let element = self.column(&member, Column::Field(*id), scalar);
-                        Some(Location::Element {
-                            element,
-                            name: field.name.clone(),
-                            declared_in: declared_in(field),
-                        })
-                    }
-                    (Reference::Local { id: local, .. }, _) => {
-                        self.locals[local].scalars.get(id).copied().map(Location::Variable)
-                    }
-                    (Reference::Null | Reference::Unknown, _) => None,
+            Place::Field(object, id) => match (self.holder(*object)?, &program.fields[*id]) {
+                (Reference::Outer(outer), field) => {
+                    Some(self.cell(Cell::Field(outer.id, *id), field, scalar))
                 }
-            }
+                (Reference::Member(member), field) => {
+                    let element = self.column(&member, Column::Field(*id), scalar);
+                    Some(Location::Element {
+                        element,
+                        name: field.name.clone(),
+                        declared_in: declared_in(field),
+                    })
+                }
+                (Reference::Local { id: local, .. }, _) => {
+                    self.locals[local].variables.get(id).copied().map(Location::Variable)
+                }
+                _ => None,
+            },
             Place::Element { array, indices, .. } => {
                 let indices: Vec<Operand> =
                     indices.iter().map(|&index| self.scalar(index)).collect();
@@ -402,6 +423,7 @@ impl<W: World> Inliner<'_, W> {
                 }
                 Some(self.extent_of(&array, dimension))
             }
+            (Reference::Values(_, length), _) => Some(Operand::int(length as i32)),
             (Reference::Member(row), Storage::Scalar(_)) if rank == 1 => {
                 Some(self.load_column(&row, Column::Length, Scalar::Int))
             }

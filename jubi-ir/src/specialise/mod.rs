@@ -5,11 +5,14 @@
 //! iteration makes, whose fields become variables. So each call has one target and is inlined.
 
 mod binding;
+mod carriers;
 mod columns;
+mod enums;
 mod guess;
 mod guessed_world;
 mod header;
 mod inline;
+mod locals;
 mod memory;
 mod objections;
 mod problem;
