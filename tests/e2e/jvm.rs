@@ -148,3 +148,18 @@ fn reading_and_drawing_agree_with_the_jvm() {
     // Without this, `javac` run in that folder looks in `Picture.java` for a class of no package.
     assert!(compiled.0.read("0/Drawing.java").contains("import jubi.Picture;"));
 }
+
+#[test]
+fn populations_agree_with_the_jvm() {
+    let programs = [
+        vec!["tests/cases/populations/lives.jubi"],
+        vec!["examples/flocking.jubi", "--set", "birds=60", "--set", "steps=20"],
+    ];
+    let Some(compiled) = Compiled::of(&programs) else { return };
+    let lives = programs[0][0];
+    for mode in ["-Djubi.mode=software", HYBRID] {
+        assert_eq!(compiled.run(0, lives, &[mode]).printed(), expected_output(lives));
+    }
+    let expected = jubic(&[&["run"], &programs[1][..]].concat()).printed();
+    assert_eq!(compiled.run(1, programs[1][0], &[]).printed(), expected);
+}

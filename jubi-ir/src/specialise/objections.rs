@@ -27,13 +27,13 @@ impl Objection {
 }
 
 impl<W: World> Inliner<'_, W> {
-    /// The text of the `KernelFault` that a block throws. Only the library can make one.
-    pub(super) fn objection_in(&self, block: &Block<HostOp>) -> Option<String> {
+    /// The text with which a block throws this class, of which only the library can make one.
+    pub(super) fn text_thrown(&self, block: &Block<HostOp>, thrown: &str) -> Option<String> {
         let (mut is_fault, mut text) = (false, None);
         for stmt in &block.stmts {
             match stmt.kind {
                 StmtKind::Op(_, HostOp::New(class)) => {
-                    is_fault |= self.program.classes[class].name == "jubi.KernelFault"
+                    is_fault |= self.program.classes[class].name == thrown
                 }
                 StmtKind::Op(_, HostOp::Text(id)) => text = Some(&self.program.texts[id]),
                 _ => {}

@@ -1,7 +1,6 @@
 //! What a kernel may not do, and how each is explained.
 
-use crate::host::{HostOp, Program};
-use crate::{Block, Diagnostic, Span, error};
+use crate::{Diagnostic, Span, error};
 
 /// The most statements that a kernel may have once its calls are inlined.
 pub(super) const MAX_STATEMENTS: usize = 200_000;
@@ -38,17 +37,6 @@ pub(super) enum Problem {
 }
 
 impl Problem {
-    /// What is wrong with a block that ends by throwing.
-    pub fn thrown_by(block: &Block<HostOp>, program: &Program) -> Problem {
-        let (mut is_misuse, mut text) = (false, None);
-        block.walk_ops(&mut |op| match op {
-            HostOp::New(class) => is_misuse |= program.classes[*class].name == "jubi.Misuse",
-            HostOp::Text(id) => text = Some(String::from_utf16_lossy(&program.texts[*id])),
-            _ => {}
-        });
-        text.filter(|_| is_misuse).map_or(Problem::Exception, Problem::Misuse)
-    }
-
     pub fn to_diagnostic(&self, span: Span, kernel: Span) -> Diagnostic {
         let (code, message, remedy): (_, String, _) = match self {
             Problem::Effect(method) => (
