@@ -1,5 +1,5 @@
 ; `synapses.ubi` by hand. A trace is never negative, and the inputs are summed as levels and
-; multiplied once.
+; multiplied once. Another program may have left marks, so they are cleared first.
 .data
 fired: shared bool[4] = 1,0,0,1
 source: i16[4][6] = 1,2,3,1,2,3, 0,2,3,3,2,0, 0,1,3,1,1,0, 0,1,2,2,1,0
@@ -19,157 +19,134 @@ forgetting: bool = 0
         sload s3,forgetting
         unmark 6
         load r6,fired
-        mova 0
-        sub r6
-        movr r6                 ; all ones where this neuron has fired
+        test r6
         freezez
         spike 0
+        mov r6,-1               ; all ones where this neuron has fired
         unfreeze
         load r0,ownTrace
-        add 4
         shr r0
         shr r0
         shr r0
-        save r0,h0
+        addc 0                  ; the last bit to leave rounds it
+        movr r5
         load r0,excitatory
         sub 1
         shr r0
-        or 1
-        movr r7                 ; the least level that learns: 1, or 32767
+        movr r7                 ; the greatest level that does not learn: 0, or 32767
         mov r4,0                ; the sum of the levels that a spike reaches
-        mov r5,0                ; how many of those are inhibitory
         smov s1,-24
         smov s2,0
-next:   load r0,level+24[s1]
-        movr r1
-        cmps r7
-        freezec
+next:   load r1,level+24[s1]
+        mova r7
+        cmps r1
+        freezenc
         jnone sum
         load r2,learning+24[s1]
         load r3,trace+24[s1]
-        mova r3
-        and r6
-        add 4
+        jz s3,learn
+        mova 8191               ; 32768 - 256 + 64 + 2 parts
+        add r2
+        shr r0
+        shr r0
         shr r0
         shr r0
         shr r0
         add r2
-        jnz s3,forget
-learn:  mark 0[s2]
+        shr r0
+        shr r0
+        sub r2
+        sar r0
+        sar r0
+        sar r0
+        sar r0
+        sar r0
+        sar r0
+        sar r0
+        add r2
+        movr r2
+learn:  mova r3
+        and r6
+        shr r0
+        shr r0
+        shr r0
+        addc r2
+        mark 0[s2]
         freezenc
-        swap r1,h0
-        sub r1
-        swap r1,h0
+        sub r5
         unfreeze
-        cmp 20481
+        cmp 20481               ; without a sign, a negative one is above this too
         freezec
         jnone keep
         test r0
-        mova r1
         freezenc
-        shr r0
+        shr r1
         else
-        shl r0
+        shl r1
+        mova r1
         cmp 4
-        freezec
-        mova 4
+        leavec 1
+        mov r1,4
         unfreeze
-        unfreeze
-        store r0,level+24[s1]
-        movr r1
+        store r1,level+24[s1]
         mova 10240
 keep:   unfreeze
         store r0,learning+24[s1]
-        mova 16384              ; the trace times 809, from the lowest bit up
-        add r3
-        shr r0
-        shr r0
-        shr r0
-        add r3
-        shr r0
-        shr r0
-        add r3
-        shr r0
-        shr r0
-        shr r0
-        add r3
-        shr r0
-        add r3
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        movr r2
-        mova r3
-        sub r2
-        mark 0[s2]
-        freezenc
         mova 16384
+        mark 0[s2]
+        freezec
+        mova 16383              ; what is left is 32768 - 1024 + 256 - 32 - 8 - 1 parts
+        sub r3
+        sar r0
+        sar r0
+        sar r0
+        sub r3
+        sar r0
+        sar r0
+        sub r3
+        sar r0
+        sar r0
+        sar r0
+        add r3
+        sar r0
+        sar r0
+        sub r3
+        sar r0
+        sar r0
+        sar r0
+        sar r0
+        sar r0
+        add r3
         unfreeze
         store r0,trace+24[s1]
 sum:    unfreeze
         mark 0[s2]
         freezenc
-        mova r4
-        add r1
-        movr r4
-        test r1
-        mova r5
-        addc 0
-        movr r5
+        jnone skip
+        mova r1
+        test r0
+        freezenc
+        mova 32004              ; 215 times this is -420 in a word
         unfreeze
+        add r4
+        movr r4
+skip:   unfreeze
         sadd s2,1
         sadd s1,4
         jnz s1,next
-        mova r4                 ; 215 * levels - 205 * inhibitory = 205 * (levels - inhibitory) + 10 * levels
-        sub r5
-        movr r1
-        shl r0
-        add r1
+        mova r4                 ; times 256 - 32 - 8 - 1
         shl r0
         shl r0
         shl r0
-        add r1
-        add r4
+        sub r4
         shl r0
-        add r1
         shl r0
-        add r4
+        sub r4
         shl r0
-        add r1
+        shl r0
+        shl r0
+        sub r4
         store r0,input
         test r0
         subc r0
         store r0,input+4
-        halt
-forget: save r0,h1
-        mova 8192               ; the learning variable times 190
-        add r2
-        shr r0
-        add r2
-        shrc r0
-        add r2
-        shrc r0
-        add r2
-        shrc r0
-        add r2
-        shrc r0
-        shr r0
-        add r2
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        shr r0
-        xor -1
-        save r1,h2
-        restore r1,h1
-        add r1
-        add 1
-        restore r1,h2
-        jump learn

@@ -5,7 +5,7 @@
 
 use std::ops::Not;
 
-use cranelift_entity::{EntityRef, entity_impl};
+use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
 use jubi_ir::Span;
 use ubi_asm::{Chip, Cost, Instruction, Op, Operand, Value};
 
@@ -42,6 +42,14 @@ impl Seq {
 }
 
 pub type Address = Operand<Value>;
+
+/// The name of the variable that an address is in.
+pub fn variable(address: &Address) -> Option<&str> {
+    match address {
+        Address::Value(start) | Address::Indexed(start, _) => start.name.as_deref(),
+        _ => None,
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Word {
@@ -119,6 +127,12 @@ pub enum Inst {
         reg: Reg,
         b: Word,
     },
+    /// Exchanges the words where `low` is the greater, on a level of its own.
+    Order {
+        low: Reg,
+        high: Reg,
+        signed: bool,
+    },
     /// A shift by one bit, in place.
     Shift {
         op: Op,
@@ -168,7 +182,7 @@ pub enum Inst {
     },
     Else(Level),
     Close(Level),
-    /// Freezes PEs until a level closes. That level has no `keep`.
+    /// Freezes PEs until a level closes. That level has no `else` after this.
     Leave {
         level: Level,
         when: Option<Flag>,
@@ -182,6 +196,7 @@ pub enum Inst {
 }
 
 impl Inst {
+    /// The register of its result, if it has just one.
     pub fn written(&self) -> Option<Reg> {
         match *self {
             Inst::Move { to, .. }
@@ -191,11 +206,19 @@ impl Inst {
             | Inst::PeNumber { to }
             | Inst::Load { to, .. } => Some(to),
             Inst::Alu { to, .. } => to,
-            Inst::StoreLocal { .. } => None,
+            Inst::StoreLocal { .. } | Inst::Order { .. } => None,
             Inst::Test(_) | Inst::Store { .. } | Inst::Mark(_) | Inst::Reduce { .. } => None,
             Inst::Plain(_) | Inst::Fault { .. } | Inst::Jump { .. } | Inst::Label(_) => None,
             Inst::Open { .. } | Inst::Else(_) | Inst::Close(_) | Inst::Leave { .. } => None,
         }
+    }
+
+    pub fn changed(&self) -> impl Iterator<Item = Reg> + use<> {
+        let regs = match *self {
+            Inst::Order { low, high, .. } => [Some(low), Some(high)],
+            _ => [self.written(), None],
+        };
+        regs.into_iter().flatten()
     }
 
     pub fn read(&self) -> impl Iterator<Item = Reg> {
@@ -212,6 +235,7 @@ impl Inst {
             | Inst::Reduce { from, .. } => ([from, Word::ZERO], &[]),
             Inst::Alu { a, b, .. } => ([a, b], &[]),
             Inst::Where { reg, b, .. } => ([Word::Reg(reg), b], &[]),
+            Inst::Order { low, high, .. } => ([low, high].map(Word::Reg), &[]),
             Inst::Shift { reg, .. } => ([Word::Reg(reg), Word::ZERO], &[]),
             Inst::Fault { ref evidence, .. } => ([Word::ZERO; 2], evidence),
             Inst::Get { .. } | Inst::PeNumber { .. } | Inst::Load { .. } | Inst::Mark(_) => {
@@ -225,11 +249,38 @@ impl Inst {
         pair.into_iter().chain(rest.iter().copied())
     }
 
+    /// Replaces each register that it reads or writes.
+    pub fn rename(&mut self, new: impl Fn(Reg) -> Reg) {
+        let (regs, words): (Vec<&mut Reg>, Vec<&mut Word>) = match self {
+            Inst::Move { to: reg, from: word } | Inst::Where { reg, b: word, .. } => {
+                (vec![reg], vec![word])
+            }
+            Inst::Alu { to, a, b, .. } => (to.iter_mut().collect(), vec![a, b]),
+            Inst::Order { low, high, .. } => (vec![low, high], Vec::new()),
+            Inst::Shift { reg: to, .. }
+            | Inst::Get { to, .. }
+            | Inst::PeNumber { to }
+            | Inst::Load { to, .. } => (vec![to], Vec::new()),
+            Inst::Test(from)
+            | Inst::Store { from, .. }
+            | Inst::StoreLocal { from, .. }
+            | Inst::Reduce { from, .. } => (Vec::new(), vec![from]),
+            Inst::Fault { evidence, .. } => (Vec::new(), evidence.iter_mut().collect()),
+            Inst::Mark(_) | Inst::Plain(_) | Inst::Jump { .. } | Inst::Label(_) => return,
+            Inst::Open { .. } | Inst::Else(_) | Inst::Close(_) | Inst::Leave { .. } => return,
+        };
+        regs.into_iter().for_each(|reg| *reg = new(*reg));
+        for word in words {
+            *word = word.reg().map_or(*word, |reg| Word::Reg(new(reg)));
+        }
+    }
+
     pub fn sets_flags(&self) -> bool {
         matches!(
             self,
             Inst::Alu { .. }
                 | Inst::Where { .. }
+                | Inst::Order { .. }
                 | Inst::Shift { .. }
                 | Inst::Test(_)
                 | Inst::Mark(_)
@@ -257,6 +308,7 @@ impl Inst {
             Inst::Reduce { op, .. } | Inst::Plain(Instruction { op, .. }) => {
                 op.info().cost.cycles(chip, pes)
             }
+            Inst::Order { .. } => 6,
             Inst::Where { .. } => 3,
             Inst::Alu { .. } => 2,
             Inst::Label(_) => 0,
@@ -283,7 +335,7 @@ pub struct Line {
     pub span: Span,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Code {
     pub lines: Vec<Line>,
     pub regs: usize,
@@ -315,6 +367,13 @@ impl Code {
             rewrite(at, inst, &mut replacement);
             self.lines.extend(replacement.drain(..).map(|inst| Line { inst, span }));
         }
+    }
+
+    /// How many operands name each register.
+    pub fn reads(&self) -> SecondaryMap<Reg, u32> {
+        let mut reads = SecondaryMap::new();
+        self.insts().flat_map(Inst::read).for_each(|reg| reads[reg] += 1);
+        reads
     }
 
     pub fn remove_marked(&mut self, marked: &[bool]) {

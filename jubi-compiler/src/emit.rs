@@ -26,8 +26,9 @@ pub fn emit(
         labels: label_numbers(code),
         levels: Vec::new(),
         held: None,
+        staged: None,
         constant: None,
-        reuses_constants: level == OptLevel::O2,
+        optimising: level == OptLevel::O2,
         span: Span::default(),
         items: Vec::new(),
     };
@@ -58,9 +59,11 @@ struct Emitter<'a> {
     levels: Vec<Level>,
     /// A place whose word the accumulator holds too.
     held: Option<Place>,
+    /// One whose word the scratch register holds too.
+    staged: Option<Place>,
     /// A constant that the accumulator holds.
     constant: Option<Word>,
-    reuses_constants: bool,
+    optimising: bool,
     span: Span,
     items: Vec<(Item, Span)>,
 }
@@ -88,6 +91,7 @@ impl Emitter<'_> {
                 self.push(Op::Unfreeze, []);
                 self.written(reg, 0);
             }
+            Inst::Order { low, high, signed } => self.order(low, high, signed),
             Inst::StoreLocal { from, ref address } => {
                 let register = self.in_register(from);
                 self.push(Op::StoreL, [Operand::Reg(register), address.clone()]);
@@ -151,6 +155,29 @@ impl Emitter<'_> {
         self.written(reg, register);
     }
 
+    /// The accumulator compares, and is then the third hand unless a `swap` will do.
+    fn order(&mut self, low: Reg, high: Reg, signed: bool) {
+        let places = &self.allocation.places;
+        let rank = |reg| (self.direct(Word::Reg(reg)).is_none(), self.holds(Word::Reg(reg)));
+        let (a, b, wrong) = match rank(high) > rank(low) {
+            true => (high, low, Flag::Carry),
+            false => (low, high, Flag::NoCarry),
+        };
+        let other = self.operands(Word::Reg(a), Word::Reg(b));
+        self.push(if signed { Op::CmpS } else { Op::Cmp }, [other.clone()]);
+        self.push(freeze_unless(wrong), []);
+        if let (Place::Shadow(shadow), Place::Register(_)) = (places[a], places[b]) {
+            self.push(Op::Swap, [other, Operand::Shadow(shadow)]);
+        } else {
+            match places[a] {
+                Place::Register(register) => self.push(Op::Mov, [Operand::Reg(register), other]),
+                _ => self.written(a, self.working_register(b)),
+            }
+            self.written(b, 0);
+        }
+        self.join(instruction(Op::Unfreeze, []));
+    }
+
     fn push(&mut self, op: Op, operands: impl Into<Vec<Argument>>) {
         self.items.push((instruction(op, operands), self.span));
     }
@@ -158,7 +185,7 @@ impl Emitter<'_> {
     /// Adds something that PEs can reach by several paths.
     fn join(&mut self, item: Item) {
         self.items.push((item, self.span));
-        (self.held, self.constant) = (None, None);
+        (self.held, self.staged, self.constant) = (None, None, None);
     }
 
     fn label(&self, target: Target) -> String {
@@ -245,6 +272,8 @@ impl Emitter<'_> {
             Place::Spill(row) => self.push(Op::Store, [from, self.spill(row)]),
         }
         self.constant.take_if(|_| register == 0);
+        self.staged.take_if(|staged| *staged == place);
+        self.note_staged(register, Some(place));
         self.held =
             if register == 0 { Some(place) } else { self.held.filter(|&held| held != place) };
     }
@@ -254,6 +283,9 @@ impl Emitter<'_> {
         match (place, self.direct(word)) {
             (Some(Place::Register(own)), _) if own == register => return,
             _ if self.holds(word) && register == 0 => return,
+            (Some(_), None) if place == self.staged && register == self.allocation.scratch => {
+                return;
+            }
             _ if self.holds(word) => self.push(Op::Movr, [to]),
             (_, Some(word)) if register == 0 => self.push(Op::Mova, [word]),
             (_, Some(word)) => self.push(Op::Mov, [to, word]),
@@ -264,10 +296,16 @@ impl Emitter<'_> {
             (Some(Place::Spill(row)), _) => self.push(Op::Load, [to, self.spill(row)]),
             (Some(Place::Register(_)) | None, None) => unreachable!("these are direct"),
         }
+        self.note_staged(register, place);
         if register == 0 {
             self.held = place;
-            self.constant =
-                (self.reuses_constants && matches!(word, Word::Const(_))).then_some(word);
+            self.constant = (self.optimising && matches!(word, Word::Const(_))).then_some(word);
+        }
+    }
+
+    fn note_staged(&mut self, register: u8, place: Option<Place>) {
+        if register == self.allocation.scratch && self.optimising {
+            self.staged = place;
         }
     }
 

@@ -5,6 +5,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::{BufferId, Fault, FaultKind, Packing, Span, TotalId, Usage};
 use ubi_asm::Listener;
 
+use crate::Leeway;
 use crate::code::Seq;
 use crate::share::Sharing;
 use crate::survey::Slice;
@@ -29,6 +30,8 @@ pub struct Envelope {
     pub totals: PrimaryMap<TotalId, VariableId>,
     /// By the buffers of the kernel as it was given.
     pub packing: Packing,
+    /// What the code relies on, of the leeway that it was given.
+    pub taken: Leeway,
     pub gathers: Vec<Gather>,
     /// By the code with which the chip stops.
     pub(crate) sites: Vec<Site>,

@@ -17,12 +17,15 @@ use jubi_ir::{
 use rustc_hash::FxHashMap;
 use ubi_asm::{Chip, Role, Shape, Type, Variable};
 
+use crate::Leeway;
 use crate::envelope::{Envelope, Gather, Route, VariableId};
-use crate::share::Sharing;
 use crate::survey::{Linear, Slice, Survey};
 
 /// The most loads that may stand in for a gather.
 const MOST_RUNS: usize = 3;
+
+/// A scan is written out in full, so it must not be long.
+const LONGEST_SCAN: u32 = 1024;
 
 /// The iterations from `start` on read the elements that are `offset` after their own.
 pub struct Run {
@@ -36,6 +39,8 @@ pub struct Layout {
     /// The gather, by its position in the envelope's list, that each such load comes from.
     pub gathered: FxHashMap<Value, usize>,
     pub runs: FxHashMap<Value, Vec<Run>>,
+    /// The short arrays that loads scan, each with the indices that its load may have.
+    pub scanned: FxHashMap<Value, (BufferId, Range)>,
     /// The arrays that each PE has a copy of, each with its place in local memory.
     pub local: Vec<(BufferId, u32)>,
     /// What those take in all.
@@ -56,17 +61,19 @@ impl Layout {
         survey: &Survey,
         chip: &Chip,
         count: Operand,
-        sharing: Sharing,
+        envelope: Envelope,
+        leeway: &Leeway,
         level: OptLevel,
     ) -> Layout {
-        let (kernel, iterations) = (survey.kernel, sharing.share);
+        let (kernel, iterations) = (survey.kernel, envelope.sharing.share);
         let buffers = kernel.buffers.keys().map(|_| Default::default()).collect();
         let pes = iterations.clamp(1, chip.pes);
         let mut layout = Layout {
             variables: Vec::new(),
-            envelope: Envelope { iterations, pes, buffers, sharing, ..Envelope::default() },
+            envelope: Envelope { iterations, pes, buffers, ..envelope },
             gathered: FxHashMap::default(),
             runs: FxHashMap::default(),
+            scanned: FxHashMap::default(),
             local: Vec::new(),
             local_words: 0,
             optimising: level == OptLevel::O2,
@@ -86,6 +93,9 @@ impl Layout {
         layout.need([count]);
         let mut room = Room::new(&layout, chip);
         layout.plan(survey, &kernel.body.root, &mut room);
+        let scanned = layout.scanned.values().map(|&(buffer, _)| layout.given(buffer));
+        let assumed = leeway.elements_in(&Vec::from_iter(scanned));
+        layout.envelope.taken.elements.extend(assumed);
         layout.envelope.overwritten = overwritten(survey, count);
         for uniform in &kernel.uniforms {
             let needed = layout.needed.contains(uniform.value);
@@ -152,9 +162,11 @@ impl Layout {
                     self.gathered.insert(*value, gather);
                     continue;
                 }
-                StmtKind::Op(_, op) => {
+                StmtKind::Op(result, op) => {
                     self.note_use(op);
                     self.copy_to_local(survey, op, room);
+                    let scan = self.find_scan(survey, op);
+                    self.scanned.extend(result.zip(scan));
                 }
                 StmtKind::Arith(..) | StmtKind::Nest { .. } => {}
             }
@@ -202,6 +214,32 @@ impl Layout {
         }
     }
 
+    /// An element of a scan costs a fifth of one that is served, but repeats save nothing.
+    fn find_scan(&self, survey: &Survey, op: &KernelOp) -> Option<(BufferId, Range)> {
+        let KernelOp::Load(element) = op else { return None };
+        let &[length] = &self.variables[element.buffer.index()].shape.extents[..] else {
+            return None;
+        };
+        let all = Range { min: 0, max: i64::from(length) - 1 };
+        let range = survey.facts.range(element.indices[0]).intersection(all)?;
+        let is_short = range.max - range.min < LONGEST_SCAN.min(3 * self.envelope.pes).into();
+        let is_local = self.local.iter().any(|local| local.0 == element.buffer);
+        (self.optimising && is_short && !is_local && self.is_foreign(survey, element))
+            .then_some((element.buffer, range))
+    }
+
+    /// What a buffer was in the kernel as it was given.
+    fn given(&self, buffer: BufferId) -> BufferId {
+        self.envelope.sharing.holdings[buffer].buffer
+    }
+
+    /// The elements that the code may take for granted.
+    pub fn elements(&self, buffer: BufferId) -> Option<&[i64]> {
+        let sharing = &self.envelope.sharing;
+        let is_whole = sharing.chips == 1 || sharing.holdings[buffer].window.is_none();
+        self.envelope.taken.elements_of(self.given(buffer)).filter(|_| is_whole)
+    }
+
     /// Whether the element is neither in a row nor the same for all.
     fn is_foreign(&self, survey: &Survey, element: &Element) -> bool {
         self.own_row(survey, element).is_none() && !are_uniform(survey, &element.indices)
@@ -213,6 +251,11 @@ impl Layout {
             return None;
         }
         let slice = Slice::cut(survey, element)?;
+        // The host has no words to gather, only elements.
+        let is_packed = |buffer| self.envelope.packing[self.given(buffer)].is_some();
+        if slice.tables().chain([slice.source()]).any(is_packed) {
+            return None;
+        }
         self.envelope.gathers.iter().position(|gather| gather.slice == slice).or_else(|| {
             let route = self.route(&slice, room)?;
             self.envelope.gathers.push(Gather { slice, route });

@@ -1,23 +1,25 @@
 //! Compiles kernel IR to UbiChip assembly, and says what the host must do around a launch.
 //!
 //! ```text
-//! kernel ─ share ─ survey ─ layout ─ lower ─ passes ─ emit ─ assembly
-//!                              └─────────────────────────── envelope
+//! kernel ─ leeway ─ share ─ survey ─ layout ─ lower ─ passes ─ emit ─ assembly
+//!                                       └─────────────────────────── envelope
 //! ```
 //!
 //! | Stage | Its job |
 //! | --- | --- |
+//! | `leeway` | folds and packs the arrays that the host lets it, and takes known elements for constants |
 //! | `share` | gives each of several chips a range of iterations, and the rows that they own |
 //! | `survey` | finds the values that the sequencer can hold |
 //! | `layout` | gives the data its variables, and each load its way to them |
 //! | `lower`, `words` | turn constructs into freezes, and values into words in virtual registers |
-//! | `passes` | remove idle code, levels and counters, allocate registers, and fit the freeze stack |
+//! | `passes` | remove idle code, levels and counters, schedule, allocate registers, and fit the freeze stack |
 //! | `emit` | routes operands through the accumulator |
 
 mod code;
 mod emit;
 mod envelope;
 mod layout;
+mod leeway;
 mod limits;
 mod listing;
 mod lower;
@@ -27,11 +29,12 @@ mod survey;
 mod warnings;
 mod words;
 
-use jubi_ir::{BufferId, Const, Diagnostic, Kernel, Operand, OptLevel, prepare_for_slow_memory};
+use jubi_ir::{Const, Diagnostic, Kernel, Operand, OptLevel, prepare_for_slow_memory};
 use ubi_asm::Chip;
 
 pub use envelope::{Envelope, Gather, Location, Route, VariableId};
 use layout::Layout;
+pub use leeway::Leeway;
 pub use limits::check_integers_only;
 pub use listing::Compiled;
 use share::Part;
@@ -54,14 +57,14 @@ pub fn compile_bounded(
     chips: u32,
     level: OptLevel,
 ) -> Result<Compiled, Vec<Diagnostic>> {
-    compile_packed(kernel, bounds, &[], chip, chips, level)
+    compile_with(kernel, bounds, &Leeway::default(), chip, chips, level)
 }
 
-/// As [`compile_bounded`], for a host that can pack the `packable` tables as the envelope says.
-pub fn compile_packed(
+/// As [`compile_bounded`], for a host that gives some leeway. The envelope says how much is taken.
+pub fn compile_with(
     kernel: &Kernel,
     bounds: &[Const],
-    packable: &[BufferId],
+    leeway: &Leeway,
     chip: &Chip,
     chips: u32,
     level: OptLevel,
@@ -71,18 +74,20 @@ pub fn compile_packed(
     let iterations = kernel.size(kernel.count, bounds) as u32;
     let longest = Kernel { count: Operand::int(iterations as i32), ..kernel.clone() };
     let mut whole = prepare_for_slow_memory(&longest, level);
-    if level == OptLevel::O2 && passes::is_row_worth_skipping(chip, iterations.min(chip.pes)) {
-        whole.guard_silent_stores();
-    }
-    let packing = whole.pack(if level == OptLevel::O2 { packable } else { &[] });
-    let Part { prepared, count, bounds, sharing } =
-        share::share(whole, kernel.count, bounds, chips);
+    let may_block = chips == 1 && kernel.count == longest.count;
+    let (packing, taken) = match level {
+        OptLevel::O0 => Default::default(),
+        OptLevel::O2 => leeway.arrange(&longest, &mut whole, chip, may_block),
+    };
+    let count = if may_block { whole.kernel.count } else { kernel.count };
+    let Part { prepared, count, bounds, sharing } = share::share(whole, count, bounds, chips);
     let kernel = &prepared.kernel;
 
     let survey = Survey::new(&prepared, &bounds);
-    let mut layout = Layout::new(&survey, chip, count, sharing, level);
+    let envelope = Envelope { sharing, packing, taken, ..Envelope::default() };
+    let mut layout = Layout::new(&survey, chip, count, envelope, leeway, level);
     let (mut code, sites, costly) = lower::lower(&survey, &layout, count, chip, level);
-    (layout.envelope.sites, layout.envelope.packing) = (sites, packing);
+    layout.envelope.sites = sites;
     let allocation = passes::run(&mut code, chip, &layout, level);
     let items = emit::emit(&code, &allocation, &mut layout, level);
     limits::check_fit(kernel, &layout, chip)?;

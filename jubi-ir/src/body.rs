@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::{Arith, Const, Span, Type};
@@ -221,6 +221,17 @@ impl<O> Block<O> {
 }
 
 impl<O: Op> Block<O> {
+    /// How many operands name each value, at any depth.
+    pub fn count_uses(&self) -> SecondaryMap<Value, u32> {
+        let mut uses = SecondaryMap::new();
+        self.walk_blocks(&mut |block| {
+            let read = block.stmts.iter().flat_map(Stmt::operands);
+            let read = read.chain(block.exit.operands().iter().copied());
+            read.filter_map(Operand::as_value).for_each(|value| uses[value] += 1);
+        });
+        uses
+    }
+
     /// Replaces every use of the given values.
     pub fn substitute(&mut self, replacements: &FxHashMap<Value, Operand>) {
         self.visit_operands_mut(&mut |operand| {

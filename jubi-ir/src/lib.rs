@@ -22,7 +22,7 @@ mod tests;
 mod types;
 mod verify;
 
-pub use analysis::{Counted, Facts, Joins, Range, Spread};
+pub use analysis::{Counted, Decay, Facts, Joins, Range, Spread};
 pub use arith::*;
 pub use body::*;
 pub use builder::*;
@@ -30,7 +30,7 @@ pub use constants::check_constant_calls;
 pub use interpret::{interpret, interpret_touching};
 pub use kernel::*;
 pub use link::link;
-pub use passes::Packing;
+pub use passes::{Fields, Packable, Packing, is_left, signed_digits};
 pub use prepare::*;
 pub use source::*;
 pub use specialise::*;

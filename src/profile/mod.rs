@@ -196,7 +196,9 @@ fn by_line(
     tallies: impl Iterator<Item = (Place, Tally, String)>,
 ) -> BTreeMap<Place, Line> {
     let mut lines = BTreeMap::new();
-    for (place, tally, stand_in) in tallies.filter(|(_, tally, _)| tally.cycles.total() > 0) {
+    // What only the quicker chips have run took no time, but counts among the instructions.
+    let has_run = |tally: &Tally| tally.cycles.total() > 0 || tally.instructions > 0;
+    for (place, tally, stand_in) in tallies.filter(|(_, tally, _)| has_run(tally)) {
         let line = lines.entry(place).or_insert_with_key(|place| Line {
             text: listing.text(place).map_or(stand_in, |text| text.trim().to_owned()),
             tally: Tally::default(),

@@ -5,24 +5,24 @@ use crate::harness::{Scratch, files_in, jubic, root};
 /// Each program's cycles at `-O0`, which must never rise, and at `-O2`.
 const PROGRAMS: [(&str, u64, u64); 14] = [
     ("adler", 713_676, 71_156),
-    ("automaton", 1_131_856, 667_368),
+    ("automaton", 1_131_856, 188_892),
     ("crc", 2_999_764, 96_740),
-    ("digits", 745_160, 98_496),
-    ("fir", 942_051, 347_067),
-    ("heat", 1_201_132, 495_710),
-    ("hebb", 5_166_464, 171_628),
-    ("izhikevich", 1_487_769, 494_008),
-    ("leaky", 1_138_848, 670_169),
-    ("life", 1_917_604, 360_530),
-    ("median", 308_144, 178_484),
+    ("digits", 745_160, 98_192),
+    ("fir", 942_051, 119_987),
+    ("heat", 1_201_132, 306_544),
+    ("hebb", 5_166_464, 163_004),
+    ("izhikevich", 1_487_769, 482_752),
+    ("leaky", 1_138_848, 670_857),
+    ("life", 1_917_604, 359_238),
+    ("median", 308_144, 178_596),
     ("roots", 161_296, 79_472),
-    ("sigmoid", 336_059, 144_221),
-    ("sort", 457_540, 44_456),
+    ("sigmoid", 336_059, 85_077),
+    ("sort", 457_540, 43_064),
 ];
 
 /// Each kernel's cycles by hand, and at `-O2`.
 const BY_HAND: [(&str, u64, u64); 3] =
-    [("checksum", 707, 707), ("order", 57, 58), ("synapses", 507, 504)];
+    [("checksum", 707, 707), ("order", 54, 54), ("synapses", 464, 464)];
 
 /// What a command prints, and the statistics that it writes.
 fn measure(args: &[&str]) -> (String, serde_json::Value) {
@@ -55,7 +55,7 @@ fn optimising_takes_at_most_a_third_of_the_cycles() {
 }
 
 #[test]
-fn assembly_by_hand_gives_the_same_variables() {
+fn compiled_code_is_no_slower_than_assembly_by_hand() {
     let measured = BY_HAND.map(|(name, ..)| {
         let [by_hand, compiled] = ["asm", "ubi"].map(|extension| {
             let (printed, stats) = measure(&["sim", &format!("bench/chip/{name}.{extension}")]);
@@ -63,6 +63,12 @@ fn assembly_by_hand_gives_the_same_variables() {
             (Vec::from_iter(values), stats["chip"]["cycles"].as_u64().unwrap())
         });
         assert_eq!(by_hand.0, compiled.0, "{name}");
+        assert!(
+            compiled.1 <= by_hand.1,
+            "{name} takes {} cycles, and {} by hand",
+            compiled.1,
+            by_hand.1
+        );
         (name, by_hand.1, compiled.1)
     });
     assert_eq!(measured, BY_HAND);
@@ -84,7 +90,7 @@ fn a_step_of_the_pruning_network_is_near_its_memory_floor() {
 #[test]
 fn a_costly_line_gets_one_warning_and_an_ordinary_one_none() {
     let source = "class Slow { public static void main(String[] args) {
-        int a[100], b[100];
+        int a[100], b[100]; a[0] = b[0] = 1 << 30;
         #jubi parallelfor (int i = 0; i < 100; i++) {
             a[i] = a[i] / (b[i] | 1) + b[i] / (a[i] | 1);
             b[i] /= 1000;

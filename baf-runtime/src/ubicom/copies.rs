@@ -1,14 +1,18 @@
 //! One array's copies in the SRAMs, and how they are made and read back.
 
 use std::ops;
+use std::sync::Arc;
 
 use jubi_compiler::Window;
-use jubi_ir::{Const, Range, Reduce, Usage};
+use jubi_ir::{Fields, Range, Reduce, Usage};
 use ubi_asm::Shape;
 use ubichip_sim::Board;
 
 use super::space::Block;
 use crate::array::Array;
+
+/// The most elements that are worth writing into the code.
+const SHORT: u64 = 300;
 
 pub struct Copies {
     host: Array,
@@ -17,6 +21,7 @@ pub struct Copies {
     pub all: Vec<Resident>,
     is_stale: bool,
     range: Option<Range>,
+    elements: Option<Arc<[i64]>>,
 }
 
 // SAFETY: the data stays in place until the array is forgotten, and is touched only within calls
@@ -28,8 +33,7 @@ pub struct Resident {
     pub shape: Shape,
     /// `None` if every chip has all the rows.
     pub window: Option<Window>,
-    /// How many elements share a word.
-    packing: usize,
+    pub packing: Option<Fields>,
     pub block: Block,
     /// What the chips have done to it since they were all sent the same, if they have written it.
     diverged: Option<Usage>,
@@ -40,7 +44,14 @@ impl Copies {
         let extents = array.extents().to_vec();
         // SAFETY: the extents are kept with the view, which goes when the array is forgotten.
         let host = unsafe { Array::new(array.element(), extents.as_slice(), array.data()) };
-        Copies { host, _extents: extents, all: Vec::new(), is_stale: false, range: None }
+        Copies {
+            host,
+            _extents: extents,
+            all: Vec::new(),
+            is_stale: false,
+            range: None,
+            elements: None,
+        }
     }
 
     /// Bounds on the elements, unless it would take the link to find them.
@@ -49,6 +60,15 @@ impl Copies {
             self.range = self.host.read().into_iter().map(Range::exactly).reduce(Range::union);
         }
         self.range
+    }
+
+    /// The elements of a short array, unless it would take the link to find them.
+    pub fn elements(&mut self) -> Option<Arc<[i64]>> {
+        let length: u64 = self.host.extents().iter().map(|&extent| u64::from(extent)).product();
+        if self.elements.is_none() && !self.is_stale && length <= SHORT {
+            self.elements = Some(self.host.read().into());
+        }
+        self.elements.clone()
     }
 
     /// Readies a copy for a launch that uses it like this.
@@ -74,9 +94,10 @@ impl Copies {
         self.all.push(copy);
     }
 
-    /// Says that a launch writes the one copy that is left.
-    pub fn note_written(&mut self, usage: Usage) {
-        (self.is_stale, self.range) = (true, None);
+    /// Says that a launch writes the one copy that is left, with values within `stored`.
+    pub fn note_written(&mut self, usage: Usage, stored: Option<Range>) {
+        let range = stored.and_then(|stored| Some(stored.union(self.range()?)));
+        (self.is_stale, self.range, self.elements) = (true, range, None);
         let copy = &mut self.all[0];
         copy.diverged = copy.window.is_none().then_some(usage);
     }
@@ -89,8 +110,13 @@ impl Copies {
 }
 
 impl Resident {
-    pub fn new(shape: Shape, window: Option<Window>, packing: u32, block: Block) -> Resident {
-        Resident { shape, window, packing: packing as usize, block, diverged: None }
+    pub fn new(
+        shape: Shape,
+        window: Option<Window>,
+        packing: Option<Fields>,
+        block: Block,
+    ) -> Resident {
+        Resident { shape, window, packing, block, diverged: None }
     }
 
     fn send(&mut self, board: &mut Board, host: &Array) {
@@ -121,7 +147,7 @@ impl Resident {
             machine.count_transfer(self.payload(rows.len()));
             let mut elements = self.shape.read(&machine.memory()[self.block.start as usize..]);
             elements.drain(..offset * self.shape.columns() as usize);
-            (rows, self.unpack(elements, host))
+            (rows, self.unpack(elements))
         });
         match self.diverged {
             Some(usage) => {
@@ -133,37 +159,28 @@ impl Resident {
     }
 
     fn pack(&self, elements: Vec<i64>) -> Vec<i64> {
-        if self.packing == 1 {
-            return elements;
-        }
-        let bits = 16 / self.packing;
-        let join = |word, element: &i64| word << bits | element & ((1 << bits) - 1);
-        elements.chunks(self.packing).map(|fields| fields.iter().rev().fold(0, join)).collect()
+        let Some(fields) = self.packing else { return elements };
+        elements.chunks(fields.count as usize).map(|word| fields.join(word)).collect()
     }
 
-    fn unpack(&self, words: Vec<i64>, host: &Array) -> Vec<i64> {
-        if self.packing == 1 {
-            return words;
-        }
-        let field =
-            |word: i64, at| Const::from_element(host.element(), word >> (at * 16 / self.packing));
-        words
-            .iter()
-            .flat_map(|&word| (0..self.packing).map(move |at| field(word, at).bits()))
-            .collect()
+    fn unpack(&self, words: Vec<i64>) -> Vec<i64> {
+        let Some(fields) = self.packing else { return words };
+        words.into_iter().flat_map(|word| fields.split(word)).collect()
     }
 
     /// How many of the host's rows make one here, where a flat array may be a table.
     fn fold(&self, host: &Array) -> usize {
-        if host.extents().len() == 1 { self.shape.columns() as usize * self.packing } else { 1 }
+        let row = self.shape.columns() as usize * self.packing.map_or(1, |it| it.count as usize);
+        if host.extents().len() == 1 { row } else { 1 }
     }
 
     fn length(&self, host: &Array) -> usize {
-        host.extents()[0] as usize / self.fold(host)
+        (host.extents()[0] as usize).div_ceil(self.fold(host))
     }
 
     fn in_host(&self, host: &Array, rows: ops::Range<usize>) -> ops::Range<usize> {
-        rows.start * self.fold(host)..rows.end * self.fold(host)
+        let first = |row: usize| (row * self.fold(host)).min(host.extents()[0] as usize);
+        first(rows.start)..first(rows.end)
     }
 
     /// The words that cross the link.

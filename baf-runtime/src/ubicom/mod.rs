@@ -1,6 +1,7 @@
 //! Ubicom, the hybrid mode's accelerator: it compiles kernels for the UbiChip, keeps their arrays
 //! in its SRAM, and does the envelope's work around each launch.
 
+mod contents;
 mod copies;
 mod device;
 mod fleet;
@@ -119,9 +120,10 @@ impl Accelerator for Ubicom {
         let addresses = residency.place(board, variant.frame, &compiled, &arguments.arrays);
         variant.gathers.refresh(board, residency, variant.frame, &compiled, &arguments, &addresses);
         send_scalars(board, &compiled, &addresses, &launch, &arguments);
-        for (&usage, array) in compiled.envelope.buffers.values().zip(&arguments.arrays) {
+        for ((id, &usage), array) in compiled.envelope.buffers.iter().zip(&arguments.arrays) {
             if usage.writes() {
-                residency.note_written(array.id(), usage);
+                let stored = variant.stored[sharing.holdings[id].buffer];
+                residency.note_written(array.id(), usage, stored);
             }
         }
 

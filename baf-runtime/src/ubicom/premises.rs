@@ -3,12 +3,15 @@
 //! A uniform is compiled in as a constant until it turns out to change. After that a scalar is read
 //! at each launch, and a size may be anything up to a bound.
 
+use jubi_compiler::Leeway;
 use jubi_ir::{BufferId, Const, Kernel, KernelOp, Operand, OptLevel, Range, StmtKind};
 use rustc_hash::FxHashMap;
 
 use super::array_of;
+use super::contents::{self, Contents, Ranges};
 use super::residency::Residency;
 use crate::accelerator::Launch;
+use crate::array::ArrayId;
 
 /// How many values of a size get code of their own.
 const EXACT_SIZES: usize = 3;
@@ -18,8 +21,8 @@ pub struct Premises {
     uniforms: Vec<Bound>,
     /// For each index table, the extent that all its elements lie below, if they do.
     in_bounds: Vec<Option<i64>>,
-    /// The buffers that may have several elements to a word.
-    pub packable: Vec<BufferId>,
+    ranges: Ranges,
+    pub leeway: Leeway,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +37,7 @@ pub struct History {
     uniforms: Vec<Seen>,
     /// Each buffer that is only read and gives indices, with an extent that they count in.
     index_tables: Vec<(BufferId, Operand)>,
+    contents: Contents,
 }
 
 struct Seen {
@@ -62,7 +66,11 @@ impl History {
             };
             Seen { role, values: Vec::new() }
         });
-        History { uniforms: uniforms.collect(), index_tables: index_tables(kernel) }
+        History {
+            uniforms: uniforms.collect(),
+            index_tables: index_tables(kernel),
+            contents: Contents::new(kernel),
+        }
     }
 
     /// Notes a launch, and returns all that is true of it.
@@ -84,13 +92,20 @@ impl History {
         });
         let uniforms = launch.uniforms.iter().copied().map(Bound::Exactly).collect();
         let in_bounds = in_bounds.collect();
-        let packable =
-            kernel.buffers.keys().filter(|&id| residency.is_packable(array_of(launch, id)));
-        Premises { uniforms, in_bounds, packable: packable.collect() }
+        let those = |test: fn(&Residency, ArrayId) -> bool| {
+            kernel.buffers.keys().filter(|&id| test(residency, array_of(launch, id).id())).collect()
+        };
+        let (private, unshared) = (those(Residency::is_private), those(Residency::is_unshared));
+        let leeway =
+            Leeway { private, unshared, elements: self.contents.elements(launch, residency) };
+        Premises { uniforms, in_bounds, ranges: self.contents.ranges(launch, residency), leeway }
     }
 
-    /// Gives up the scalars that have changed, and at `-O0` all of them.
+    /// Gives up the scalars that have changed, and at `-O0` all of them and the arrays' contents.
     pub fn open_scalars(&self, mut premises: Premises, level: OptLevel) -> Premises {
+        if level == OptLevel::O0 {
+            (premises.ranges, premises.leeway) = Default::default();
+        }
         for (seen, bound) in self.uniforms.iter().zip(&mut premises.uniforms) {
             if seen.role == Role::Scalar && (level == OptLevel::O0 || seen.values.len() > 1) {
                 *bound = Bound::Any;
@@ -127,8 +142,13 @@ impl History {
         (open.uniforms != premises.uniforms).then_some(open)
     }
 
-    /// The kernel with the premises written into it, and a bound for each uniform that is left.
-    pub fn specialise(&self, kernel: &Kernel, premises: &Premises) -> (Kernel, Vec<Const>) {
+    /// The kernel with the premises written into it, their ranges widened; a bound for each uniform
+    /// that is left; and bounds on what it stores.
+    pub fn specialise(
+        &mut self,
+        kernel: &Kernel,
+        premises: &mut Premises,
+    ) -> (Kernel, Vec<Const>, Ranges) {
         let known: Vec<Option<Const>> =
             premises.uniforms.iter().map(|bound| bound.exact()).collect();
         let mut kernel = kernel.pinned(&known);
@@ -139,12 +159,14 @@ impl History {
                 buffer.initial_range = so_far.intersection(Range { min: 0, max: extent - 1 });
             }
         }
+        let [ranges, stored] = self.contents.widen(&mut kernel, &premises.ranges);
+        premises.ranges = ranges;
         let bounds = premises.uniforms.iter().map(|&bound| match bound {
             Bound::Exactly(value) => value,
             Bound::AtMost(most) => Const::I32(most),
             Bound::Any => Const::I32(i32::MAX),
         });
-        (kernel, bounds.collect())
+        (kernel, bounds.collect(), stored)
     }
 }
 
@@ -154,7 +176,8 @@ impl Premises {
         let mut uniforms = self.uniforms.iter().zip(&observed.uniforms);
         let mut tables = self.in_bounds.iter().zip(&observed.in_bounds);
         uniforms.all(|(&ours, &theirs)| ours.admits(theirs))
-            && self.packable.iter().all(|buffer| observed.packable.contains(buffer))
+            && contents::admit(&self.ranges, &observed.ranges)
+            && self.leeway.is_within(&observed.leeway)
             && tables.all(|(ours, theirs)| ours.is_none() || ours == theirs)
     }
 }

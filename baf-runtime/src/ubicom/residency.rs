@@ -1,9 +1,11 @@
 //! What is in the SRAMs, at the same addresses in all. An array stays there, for any kernel that
 //! lays it out in the same way, until the host writes it or its room is needed.
 
+use std::sync::Arc;
+
 use cranelift_entity::EntityRef;
-use jubi_compiler::Compiled;
-use jubi_ir::{BufferId, Range, Scalar, Usage};
+use jubi_compiler::{Compiled, Holding};
+use jubi_ir::{BufferId, Range, Usage};
 use rustc_hash::FxHashMap;
 use ubi_asm::{Chip, Listener};
 use ubichip_sim::{Board, ListenerTable};
@@ -24,8 +26,11 @@ pub struct Version(u64);
 struct Tracked {
     copies: Copies,
     version: Version,
-    /// The one kernel that has used it, and as which buffer, until there is another.
-    sole_use: Option<(KernelId, usize)>,
+    /// The one kernel that has used it, until there is another.
+    sole_kernel: Option<KernelId>,
+    /// The one buffer that it has been, likewise.
+    sole_role: Option<usize>,
+    is_written: bool,
 }
 
 pub struct Residency {
@@ -57,20 +62,34 @@ impl Residency {
     pub fn track(&mut self, launch: &Launch) {
         self.launch += 1;
         for (position, array) in launch.arrays.iter().enumerate() {
-            let sole_use = Some((launch.kernel, position));
+            let (sole_kernel, sole_role) = (Some(launch.kernel), Some(position));
             if let Some(tracked) = self.arrays.get_mut(&array.id()) {
-                tracked.sole_use.take_if(|known| Some(*known) != sole_use);
+                tracked.sole_kernel.take_if(|known| *known != launch.kernel);
+                tracked.sole_role.take_if(|known| *known != position);
             } else {
                 let (copies, version) = (Copies::new(array), Version(self.next()));
-                self.arrays.insert(array.id(), Tracked { copies, version, sole_use });
+                self.arrays.insert(
+                    array.id(),
+                    Tracked { copies, version, sole_kernel, sole_role, is_written: false },
+                );
             }
         }
     }
 
-    /// An array with a second use might want another layout there, and cross the link each time.
-    pub fn is_packable(&self, array: &Array) -> bool {
-        let is_narrow = matches!(array.element(), Scalar::Boolean | Scalar::Byte);
-        self.may_pack && is_narrow && self.arrays[&array.id()].sole_use.is_some()
+    /// Whether only one kernel has used the array. A second might want another layout, and the
+    /// array would then cross the link each time.
+    pub fn is_unshared(&self, array: ArrayId) -> bool {
+        self.may_pack && self.arrays[&array].sole_kernel.is_some()
+    }
+
+    /// Whether that has been in one role.
+    pub fn is_private(&self, array: ArrayId) -> bool {
+        self.is_unshared(array) && self.arrays[&array].sole_role.is_some()
+    }
+
+    /// Whether a kernel has written the array since the host last did.
+    pub fn is_written(&self, array: ArrayId) -> bool {
+        self.arrays[&array].is_written
     }
 
     pub fn new_frame(&mut self) -> FrameId {
@@ -119,6 +138,10 @@ impl Residency {
         self.arrays.get_mut(&array)?.copies.range()
     }
 
+    pub fn elements(&mut self, array: ArrayId) -> Option<Arc<[i64]>> {
+        self.arrays.get_mut(&array)?.copies.elements()
+    }
+
     pub fn fetch(&mut self, board: &mut Board, array: ArrayId) {
         self.arrays.get_mut(&array).into_iter().for_each(|tracked| tracked.copies.fetch(board));
     }
@@ -130,14 +153,14 @@ impl Residency {
     }
 
     /// Says that this launch writes its copy of the array, which outdates all others.
-    pub fn note_written(&mut self, array: ArrayId, usage: Usage) {
+    pub fn note_written(&mut self, array: ArrayId, usage: Usage, stored: Option<Range>) {
         let version = Version(self.next());
         let tracked = self.arrays.get_mut(&array).expect("the array is in this launch");
-        tracked.version = version;
+        (tracked.version, tracked.is_written) = (version, true);
         for copy in tracked.copies.all.extract_if(.., |copy| copy.block.used < self.launch) {
             self.space.give_back(copy.block.start, copy.block.words);
         }
-        tracked.copies.note_written(usage);
+        tracked.copies.note_written(usage, stored);
     }
 
     /// Brings in all that a launch needs, and returns each variable's address.
@@ -190,20 +213,21 @@ impl Residency {
         if !envelope.uses(buffer.index()) {
             return Some(0);
         }
-        let (shape, window) =
-            (&variables[buffer.index()].shape, envelope.sharing.holdings[buffer].window);
+        let Holding { buffer: given, window } = envelope.sharing.holdings[buffer];
+        let (shape, packing) = (&variables[buffer.index()].shape, envelope.packing[given]);
         let copies = &mut self.arrays.get_mut(&array).expect("the array is in this launch").copies;
-        if let Some(at) =
-            copies.all.iter().position(|copy| (&copy.shape, copy.window) == (shape, window))
+        if let Some(at) = copies
+            .all
+            .iter()
+            .position(|copy| (&copy.shape, copy.window, copy.packing) == (shape, window, packing))
         {
             copies.reuse(board, at, envelope.buffers[buffer]);
             copies.all[at].block.used = self.launch;
             return Some(copies.all[at].block.start);
         }
-        let (words, packing) =
-            (shape.words() as u32, envelope.packing[envelope.sharing.holdings[buffer].buffer]);
+        let words = shape.words() as u32;
         let block = Block { start: self.space.take(words)?, words, used: self.launch };
-        let copy = Resident::new(shape.clone(), window, packing.unwrap_or(1), block);
+        let copy = Resident::new(shape.clone(), window, packing, block);
         copies.add(board, copy, envelope.overwritten.contains(&buffer));
         Some(block.start)
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jubi_compiler::{Compiled, compile_packed};
+use jubi_compiler::{Compiled, compile_with};
 use jubi_ir::{Diagnostic, Kernel, OptLevel};
 use ubi_asm::{Chip, Image};
 use ubichip_sim::{Board, Executable};
 
+use super::contents::Ranges;
 use super::gathers::Gathers;
 use super::job::Job;
 use super::premises::{History, Premises};
@@ -34,6 +35,8 @@ pub struct Loaded {
 pub struct Variant {
     premises: Premises,
     pub compiled: Arc<Compiled>,
+    /// Bounds on what it stores.
+    pub stored: Ranges,
     pub frame: FrameId,
     pub gathers: Gathers,
     image: Image,
@@ -82,18 +85,17 @@ impl Loaded {
         chip: &Chip,
     ) -> Result<(), Vec<Diagnostic>> {
         let start = Instant::now();
-        let compile = |premises: Premises| {
-            let (kernel, bounds) = self.history.specialise(&self.kernel, &premises);
-            compile_packed(&kernel, &bounds, &premises.packable, chip, self.chips, self.level)
-                .map(|compiled| (premises, compiled))
-        };
         let exact = self.history.open_scalars(observed, self.level);
+        let open = self.history.open_sizes(&self.kernel, &exact, chip.pes * self.chips);
+        let mut compile = |mut premises: Premises| {
+            let (kernel, bounds, stored) = self.history.specialise(&self.kernel, &mut premises);
+            compile_with(&kernel, &bounds, &premises.leeway, chip, self.chips, self.level)
+                .map(|compiled| (premises, compiled, stored))
+        };
         // The rounded sizes may not fit the SRAM although the true ones do.
-        let open =
-            self.history.open_sizes(&self.kernel, &exact, chip.pes * self.chips).map(compile);
-        let (mut premises, compiled) =
-            open.filter(Result::is_ok).unwrap_or_else(|| compile(exact))?;
-        premises.packable.retain(|&buffer| compiled.envelope.packing[buffer].is_some());
+        let open = open.map(&mut compile).filter(Result::is_ok);
+        let (mut premises, compiled, stored) = open.unwrap_or_else(|| compile(exact))?;
+        premises.leeway = compiled.envelope.taken.clone();
 
         if self.variants.len() == MOST_VARIANTS {
             residency.drop_frame(self.variants.remove(0).frame);
@@ -102,6 +104,7 @@ impl Loaded {
             premises,
             image: assemble(&self.kernel.name, &compiled, chip),
             compiled: Arc::new(compiled),
+            stored,
             frame: residency.new_frame(),
             gathers: Gathers::default(),
             jobs: Vec::new(),

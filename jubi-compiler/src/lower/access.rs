@@ -44,6 +44,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, result: Value, element: &Element) -> Vec<Word> {
+        let is_own = element.indices == [self.survey.kernel.iteration.into()];
+        if let Some(sent) = self.sent.iter().find(|sent| is_own && sent.buffer == element.buffer) {
+            return vec![Word::Reg(sent.flag)];
+        }
         let stored = self.shape(element.buffer.index()).element.words() as usize;
         let size = self.size(result).min(stored);
         let registers = self.out.registers(size);
@@ -53,7 +57,7 @@ impl Lowering<'_> {
             self.reach(element, Some(row), |this, spot| this.read_row(spot, &registers));
         } else if let Some(runs) = self.layout.runs.get(&result) {
             self.read_runs(element, runs, &registers);
-        } else if self.look_up(element, &registers).is_none() {
+        } else if self.look_up(result, element, &registers).is_none() {
             self.reach(element, None, |this, spot| this.read_cell(spot, &registers));
         }
         as_words(&registers)

@@ -27,12 +27,7 @@ impl Lowering<'_> {
                 let flag = self.out.compare(op, &a, &b);
                 vec![self.out.boolean(flag)]
             }
-            Arith::Select(test, a, b)
-                if self.out.optimising && [a, b] == [-1, 0].map(Operand::int) =>
-            {
-                let digit = self.words(test, 1);
-                self.out.negate(&digit)
-            }
+            Arith::Select(..) if let Some(word) = self.between_constants(result) => vec![word],
             Arith::Select(test, a, b) => {
                 let (a, b) = (self.words(a, size), self.words(b, size));
                 let flag = self.truth(test);

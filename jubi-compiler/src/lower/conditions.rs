@@ -3,7 +3,7 @@
 use jubi_ir::{Arith, Binary, Compare, Operand, Range, Value};
 
 use super::Lowering;
-use crate::code::Flag;
+use crate::code::{Flag, Word};
 use crate::envelope::Route;
 use crate::survey::Origin;
 use crate::words::{Number, words_for};
@@ -23,6 +23,26 @@ impl Lowering<'_> {
                 .or_else(|| self.mark_again(value))
         });
         direct.unwrap_or_else(|| self.out.truth(boolean))
+    }
+
+    /// `test ? 4 : 0` and the like, which need no freeze.
+    pub(super) fn between_constants(&mut self, result: Value) -> Option<Word> {
+        let Origin::Arith(Arith::Select(test, a, b)) = self.survey.origin(result)? else {
+            return None;
+        };
+        let [a, b] = [a.as_const()?, b.as_const()?].map(|constant| constant.bits() as u16);
+        // A fresh comparison is in the flags, from where a freeze is as quick.
+        let is_held = test.as_value().is_some_and(|test| {
+            let is_loaded = matches!(self.survey.origin(test), Some(Origin::Load(_)));
+            is_loaded || self.depths[test] < self.loops.len()
+        });
+        let is_quicker = is_held || matches!((a, b), (1 | 2 | u16::MAX, 0));
+        (self.out.optimising && is_quicker && self.size(result) == 1).then(|| {
+            let boolean = self.number(test).top();
+            let sent = self.sent.iter().find(|sent| Word::Reg(sent.flag) == boolean);
+            let mask = sent.filter(|_| (a, b) == (u16::MAX, 0)).map(|sent| Word::Reg(sent.mask));
+            mask.unwrap_or_else(|| self.out.select_constants(boolean, a, b))
+        })
     }
 
     pub(super) fn comparison(&self, operand: Operand) -> Option<(Compare, Operand, Operand)> {

@@ -39,7 +39,8 @@ impl Lowering<'_> {
     pub(super) fn nest(&mut self, label: Label, results: &[Value], nest: &Nest<KernelOp>) {
         if self.out.optimising
             && let [result] = *results
-            && let Some(word) = self.as_digit(result, nest)
+            && nest.blocks().all(|arm| arm.stmts.is_empty())
+            && let Some(word) = self.between_constants(result)
         {
             return self.numbers[result] = vec![word];
         }
@@ -66,15 +67,6 @@ impl Lowering<'_> {
         }
         self.out.span = span;
         self.out.push(Inst::Close(level));
-    }
-
-    /// `test ? 1 : 0` is the test's own word.
-    fn as_digit(&mut self, result: Value, nest: &Nest<KernelOp>) -> Option<Word> {
-        let Origin::Arith(Arith::Select(test, a, b)) = self.survey.origin(result)? else {
-            return None;
-        };
-        let is_digit = [a.as_const()?.bits(), b.as_const()?.bits()] == [1, 0];
-        (is_digit && nest.blocks().all(|arm| arm.stmts.is_empty())).then(|| self.number(test).top())
     }
 
     /// Registers for values that exits assign. One that is not in the PEs gets none.

@@ -1,14 +1,14 @@
-//! Puts two words in order where they are, with the accumulator as the third hand.
+//! Recognises an `if` that puts two words in order.
 //!
 //! ```text
-//! if (x > y) { t = x; x = y; y = t; }    is    mova y; cmps x; freezenc; mov y,x; movr x; unfreeze
+//! if (x > y) { t = x; x = y; y = t; }
 //! ```
 
 use jubi_ir::{Block, Compare, KernelOp, Label, Nest, Value};
 
 use super::Lowering;
-use crate::code::Word;
-use crate::words::{Number, words_for};
+use crate::code::{Inst, Word};
+use crate::words::words_for;
 
 impl Lowering<'_> {
     /// Lowers an `if` whose results are the two words that it compares, in either order.
@@ -20,28 +20,28 @@ impl Lowering<'_> {
     ) -> Option<()> {
         let Nest::If { test, then, otherwise } = nest else { return None };
         let only_gives = |arm: &Block<KernelOp>| arm.stmts.is_empty() && arm.exit.breaks_to(label);
-        let (op, a, b) = match self.comparison(*test)? {
-            (op @ (Compare::Gt | Compare::Le), a, b) => (op.swapped(), b, a),
-            plain => plain,
+        let (lesser, greater) = match self.comparison(*test)? {
+            (Compare::Lt | Compare::Le, a, b) | (Compare::Gt | Compare::Ge, b, a) => (a, b),
+            (Compare::Eq | Compare::Ne, ..) => return None,
         };
-        let (first, second) = match (then.exit.operands(), otherwise.exit.operands()) {
-            (moved, kept) if moved == [b, a] && kept == [a, b] => (0, 1),
-            (moved, kept) if moved == [a, b] && kept == [b, a] => (1, 0),
+        let (rising, falling) = ([lesser, greater], [greater, lesser]);
+        let ordered = match (then.exit.operands(), otherwise.exit.operands()) {
+            (holds, fails) if holds == rising && fails == falling => [0, 1],
+            (holds, fails) if holds == falling && fails == rising => [1, 0],
             _ => return None,
         };
-        let range = self.survey.facts.range(a).union(self.survey.facts.range(b));
+        let range = self.survey.facts.range(lesser).union(self.survey.facts.range(greater));
         let are_wanted = results.iter().all(|&result| self.is_computed(result));
-        if !nest.blocks().all(only_gives) || !are_wanted || words_for(range) > 1 {
+        let is_plain = nest.blocks().all(only_gives) && words_for(range) == 1;
+        if !is_plain || !are_wanted || !self.out.has_where() {
             return None;
         }
-        let words = [a, b].map(|operand| self.number(operand).top());
-        let [a, b] = words.map(|word| self.out.copy(word));
-        let spare = self.out.copy(Word::Reg(a));
-        let [left, right] = [spare, b].map(|reg| Number { words: vec![Word::Reg(reg)], range });
-        let flag = self.out.compare(op, &left, &right);
-        self.out.only_where(flag, |out| out.assign(&[a, b], &[b, spare].map(Word::Reg)));
-        self.numbers[results[first]] = vec![Word::Reg(a)];
-        self.numbers[results[second]] = vec![Word::Reg(b)];
+        let words = rising.map(|operand| self.number(operand).top());
+        let [low, high] = words.map(|word| self.out.copy(word));
+        self.out.push(Inst::Order { low, high, signed: range.min < 0 });
+        for (position, reg) in ordered.into_iter().zip([low, high]) {
+            self.numbers[results[position]] = vec![Word::Reg(reg)];
+        }
         Some(())
     }
 }

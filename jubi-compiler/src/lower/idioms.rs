@@ -13,7 +13,10 @@ pub(super) type Parts = (Value, Operand, Operand);
 
 impl Lowering<'_> {
     pub(super) fn idiom(&mut self, result: Value) -> Option<Vec<Word>> {
-        self.saturated_sum(result).or_else(|| self.scaled(result))
+        (self.saturated_sum(result))
+            .or_else(|| self.decayed(result))
+            .or_else(|| self.scaled(result))
+            .or_else(|| self.rounded(result))
     }
 
     /// How an operand is made, if it is by `op`.
@@ -56,6 +59,31 @@ impl Lowering<'_> {
         fits.then(|| [a.words[0], b.words[0]])
     }
 
+    /// A value less a fraction of itself is another fraction of it.
+    fn decayed(&mut self, result: Value) -> Option<Vec<Word>> {
+        let decay = self.survey.decays[result].filter(|_| !self.out.chip.multiplier)?;
+        let (_, whole, fraction) = self.made_by(result.into(), Binary::Sub)?;
+        let shift = u32::try_from(decay.shift).ok().filter(|&shift| shift <= 16)?;
+        let whole = self.number_in(result, whole);
+        decay.over(whole.range).filter(|_| words_for(whole.range) == 1)?;
+        if self.survey.uses(fraction) > 1 || self.size(result) > 1 {
+            return None;
+        }
+        let rest = [(1 << shift) - decay.factor, (1 << shift) - 1 - decay.addend];
+        Some(vec![self.out.scale_by_digits(&whole, rest, shift)?])
+    }
+
+    /// `a + half >> shift`, for a short way.
+    fn rounded(&mut self, result: Value) -> Option<Vec<Word>> {
+        let (sum, shift) = self.with_constant(result.into(), Binary::Shr)?;
+        let shift = u32::try_from(shift).ok().filter(|shift| (1..=8).contains(shift))?;
+        let (a, _) = self.with_constant(sum, Binary::Add).filter(|it| it.1 == 1 << (shift - 1))?;
+        let a = self.number_in(sum.as_value()?, a);
+        let is_wide = words_for(self.survey.facts.range(sum)) > 1;
+        let is_quicker = !self.out.chip.barrel_shifter || shift == 1 || is_wide;
+        (is_quicker && words_for(a.range) == 1).then(|| vec![self.out.round_word(&a, shift)])
+    }
+
     /// `a * b + addend >> shift`, in which the product or the addend may be missing.
     fn scaled(&mut self, result: Value) -> Option<Vec<Word>> {
         let (sum, shift) = self.with_constant(result.into(), Binary::Shr)?;
@@ -68,7 +96,7 @@ impl Lowering<'_> {
                 return is_rounded.then(|| self.rounded_product(parts, shift))?;
             }
             Some(parts) => parts,
-            None if is_wide && product != sum && shift <= 8 => {
+            None if is_wide && product != sum && shift <= 8 && addend != 1 << (shift - 1) => {
                 (sum.as_value()?, product, Operand::int(1))
             }
             None => return None,

@@ -1,7 +1,7 @@
 //! Loads whose index is not the iteration's own, but which need not be served one by one.
 
 use cranelift_entity::EntityRef;
-use jubi_ir::{Compare, Element, Range, Spread};
+use jubi_ir::{BufferId, Compare, Element, Range, Spread, Value};
 use ubi_asm::Op;
 
 use super::Lowering;
@@ -47,39 +47,48 @@ impl Lowering<'_> {
     }
 
     /// Reads an array's element from local memory or by a scan. `None` if neither is the way.
-    pub(super) fn look_up(&mut self, element: &Element, registers: &[Reg]) -> Option<()> {
-        let (variable, &[index]) = (element.buffer.index(), &element.indices[..]) else {
-            return None;
-        };
-        if !self.out.optimising || self.survey.facts.spread(index) == Spread::Uniform {
-            return None;
-        }
-        let (length, key) = (self.shape(variable).extents[0], self.number(index));
-        if let Some(&(_, start)) = self.layout.local.iter().find(|local| local.0 == element.buffer)
-        {
-            for (word, &to) in (0..).zip(registers) {
-                let b = Word::Const((start + word * length) as u16);
-                self.out.push(Inst::Alu { op: Op::LoadX, to: Some(to), a: key.words[0], b });
-            }
+    pub(super) fn look_up(&mut self, result: Value, element: &Element, to: &[Reg]) -> Option<()> {
+        let index = element.indices[0];
+        if let Some(&(buffer, range)) = self.layout.scanned.get(&result) {
+            let key = self.number(index).words[0];
+            self.scan(buffer, range, key, to);
             return Some(());
         }
-        let range = key.range.intersection(Range { min: 0, max: i64::from(length) - 1 })?;
-        // An element of a scan costs a third of one that is served, but repeats save nothing.
-        let is_short = range.max - range.min < i64::from(self.layout.envelope.pes) * 3 / 2;
-        is_short.then(|| self.scan(variable, range, key.words[0], registers))
+        let &(_, start) = self.layout.local.iter().find(|local| local.0 == element.buffer)?;
+        if self.survey.facts.spread(index) == Spread::Uniform {
+            return None;
+        }
+        let (length, key) = (self.shape(element.buffer.index()).extents[0], self.number(index));
+        for (word, &to) in (0..).zip(to) {
+            let b = Word::Const((start + word * length) as u16);
+            self.out.push(Inst::Alu { op: Op::LoadX, to: Some(to), a: key.words[0], b });
+        }
+        Some(())
     }
 
-    /// Shows the PEs each element from the last down. Each leaves when it has seen its own.
-    fn scan(&mut self, variable: usize, range: Range, key: Word, registers: &[Reg]) {
-        let offset = range.min as i32 - 1;
-        let key = self.out.subtract(&[key], &[Word::Const(offset as u16)]);
-        self.out.sequencer_constant(Op::SMov, Seq::POINTER, range.max as i32 - offset);
+    /// Shows the PEs each element in turn. Each leaves when it has seen its own, and one comparison
+    /// tells that for two elements.
+    fn scan(&mut self, buffer: BufferId, range: Range, key: Word, registers: &[Reg]) {
+        let key = self.out.subtract(&[key], &[Word::Const(range.min as u16)]);
         let served = self.out.open(None);
-        let top = self.out.label();
-        self.read_cell(&Spot { variable, offset, pointer: Some(Seq::POINTER) }, registers);
-        self.out.compare_words(&key, &[Word::Low(Seq::POINTER)], false);
-        self.out.leave(served, Some(Flag::Zero));
-        self.out.jump(Branch::Countdown(Seq::POINTER), top);
+        for (passed, index) in (0..).zip(range.min..=range.max) {
+            match self.layout.elements(buffer).and_then(|elements| elements.get(index as usize)) {
+                Some(&bits) => {
+                    let words = self.out.words(&Number::constant(bits), registers.len());
+                    self.out.assign(registers, &words);
+                }
+                None => {
+                    let spot =
+                        Spot { variable: buffer.index(), offset: index as i32, pointer: None };
+                    self.read_cell(&spot, registers);
+                }
+            }
+            if index < range.max {
+                self.out.compare_words(&key, &[Word::Const(passed | 1)], false);
+                self.out
+                    .leave(served, Some(if passed % 2 == 0 { Flag::Carry } else { Flag::Zero }));
+            }
+        }
         self.out.push(Inst::Close(served));
     }
 }

@@ -1,7 +1,6 @@
 //! Loops: their counters and pointers on the sequencer, and how they know when to stop.
 
-use jubi_ir::{Block, Compare, Counted, Exit, KernelOp, Label, Operand, StmtKind, Value};
-use rustc_hash::FxHashSet;
+use jubi_ir::{Block, Compare, Counted, Exit, KernelOp, Label, Operand, Value, is_left};
 use ubi_asm::{Op, SEQUENCER_REGISTERS};
 
 use super::Lowering;
@@ -111,7 +110,7 @@ impl Lowering<'_> {
         }
         match countdown {
             Some(Countdown { register, results, .. }) => {
-                if is_left_early(body) {
+                if is_left(&body.stmts[Counted::HEADER..]) {
                     self.out.jump(Branch::NoneActive, end);
                 }
                 self.out.jump(Branch::Countdown(register), top);
@@ -171,17 +170,4 @@ impl Lowering<'_> {
         self.loops[at].pointers.push(Pointer { register, terms: sum.terms, step });
         Some(register)
     }
-}
-
-/// Whether the work of a counted loop has an exit from it.
-fn is_left_early(body: &Block<KernelOp>) -> bool {
-    let mut inner = FxHashSet::default();
-    body.walk(&mut |stmt| {
-        if let StmtKind::Nest { label, .. } = stmt.kind {
-            inner.insert(label);
-        }
-    });
-    let leaves = |exit: &Exit| exit.label().is_some_and(|label| !inner.contains(&label));
-    let mut blocks = body.stmts[Counted::HEADER..].iter().flat_map(|stmt| stmt.blocks());
-    blocks.any(|block| block.has_exit(&leaves))
 }

@@ -25,6 +25,7 @@ use crate::warnings::Costly;
 use crate::words::{Division, Number, Writer, as_words, words_for};
 use control::Join;
 use loops::OpenLoop;
+use trips::Sent;
 
 /// The code, a site for each of its faults that still lacks its evidence, and what is slow in it.
 pub fn lower(
@@ -47,6 +48,7 @@ pub fn lower(
         divisions: Vec::new(),
         depths: SecondaryMap::new(),
         subtotals: SecondaryMap::new(),
+        sent: Vec::new(),
         sites: Vec::new(),
     };
     lowering.launch(count);
@@ -69,6 +71,7 @@ struct Lowering<'a> {
     depths: SecondaryMap<Value, usize>,
     /// What each PE has combined so far in this pass, for the totals that have registers.
     subtotals: SecondaryMap<TotalId, Vec<Reg>>,
+    sent: Vec<Sent>,
     sites: Vec<Site>,
 }
 

@@ -6,9 +6,17 @@ use ubi_asm::{Op, Type};
 
 use super::Lowering;
 use super::access::{Spot, indexed};
-use crate::code::{Address, Branch, Flag, Inst, Seq, Word};
+use crate::code::{Address, Branch, Flag, Inst, Reg, Seq, Word};
 use crate::envelope::VariableId;
 use crate::survey::Origin;
+
+/// A buffer of flags of which each PE has sent its iteration's own, and so still has it.
+pub(super) struct Sent {
+    pub buffer: BufferId,
+    pub flag: Reg,
+    /// All ones where the flag is true.
+    pub mask: Reg,
+}
 
 impl Lowering<'_> {
     pub(super) fn launch(&mut self, count: Operand) {
@@ -35,7 +43,8 @@ impl Lowering<'_> {
             self.out.plain(Op::Unmark, [constant(self.layout.mark_rows)]);
             for (buffer, first_event) in self.layout.spike_sources() {
                 if sends_at_once {
-                    self.send_row(buffer, first_event, None);
+                    let sent = self.send_row(buffer, first_event, None);
+                    self.sent.push(sent);
                 } else {
                     self.send_in_passes(buffer, first_event);
                 }
@@ -92,16 +101,19 @@ impl Lowering<'_> {
 
     fn send_in_passes(&mut self, buffer: BufferId, first_event: u32) {
         self.out.sequencer(Op::SMov, Seq::LEFT, constant(self.shape(buffer.index()).extents[0]));
-        self.in_passes(|this| this.send_row(buffer, first_event, Some(Seq::BASE)));
+        self.in_passes(|this| _ = this.send_row(buffer, first_event, Some(Seq::BASE)));
     }
 
-    fn send_row(&mut self, buffer: BufferId, first_event: u32, pointer: Option<Seq>) {
-        let fired = self.out.code.reg();
-        self.read_row(&Spot { variable: buffer.index(), offset: 0, pointer }, &[fired]);
-        self.out.push(Inst::Test(Word::Reg(fired)));
+    fn send_row(&mut self, buffer: BufferId, first_event: u32, pointer: Option<Seq>) -> Sent {
+        let flag = self.out.code.reg();
+        self.read_row(&Spot { variable: buffer.index(), offset: 0, pointer }, &[flag]);
+        self.out.push(Inst::Test(Word::Reg(flag)));
+        let mask = self.out.copy(Word::Reg(flag));
         self.out.only_where(Flag::NonZero, |out| {
             out.plain(Op::Spike, [indexed(i64::from(first_event).into(), pointer)]);
+            out.assign(&[mask], &[Word::ONES]);
         });
+        Sent { buffer, flag, mask }
     }
 
     fn read_int(&mut self, register: Seq, variable: VariableId) {

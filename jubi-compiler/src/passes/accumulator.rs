@@ -7,7 +7,12 @@ use super::liveness;
 use crate::code::{Code, Inst, Line, Reg, Word, commutes};
 
 /// With `levels_use_it`, the accumulator does not survive where PEs freeze or wake.
-pub fn residents(code: &Code, graph: &Graph, levels_use_it: bool) -> SecondaryMap<Reg, bool> {
+pub fn residents(
+    code: &Code,
+    graph: &Graph,
+    shadowed: &SecondaryMap<Reg, bool>,
+    levels_use_it: bool,
+) -> SecondaryMap<Reg, bool> {
     let frequencies = frequencies(code);
     let mut barred: SecondaryMap<Reg, bool> = SecondaryMap::new();
     let mut savings: SecondaryMap<Reg, f32> = SecondaryMap::new();
@@ -17,9 +22,23 @@ pub fn residents(code: &Code, graph: &Graph, levels_use_it: bool) -> SecondaryMa
         let (op, to, a, b) = match *inst {
             Inst::Alu { op, to, a, b } => (op, to, a, b),
             Inst::Where { op, reg, b, .. } => (op, Some(reg), Word::Reg(reg), b),
+            Inst::Order { low, high, .. } => {
+                return live.regs.iter().chain(&[low, high]).for_each(|&reg| barred[reg] = true);
+            }
+            // It is saved from the accumulator, and is then still there to be compared.
+            Inst::Move { to, from: Word::Reg(from) } if shadowed[to] => {
+                return savings[from] += frequencies[position];
+            }
             Inst::Move { to, from: Word::Reg(from) } => {
-                moves[to].push((from, frequencies[position]));
-                return moves[from].push((to, frequencies[position]));
+                let mut runs = frequencies[position];
+                // A comparison leaves a copy to move from, so the move costs only if it goes elsewhere.
+                if just_compared(&code.lines[..position]) == Some(from) {
+                    savings[from] -= runs;
+                    runs /= 2.0;
+                    savings[to] += runs;
+                }
+                moves[to].push((from, runs));
+                return moves[from].push((to, runs));
             }
             Inst::Open { .. } | Inst::Else(_) | Inst::Close(_) | Inst::Leave { .. }
                 if levels_use_it =>

@@ -3,6 +3,8 @@
 //! Those that can stay in the accumulator do. The others choose in the order of how densely they
 //! are used: a register, else a shadow, else local memory, else the SRAM.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use jubi_ir::OptLevel;
 use rustc_hash::FxHashSet;
@@ -35,20 +37,21 @@ pub struct Allocation {
 }
 
 /// `reserved` is not in the code yet, and gets a place that nothing else has. The first
-/// `local_taken` words of local memory are in use.
+/// `local_taken` words of local memory are in use. The `shadowed` try the shadows first.
 pub fn allocate(
     code: &Code,
     chip: &Chip,
     level: OptLevel,
+    shadowed: &SecondaryMap<Reg, bool>,
     reserved: Option<Reg>,
     local_taken: u32,
 ) -> Allocation {
     let mut graph = Graph::new(code, level);
     let residents = match level {
         OptLevel::O0 => SecondaryMap::new(),
-        OptLevel::O2 => accumulator::residents(code, &graph, reserved.is_some()),
+        OptLevel::O2 => accumulator::residents(code, &graph, shadowed, reserved.is_some()),
     };
-    graph.coalesce(|reg| !residents[reg]);
+    graph.coalesce(|a, b| !residents[a] && !residents[b] && shadowed[a] == shadowed[b]);
     let all = || (0..code.regs).map(Reg::new);
     let mut order: Vec<Reg> =
         all().filter(|&reg| graph.nodes[reg].weight > 0.0 && !residents[reg]).collect();
@@ -56,11 +59,13 @@ pub fn allocate(
         let density = |reg: Reg| graph.nodes[reg].weight / (graph.nodes[reg].length + 1) as f32;
         order.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
     }
-    let colours = colour(&graph, &order);
+    let shadows = chip.registers - 2..chip.registers - 2 + chip.shadow_registers;
+    let colours = colour(&graph, &order, |reg| if shadowed[reg] { shadows.clone() } else { 0..0 });
     let used = colours.values().flatten().max().map_or(0, |last| last + 1);
 
     let needed = used + u32::from(reserved.is_some());
-    let registers = if needed < chip.registers { chip.registers - 1 } else { chip.registers - 2 };
+    let is_roomy = needed < chip.registers && !shadowed.values().any(|&shadowed| shadowed);
+    let registers = if is_roomy { chip.registers - 1 } else { chip.registers - 2 };
     // The host reads a fault's evidence, but cannot reach local memory.
     let faults = code.insts().filter(|inst| matches!(inst, Inst::Fault { .. }));
     let evidence: FxHashSet<u32> =
@@ -88,18 +93,24 @@ pub fn allocate(
     Allocation { places, scratch, staging, spills: rows.start }
 }
 
-/// Gives each register in turn the lowest number that none of its neighbours has.
-fn colour(graph: &Graph, order: &[Reg]) -> SecondaryMap<Reg, Option<u32>> {
+/// Gives each register in turn a number that none of its neighbours has: one that it prefers, or
+/// else the lowest.
+fn colour(
+    graph: &Graph,
+    order: &[Reg],
+    preferred: impl Fn(Reg) -> Range<u32>,
+) -> SecondaryMap<Reg, Option<u32>> {
     let mut colours: SecondaryMap<Reg, Option<u32>> = SecondaryMap::new();
-    let mut taken = Vec::new();
+    // For each number, the last register that had a neighbour with it.
+    let mut taken: Vec<Option<Reg>> = Vec::new();
     for &reg in order {
-        let neighbours = &graph.nodes[reg].neighbours;
-        taken.clear();
-        taken.resize(neighbours.len() + 1, false);
-        for colour in neighbours.iter().filter_map(|&other| colours[graph.leader(other)]) {
-            taken.get_mut(colour as usize).into_iter().for_each(|taken| *taken = true);
+        let neighbours = graph.nodes[reg].neighbours.iter();
+        for colour in neighbours.filter_map(|&other| colours[graph.leader(other)]) {
+            taken.resize(taken.len().max(colour as usize + 1), None);
+            taken[colour as usize] = Some(reg);
         }
-        colours[reg] = taken.iter().position(|taken| !taken).map(|colour| colour as u32);
+        let is_free = |&colour: &u32| taken.get(colour as usize) != Some(&Some(reg));
+        colours[reg] = preferred(reg).chain(0..).find(is_free);
     }
     colours
 }

@@ -7,7 +7,7 @@ use ubi_asm::Op;
 use crate::code::{Address, Branch, Code, Inst, Seq, Target, Word};
 
 /// A bit for each register.
-type Registers = u32;
+pub type Registers = u32;
 
 /// The host reads those that count passes when the chip faults.
 const ALWAYS_LIVE: Registers = (1 << Seq::POINTER.0) - 1;
@@ -48,7 +48,16 @@ pub fn reads(inst: &Inst, register: Seq) -> bool {
     read(inst) & 1 << register.0 != 0
 }
 
-fn read(inst: &Inst) -> Registers {
+/// The registers that an instruction may write.
+pub fn changed(inst: &Inst) -> Registers {
+    match inst {
+        Inst::Plain(plain) => plain.operands.first().map_or(0, named),
+        Inst::Reduce { to, .. } | Inst::Jump { when: Branch::Countdown(to), .. } => 1 << to.0,
+        _ => 0,
+    }
+}
+
+pub fn read(inst: &Inst) -> Registers {
     let halves = inst.words().map(|word| match word {
         Word::Low(register) | Word::High(register) => 1 << register.0,
         Word::Reg(_) | Word::Const(_) => 0,

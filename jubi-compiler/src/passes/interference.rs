@@ -35,18 +35,19 @@ impl Graph {
             for reg in inst.read().chain(inst.written()) {
                 graph.nodes[reg].weight += frequencies[position];
             }
-            let Some(written) = inst.written() else { return };
             let copied = match *inst {
                 Inst::Move { from: Word::Reg(from), .. } => Some(from),
                 _ => None,
             };
-            graph.moves.extend(copied.map(|from| (frequencies[position], written, from)));
-            // In the paper's scheme a result has a register apart from its operands.
-            let operands = inst.read().filter(|_| level == OptLevel::O0);
-            for other in live().chain(operands) {
-                if other != written && Some(other) != copied {
-                    graph.nodes[written].neighbours.push(other);
-                    graph.nodes[other].neighbours.push(written);
+            for written in inst.changed() {
+                graph.moves.extend(copied.map(|from| (frequencies[position], written, from)));
+                // In the paper's scheme a result has a register apart from its operands.
+                let operands = inst.read().filter(|_| level == OptLevel::O0);
+                for other in live().chain(operands).chain(inst.changed()) {
+                    if other != written && Some(other) != copied {
+                        graph.nodes[written].neighbours.push(other);
+                        graph.nodes[other].neighbours.push(written);
+                    }
                 }
             }
         });
@@ -62,9 +63,9 @@ impl Graph {
     }
 
     /// Merges the two ends of each move that can share a place, the busiest first.
-    pub fn coalesce(&mut self, wanted: impl Fn(Reg) -> bool) {
+    pub fn coalesce(&mut self, wanted: impl Fn(Reg, Reg) -> bool) {
         let mut moves = std::mem::take(&mut self.moves);
-        moves.retain(|&(_, to, from)| wanted(to) && wanted(from));
+        moves.retain(|&(_, to, from)| wanted(to, from));
         moves.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, to, from) in moves {
             let mut pair = [to, from].map(|reg| self.leader(reg));

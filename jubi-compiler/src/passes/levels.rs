@@ -69,6 +69,42 @@ pub fn leave_by_jumps(code: &mut Code) {
     });
 }
 
+/// Lets a level that ends where the one around it does share that one.
+///
+/// ```text
+/// freezec; …; freezez; …; unfreeze; unfreeze    becomes    freezec; …; leavez 1; …; unfreeze
+/// ```
+pub fn close_together(code: &mut Code) {
+    let mut has_else: SecondaryMap<Level, bool> = SecondaryMap::new();
+    for inst in code.insts() {
+        if let Inst::Else(level) = *inst {
+            has_else[level] = true;
+        }
+    }
+    let mut hosts: SecondaryMap<Level, Option<Level>> = SecondaryMap::new();
+    let mut closing = None;
+    for inst in code.insts().rev() {
+        match *inst {
+            Inst::Close(level) => {
+                hosts[level] = closing.filter(|_| !has_else[level]);
+                closing = hosts[level].or(Some(level));
+            }
+            Inst::Label(_) => {}
+            _ => closing = None,
+        }
+    }
+    code.rewrite(|_, inst, out| match inst {
+        Inst::Open { level, keep } if let Some(level) = hosts[level] => {
+            out.extend(keep.map(|keep| Inst::Leave { level, when: Some(!keep) }))
+        }
+        Inst::Leave { level, when } => {
+            out.push(Inst::Leave { level: hosts[level].unwrap_or(level), when })
+        }
+        Inst::Close(level) if hosts[level].is_some() => {}
+        _ => out.push(inst),
+    });
+}
+
 /// Merges instructions of the freeze stack that follow each other.
 ///
 /// ```text

@@ -16,7 +16,7 @@ pub struct Live {
 
 impl Live {
     pub fn needs(&self, inst: &Inst) -> bool {
-        let is_used = inst.written().is_some_and(|reg| self.regs.binary_search(&reg).is_ok());
+        let is_used = inst.changed().any(|reg| self.regs.binary_search(&reg).is_ok());
         !inst.is_pure() || is_used || self.flags && inst.sets_flags()
     }
 
@@ -47,6 +47,17 @@ pub fn visit(code: &Code, mut visit: impl FnMut(usize, &Inst, &Live)) {
     let mut at_labels = SecondaryMap::new();
     while sweep(code, &mut at_labels, &mut |_, _, _| {}) {}
     sweep(code, &mut at_labels, &mut visit);
+}
+
+/// For each instruction, whether a later one reads the flags as it leaves them.
+pub fn flags_after(code: &Code) -> Vec<bool> {
+    let backwards = code.insts().rev().scan(false, |live, inst| {
+        let before = inst.uses_flags() || *live && !inst.sets_flags();
+        Some(std::mem::replace(live, before))
+    });
+    let mut flags: Vec<bool> = backwards.collect();
+    flags.reverse();
+    flags
 }
 
 /// Returns whether more turned out to be live at the top of some loop.

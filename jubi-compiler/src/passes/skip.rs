@@ -8,6 +8,9 @@ use crate::code::{Branch, Code, Flag, Inst, Line, Target};
 /// The jump takes one cycle each time, and saves at least this many when it is taken.
 const WORTH_SKIPPING: u32 = 9;
 
+/// Spikes are few, so a row often has no mark at all.
+const WORTH_SKIPPING_UNMARKED: u32 = 4;
+
 /// The code from some place up to the next `else` or `unfreeze` of its level.
 struct Region {
     end: usize,
@@ -31,12 +34,15 @@ pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
     for position in (0..code.lines.len()).rev() {
         let next = code.lines.get(position + 1).map(|line| &line.inst);
         let has_jump = matches!(next, Some(Inst::Jump { when: Branch::NoneActive, .. }));
-        let is_futile = keeps_the_unmarked(&code.lines[..=position]);
+        let worth = match kept_by_mark(&code.lines[..=position]) {
+            Some(Flag::Carry) => WORTH_SKIPPING_UNMARKED,
+            Some(_) => u32::MAX,
+            None => WORTH_SKIPPING,
+        };
         let inst = code.lines[position].inst.clone();
         if let Inst::Open { keep: Some(_), .. } | Inst::Else(_) | Inst::Leave { .. } = inst {
             let region = regions.last_mut().expect("a level is open");
-            if cycles - region.cycles - region.covered >= WORTH_SKIPPING && !has_jump && !is_futile
-            {
+            if cycles - region.cycles - region.covered >= worth && !has_jump {
                 jumps_after[position] = Some(*region.label.get_or_insert_with(|| code.target()));
                 labels_before[region.end] = region.label;
                 region.covered = cycles - region.cycles;
@@ -58,11 +64,12 @@ pub fn skip_idle_regions(code: &mut Code, chip: &Chip, pes: u32) {
     });
 }
 
-/// Whether the lines end by keeping the PEs that a spike has missed. There nearly always is one.
-fn keeps_the_unmarked(lines: &[Line]) -> bool {
+/// Which PEs the lines end by keeping, if a mark decides. There nearly always is an unmarked one.
+fn kept_by_mark(lines: &[Line]) -> Option<Flag> {
     let mut back = lines.iter().rev().map(|line| &line.inst);
-    matches!(back.next(), Some(Inst::Open { keep: Some(Flag::NoCarry), .. }))
-        && matches!(back.find(|inst| !matches!(inst, Inst::Move { .. })), Some(Inst::Mark(_)))
+    let &Inst::Open { keep, .. } = back.next()? else { return None };
+    let setter = back.find(|inst| !matches!(inst, Inst::Move { .. }));
+    keep.filter(|_| matches!(setter, Some(Inst::Mark(_))))
 }
 
 /// A counted loop is always worth skipping.

@@ -7,10 +7,10 @@
 mod linear;
 mod slice;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use jubi_ir::{Arith, Binary, Block, Const, Element, Exit, Kernel, KernelOp, Label, Nest, Operand};
-use jubi_ir::{BufferId, Facts, Prepared, Stmt, StmtKind, Type, Usage, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use jubi_ir::{BufferId, Decay, Facts, Prepared, Stmt, StmtKind, Type, Usage, Value};
+use rustc_hash::FxHashMap;
 use ubi_asm::SEQUENCER_REGISTERS;
 
 use crate::code::Seq;
@@ -39,6 +39,8 @@ pub struct Survey<'k> {
     /// A value that an `if` merely picks is here as a select. Other results are absent.
     origins: FxHashMap<Value, Origin<'k>>,
     linear: FxHashMap<Value, Linear>,
+    uses: SecondaryMap<Value, u32>,
+    pub decays: SecondaryMap<Value, Option<Decay>>,
     /// The sequencer's register for each uniform that has one.
     pub uniform_registers: Vec<Option<Seq>>,
     /// No uniform or counter has this register or a later one.
@@ -64,24 +66,19 @@ impl<'k> Survey<'k> {
             extents: extents.collect(),
             origins: FxHashMap::from_iter([(kernel.iteration, Origin::Iteration)]),
             linear: FxHashMap::default(),
+            uses: kernel.body.root.count_uses(),
+            decays: Decay::all_in(&kernel.body.root),
             uniform_registers: vec![None; kernel.uniforms.len()],
             first_unused: Seq::FIRST_FREE.0,
         };
         survey.linear.insert(kernel.iteration, Linear { iteration: 1, ..Linear::default() });
         let mut exits = Exits::default();
-        let mut used = FxHashSet::default();
-        kernel.body.root.walk_blocks(&mut |block| {
-            used.extend(block.stmts.iter().flat_map(Stmt::operands));
-            used.extend(block.exit.operands());
-            match &block.exit {
-                Exit::Break(label, _) => *exits.breaks.entry(*label).or_default() += 1,
-                Exit::Continue(label, next) => {
-                    exits.continues.entry(*label).or_default().push(next)
-                }
-                Exit::Return(_) | Exit::Unreachable => {}
-            }
+        kernel.body.root.walk_blocks(&mut |block| match &block.exit {
+            Exit::Break(label, _) => *exits.breaks.entry(*label).or_default() += 1,
+            Exit::Continue(label, next) => exits.continues.entry(*label).or_default().push(next),
+            Exit::Return(_) | Exit::Unreachable => {}
         });
-        survey.place_uniforms(&used);
+        survey.place_uniforms();
         kernel.body.root.walk(&mut |stmt| survey.note_origins(stmt, &exits));
         survey.find_linear(&kernel.body.root, &exits, survey.first_unused);
         survey
@@ -89,6 +86,10 @@ impl<'k> Survey<'k> {
 
     pub fn origin(&self, value: Value) -> Option<Origin<'k>> {
         self.origins.get(&value).copied()
+    }
+
+    pub fn uses(&self, operand: Operand) -> u32 {
+        operand.as_value().map_or(0, |value| self.uses[value])
     }
 
     pub fn linear(&self, operand: Operand) -> Option<Linear> {
@@ -104,12 +105,12 @@ impl<'k> Survey<'k> {
         self.linear(operand).filter(|linear| linear.iteration == 0)
     }
 
-    fn place_uniforms(&mut self, used: &FxHashSet<Operand>) {
+    fn place_uniforms(&mut self) {
         for (position, uniform) in self.kernel.uniforms.iter().enumerate() {
             self.origins.insert(uniform.value, Origin::Uniform(position));
             let has_room = self.first_unused < Seq::FIRST_FREE.0 + UNIFORM_REGISTERS;
             let fits = uniform.scalar.value_type() != Type::I64;
-            if has_room && fits && used.contains(&uniform.value.into()) {
+            if has_room && fits && self.uses[uniform.value] > 0 {
                 let register = Seq(self.first_unused);
                 self.first_unused += 1;
                 self.uniform_registers[position] = Some(register);

@@ -8,7 +8,7 @@ mod scale;
 mod sequencer;
 mod shift;
 
-use jubi_ir::{Compare, Span};
+use jubi_ir::{Compare, Span, signed_digits};
 use ubi_asm::{Chip, Op};
 
 use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word};
@@ -63,8 +63,8 @@ impl<'c> Writer<'c> {
         self.push(Inst::Close(level));
     }
 
-    /// Whether [`Writer::apply_where`] may be used. It keeps a level of the stack to itself.
-    fn has_where(&self) -> bool {
+    /// Whether [`Inst::Where`] and [`Inst::Order`] may be used. They keep a level of the stack.
+    pub fn has_where(&self) -> bool {
         self.optimising && self.chip.freeze_depth > 1
     }
 
@@ -311,6 +311,20 @@ impl<'c> Writer<'c> {
         (is_there || bit == 15).then_some(Flag::Carry)
     }
 
+    /// `a` where a boolean is true and `b` elsewhere, by arithmetic on its 1 or 0.
+    pub fn select_constants(&mut self, boolean: Word, a: u16, b: u16) -> Word {
+        let gain = a.wrapping_sub(b);
+        let (part, base) = if let 1 | 2 | 4 = gain {
+            (self.shift_left(&[boolean], gain.ilog2())[0], b)
+        } else if a == u16::MAX && b == 0 {
+            (self.negate(&[boolean])[0], 0)
+        } else {
+            let unless = self.alu(Op::Sub, boolean, Word::Const(1));
+            (self.logic(Op::And, unless, Word::Const(gain.wrapping_neg())), a)
+        };
+        self.add(&[part], &[Word::Const(base)])[0]
+    }
+
     /// `a` where the condition holds, and `b` elsewhere.
     pub fn select(&mut self, flag: Flag, a: &[Word], b: &[Word]) -> Vec<Word> {
         let result = self.copies(b);
@@ -321,20 +335,4 @@ impl<'c> Writer<'c> {
 
 pub fn as_words(registers: &[Reg]) -> Vec<Word> {
     registers.iter().copied().map(Word::Reg).collect()
-}
-
-/// The powers of two, lowest first and each with whether it is subtracted, that sum to `factor`
-/// in its low `bits` bits. No two are neighbours, which makes them as few as they can be.
-fn signed_digits(factor: i64, bits: u32) -> Vec<(u32, bool)> {
-    let mut rest = factor;
-    let mut digits = Vec::new();
-    for position in 0..bits {
-        if rest & 1 == 1 {
-            let subtracted = rest & 2 != 0 && position + 1 < bits;
-            rest = rest.wrapping_add(if subtracted { 1 } else { -1 });
-            digits.push((position, subtracted));
-        }
-        rest >>= 1;
-    }
-    digits
 }

@@ -98,7 +98,7 @@ final int NPE = 4;
 short a[NPE] = {1,2,3,4};
 out short b[NPE], c[NPE];
 if (a > 1) {
-    b = a;
     if (a < 4) c = a;
+    b = a;
 }";
 }

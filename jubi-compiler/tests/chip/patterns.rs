@@ -48,6 +48,14 @@ const PATTERNS: &[&str] = &[
     "int p = a, q = y, s; if (p <= q) { s = p; p = q; q = s; } c = p; d = q; l = a;",
     "int p = u, q = n & $F, s; if (q < p) { s = p; p = q; q = s; } if (p == a) { s = p; p = a; q += s; } c = p; d = q;",
     "int p = u, q = a, s; if (p >= q) { s = p; p = q; q = s; } c = p; d = q;",
+    "int m = u & 16383, s = a >> 2; c = m - (m * $B + $F >> $S); r = Fixed.decay(s, $F >> 1); d = s * $F + $I >> $S;",
+    "c = Fixed.round(a, $S) + b; r = (short) (b - Fixed.round(u, $S)); d = Fixed.round(y, 1) - n;",
+    "boolean f = on; c = f ? $B : -$B; d = f ? 0 : $F; r = (short) (a > b ? 2 : 0); l = f ? -1 : 0;",
+    "c = a * $B - b * $B + (n + y) * $I + u - $F * (y * 3); r = (short) (a * $F + u * $F >> $S);",
+    "int s = y; for (int k = 0; k < 20; k++) { int v = w[k] & 7; if (v > 1) s += v == 3 ? -$B : v * $B; } c = s;",
+    "int p = a, q = b, s = y, v; for (int k = 0; k < 3; k++) { if (p > q) { v = p; p = q; q = v; } l += p;
+        if (s <= q) { v = s; s = q; q = v; } if (k == $S % 3) s = -s >> 1; } c = p; d = q; r = (short) s;",
+    "int v = a; for (int k = 0; k < 20; k++) c += (w[k] ^ v + $B) + (w[k] & v - $B) + (w[k] | b ^ $B) + (w[k] ^ pe + $B) + (k ^ u >> 3);",
     "c = t[(pe + $S) % NPE] + t[c & 15] + t[(d & 7) + $S] + g[Math.max(pe - 1, 0)][$S];",
 ];
 
@@ -105,6 +113,17 @@ fn counts_of_instructions_show_each_saving() {
         ("r = Fixed.subtract(a, b);", &rich, "subsat", 1),
         ("c = t[c & 31];", &rich, "loadx", 2),
         ("c = n / 10;", &plain, "loop", 0),
+        ("r = (short) (a * 129 + b * 130);", &plain, "shl", 7),
+        ("r = (short) (b + Fixed.round(a, 3));", &plain, "add", 1),
+        ("r = (short) (on ? 3 : 9);", &plain, "freeze", 0),
+        ("if (a > 0) { r = a; if (b > 0) c = b; }", &plain, "unfreeze", 1),
+        // Scheduling: each chain of operations stays in the accumulator to its end.
+        (
+            "int p = a + 1, q = b + 2; p ^= 5; q ^= 6; r = (short) p; w[0] = (short) q;",
+            &plain,
+            "mov",
+            0,
+        ),
         ("if (a > 0) w[3] = b; else w[3] = a;", &plain, "store", 1),
         (
             "for (int x = 1; x < 39; x++) c += g[pe][x - 1] + g[pe][x] + g[pe][x + 1];",
@@ -125,6 +144,21 @@ fn counts_of_instructions_show_each_saving() {
         let listing = compiled(statements, chip).assembly(None, None).to_string();
         assert_eq!(listing.matches(mnemonic).count(), count, "{statements}\n{listing}");
     }
+}
+
+#[test]
+fn words_that_do_not_fit_the_registers_are_remade_instead_of_spilled() {
+    let cramped = Chip { registers: 6, shadow_registers: 0, ..Chip::default() };
+    let terms: String = (1..9).map(|n| format!("s ^= v & first + {n};")).collect();
+    let text = format!(
+        "int first = r, s = 0; for (int k = 0; k < 40; k++) {{ int v = w[k]; {terms} }} r = (short) s;"
+    );
+    let listing = compiled(&text, &cramped).assembly(None, None).to_string();
+    assert_eq!(
+        (listing.matches("load").count(), listing.matches("store").count()),
+        (2, 1),
+        "{listing}"
+    );
 }
 
 #[test]

@@ -11,10 +11,10 @@ use crate::{Unary, Value};
 
 /// The factor is from 0 to `1 << shift`, so the result never falls as `m` rises.
 #[derive(Clone, Copy)]
-pub(super) struct Decay {
-    factor: i64,
-    addend: i64,
-    shift: i64,
+pub struct Decay {
+    pub factor: i64,
+    pub addend: i64,
+    pub shift: i64,
     /// What the fraction is cast to before it is subtracted.
     cast: Scalar,
 }

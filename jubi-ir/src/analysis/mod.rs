@@ -13,6 +13,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 pub use counted::Counted;
+pub use decay::Decay;
 pub use interval::Range;
 pub use joins::Joins;
 pub(crate) use ranges::{Known, Ranges};

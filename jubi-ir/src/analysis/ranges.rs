@@ -16,6 +16,9 @@ use crate::{
 
 const NARROWING_SWEEPS: usize = 2;
 
+/// How many parts of a test are followed. Tests share parts, so there may be very many.
+const MOST_PARTS: usize = 64;
+
 pub(crate) struct Ranges {
     values: PrimaryMap<Value, Range>,
     contents: PrimaryMap<BufferId, Range>,
@@ -114,10 +117,6 @@ impl Known {
             Compare::Gt | Compare::Ge => self.relations.push((op.swapped(), b, a)),
             Compare::Eq => {}
         }
-    }
-
-    fn is_narrowed(&self, value: Value) -> bool {
-        self.replaced.iter().any(|&(narrowed, _)| narrowed == value)
     }
 
     /// An empty range means that the code is unreachable, where the old range is as true as any.
@@ -344,21 +343,20 @@ impl<'k> Sweep<'k> {
     }
 
     fn assume(&mut self, test: Operand, holds: bool) {
-        let Operand::Value(value) = test else { return };
-        // Tests share parts, and following each part again would take exponential time.
-        if self.known.ranges[value].as_single().is_some() && self.known.is_narrowed(value) {
-            return;
-        }
-        self.known.narrow(test, Some(Range::exactly(holds.into())));
-        match self.implications[value] {
-            Some(Implication::Compare(op, a, b)) => {
-                self.known.relate(if holds { op } else { op.negated() }, a, b)
+        let mut pending = vec![(test, holds)];
+        for _ in 0..MOST_PARTS {
+            let Some((test, holds)) = pending.pop() else { return };
+            self.known.narrow(test, Some(Range::exactly(holds.into())));
+            match test.as_value().and_then(|value| self.implications[value]) {
+                Some(Implication::Compare(op, a, b)) => {
+                    self.known.relate(if holds { op } else { op.negated() }, a, b)
+                }
+                Some(Implication::Not(opposite)) => pending.push((opposite, !holds)),
+                Some(Implication::Both { when, parts }) if when == holds => {
+                    pending.extend(parts.into_iter().rev())
+                }
+                Some(Implication::Both { .. }) | None => {}
             }
-            Some(Implication::Not(opposite)) => self.assume(opposite, !holds),
-            Some(Implication::Both { when, parts }) if when == holds => {
-                parts.into_iter().for_each(|(part, holds)| self.assume(part, holds));
-            }
-            Some(Implication::Both { .. }) | None => {}
         }
     }
 }

@@ -8,6 +8,7 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
+use super::is_left;
 use crate::{Block, Body, Element, Exit, Kernel, KernelOp, Nest, Operand, Stmt, StmtKind, type_of};
 
 /// How far into an arm to look, which keeps the search linear.
@@ -27,11 +28,12 @@ pub(crate) fn share_between_arms(kernel: &mut Kernel) {
                     otherwise.substitute(&FxHashMap::from_iter([same]));
                     block.stmts.push(kept);
                 }
-                let rejoins = |arm: &Block<KernelOp>| {
-                    arm.exit.breaks_to(*label) && !arm.has_inner_exit(&|exit| leaves(arm, exit))
-                };
-                let both_rejoin = rejoins(then) && rejoins(otherwise);
-                while let Some(element) = common_store(then, otherwise).filter(|_| both_rejoin) {
+                let rejoins =
+                    |arm: &Block<KernelOp>| arm.exit.breaks_to(*label) && !is_left(&arm.stmts);
+                while let Some(element) = common_store(then, otherwise)
+                    && rejoins(then)
+                    && rejoins(otherwise)
+                {
                     let [value, _] = [&mut *then, otherwise].map(|arm| yield_stored(arm, &element));
                     let result = types.push(type_of(types, value));
                     results.push(result);
@@ -65,17 +67,10 @@ fn openings(arm: &Block<KernelOp>) -> impl Iterator<Item = (usize, &StmtKind<Ker
     })
 }
 
-/// Whether an exit from somewhere inside the arm skips the arm's end.
-fn leaves(arm: &Block<KernelOp>, exit: &Exit) -> bool {
-    let mut is_inner = exit.label().is_none();
-    arm.walk(&mut |stmt| {
-        is_inner |=
-            matches!(stmt.kind, StmtKind::Nest { label, .. } if exit.label() == Some(label));
-    });
-    !is_inner
-}
-
 fn common_store(a: &Block<KernelOp>, b: &Block<KernelOp>) -> Option<Element> {
+    // Most arms store nothing, which is quickly seen.
+    let is_store = |it: &Stmt<KernelOp>| matches!(it.kind, StmtKind::Op(_, KernelOp::Store(..)));
+    [a, b].iter().all(|arm| arm.stmts.iter().any(is_store)).then_some(())?;
     let theirs = last_stores(b);
     last_stores(a).into_iter().find(|element| theirs.contains(element)).cloned()
 }

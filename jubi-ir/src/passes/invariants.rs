@@ -13,6 +13,9 @@ use super::{defined_by, is_in_bounds, stored_by};
 use crate::analysis::Ranges;
 use crate::{Block, Kernel, KernelOp, Nest, Operand, Stmt, StmtKind};
 
+/// Each takes a register for the whole loop.
+const MOST_MOVED: usize = 64;
+
 pub(crate) fn hoist_invariants(kernel: &mut Kernel) {
     let ranges = Ranges::of_kernel(kernel);
     let mut root = mem::replace(&mut kernel.body.root, crate::Body::default().root);
@@ -38,9 +41,9 @@ pub(crate) fn hoist_invariants(kernel: &mut Kernel) {
                     moved.extend(stmt.results().iter().copied().filter(|_| is_safe));
                     is_safe
                 };
-                for body in stmt.blocks_mut() {
-                    extract(body, &mut inner, &mut is_safe, &mut block.stmts);
-                }
+                let mut out = Vec::new();
+                stmt.blocks_mut().for_each(|it| extract(it, &mut inner, &mut is_safe, &mut out));
+                block.stmts.extend(out);
             }
             block.stmts.push(stmt);
         }
@@ -56,7 +59,8 @@ fn extract(
     out: &mut Vec<Stmt<KernelOp>>,
 ) {
     for mut stmt in mem::take(&mut block.stmts) {
-        if !stmt.operands().iter().any(|operand| inner.contains(operand)) && is_safe(&stmt) {
+        let is_fixed = |stmt: &Stmt<KernelOp>| !stmt.operands().iter().any(|it| inner.contains(it));
+        if out.len() < MOST_MOVED && is_fixed(&stmt) && is_safe(&stmt) {
             stmt.results().iter().for_each(|&result| _ = inner.remove(&result.into()));
             out.push(stmt);
         } else {

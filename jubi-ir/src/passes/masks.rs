@@ -1,14 +1,18 @@
 //! Adds a cheap term under a loop's fixed flag by masking it, which takes no test in each round.
 //!
 //! ```text
-//! if flag { x += m >> 3 }    becomes    x += m >> 3 & (flag ? -1 : 0)
+//! if flag { x += m >> 3 }    becomes    x += (m & (flag ? -1 : 0)) >> 3
 //! ```
+//!
+//! The mask goes on the term's input where zero gives zero, and else on the term itself.
 
 use std::mem;
 
 use super::{OneArmed, defined_in_loops, loaded_values};
 use crate::analysis::Ranges;
-use crate::{Arith, Binary, Body, Kernel, KernelOp, Operand, Range, Scalar, Stmt, StmtKind, Type};
+use crate::{
+    Arith, Binary, Body, Const, Kernel, KernelOp, Operand, Range, Scalar, Stmt, StmtKind, Type,
+};
 use crate::{Unary, Value};
 
 /// A term of more steps on a word is better jumped over when no flag is set.
@@ -39,19 +43,39 @@ pub(crate) fn mask_cheap_terms(kernel: &mut Kernel) {
                 continue;
             };
             let [mask, masked, sum] = [(); 3].map(|()| types.push(Type::I32));
-            let kinds = [
-                StmtKind::Arith(
-                    mask,
-                    Arith::Select(flag.into(), Operand::int(-1), Operand::int(0)),
-                ),
-                StmtKind::Arith(masked, Arith::Binary(Binary::And, term.into(), mask.into())),
-                StmtKind::Arith(sum, Arith::Binary(op, x, masked.into())),
+            let (input, mut kinds) = (vanishing_input(steps, term), Vec::new());
+            let choice = Arith::Select(flag.into(), Operand::int(-1), Operand::int(0));
+            kinds.push(StmtKind::Arith(mask, choice));
+            kinds.extend(steps.iter().map(|step| step.kind.clone()));
+            let masking = Arith::Binary(Binary::And, input.unwrap_or(term.into()), mask.into());
+            let (place, term) = match &mut kinds[1] {
+                StmtKind::Arith(_, Arith::Binary(_, first, _)) if input.is_some() => {
+                    *first = masked.into();
+                    (1, term)
+                }
+                _ => (kinds.len(), masked),
+            };
+            kinds.insert(place, StmtKind::Arith(masked, masking));
+            kinds.extend([
+                StmtKind::Arith(sum, Arith::Binary(op, x, term.into())),
                 StmtKind::Arith(stmt.results()[0], Arith::Unary(Unary::Convert(cast), sum.into())),
-            ];
-            block.stmts.extend_from_slice(steps);
-            block.stmts.extend(kinds.map(|kind| Stmt { kind, span: stmt.span }));
+            ]);
+            block.stmts.extend(kinds.into_iter().map(|kind| Stmt { kind, span: stmt.span }));
         }
     });
+}
+
+/// What the steps take to the term, one after another by constants, if they take zero to zero.
+fn vanishing_input(steps: &[Stmt<KernelOp>], term: Value) -> Option<Operand> {
+    let StmtKind::Arith(_, Arith::Binary(_, input, _)) = steps.first()?.kind else { return None };
+    let zero = Const::I32(0);
+    let end = steps.iter().try_fold((input, zero), |(last, value), step| match step.kind {
+        StmtKind::Arith(next, Arith::Binary(op, from, Operand::Const(by))) if from == last => {
+            Some((next.into(), op.eval(value, by)?))
+        }
+        _ => None,
+    });
+    (end == Some((term.into(), zero))).then_some(input)
 }
 
 /// An arm that gives `(cast) (x op term)`, where the other gives `x`.

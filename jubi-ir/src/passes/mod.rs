@@ -1,12 +1,14 @@
 //! Transformations that keep a body's meaning, one to a file.
 
 mod arms;
+mod blocks;
 mod checks;
 mod dead_code;
 mod early_exits;
 mod factoring;
 mod fold;
 mod invariants;
+mod known;
 mod loop_params;
 mod masks;
 mod numbering;
@@ -14,34 +16,39 @@ mod own_elements;
 mod packing;
 mod propagate;
 mod silent_stores;
+mod sums;
 mod tables;
 mod thresholds;
 mod unroll;
 mod windows;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub(crate) use arms::share_between_arms;
+pub(crate) use blocks::block_iterations;
 pub(crate) use checks::{drop_proved_checks, insert_checks};
 pub(crate) use factoring::factor_totals;
 pub(crate) use fold::fold;
 pub(crate) use invariants::hoist_invariants;
+pub(crate) use known::fold_known_elements;
 pub(crate) use loop_params::drop_unchanging_params;
 pub(crate) use masks::mask_cheap_terms;
-pub(crate) use numbering::{number_pure_values, number_values};
+pub(crate) use numbering::{number_loads, number_pure_values, number_values};
 pub(crate) use own_elements::promote_own_elements;
-pub use packing::Packing;
-pub(crate) use packing::pack_tables;
+pub use packing::{Fields, Packable, Packing};
+pub(crate) use packing::{pack_columns, pack_walks};
 pub(crate) use silent_stores::guard_silent_stores;
+pub(crate) use sums::share_shifts;
+pub use sums::signed_digits;
 pub(crate) use tables::make_tables;
 pub(crate) use thresholds::fold_flags_into_limits;
 pub(crate) use unroll::unroll_short_loops;
 pub(crate) use windows::slide_windows;
 
 use crate::analysis::Ranges;
+use crate::{Arith, Binary, Exit, Span, Stmt, StmtKind, Type, Value};
 use crate::{Block, Body, BufferId, Element, Kernel, KernelOp, Nest, Op, Operand, Range};
-use crate::{Stmt, StmtKind, Value};
 
 /// Whether loads and divisions can still fault by themselves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,6 +104,19 @@ fn defined_by(stmt: &Stmt<KernelOp>) -> FxHashSet<Operand> {
     defined
 }
 
+/// Whether an exit from somewhere inside the statements skips their end.
+pub fn is_left(stmts: &[Stmt<KernelOp>]) -> bool {
+    let mut labels = FxHashSet::default();
+    let mut note = |stmt: &Stmt<KernelOp>| {
+        if let StmtKind::Nest { label, .. } = stmt.kind {
+            labels.insert(label);
+        }
+    };
+    stmts.iter().for_each(|stmt| stmt.walk(&mut note));
+    let escapes = |exit: &Exit| exit.label().is_some_and(|label| !labels.contains(&label));
+    stmts.iter().flat_map(Stmt::blocks).any(|block| block.has_exit(&escapes))
+}
+
 fn defined_in_loops(root: &Block<KernelOp>) -> EntitySet<Value> {
     let mut defined = EntitySet::new();
     root.walk(&mut |stmt| {
@@ -134,6 +154,39 @@ fn is_in_bounds(kernel: &Kernel, ranges: &Ranges, element: &Element) -> bool {
         (index == kernel.iteration.into() && extent == kernel.count)
             || ranges.of(index).is_within(Range { min: 0, max: ranges.of(extent).min - 1 })
     })
+}
+
+/// Statements that a pass is writing, whose results are `int`s.
+struct Out<'a> {
+    types: &'a mut PrimaryMap<Value, Type>,
+    stmts: Vec<Stmt<KernelOp>>,
+    span: Span,
+}
+
+impl Out<'_> {
+    fn new(types: &mut PrimaryMap<Value, Type>) -> Out<'_> {
+        Out { types, stmts: Vec::new(), span: Span::default() }
+    }
+
+    fn push(&mut self, kind: StmtKind<KernelOp>) {
+        self.stmts.push(Stmt { kind, span: self.span });
+    }
+
+    fn arith(&mut self, arith: Arith) -> Operand {
+        let value = self.types.push(Type::I32);
+        self.push(StmtKind::Arith(value, arith));
+        value.into()
+    }
+
+    fn binary(&mut self, op: Binary, a: Operand, b: i32) -> Operand {
+        self.arith(Arith::Binary(op, a, Operand::int(b)))
+    }
+
+    fn load(&mut self, element: &Element) -> Operand {
+        let value = self.types.push(Type::I32);
+        self.push(StmtKind::Op(Some(value), KernelOp::Load(element.clone())));
+        value.into()
+    }
 }
 
 /// An `if` whose `else` only gives its results.

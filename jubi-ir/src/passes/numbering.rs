@@ -12,7 +12,12 @@ use crate::{
 };
 
 pub(crate) fn number_values(kernel: &mut Kernel) {
-    number(kernel, EntitySet::new());
+    number(kernel, EntitySet::new(), true);
+}
+
+/// Leaves the arithmetic, whose results would take more registers than the words that it starts from.
+pub(crate) fn number_loads(kernel: &mut Kernel) {
+    number(kernel, EntitySet::new(), false);
 }
 
 /// Leaves every access to a buffer that is stored, for a kernel not yet known to be free of races.
@@ -20,12 +25,13 @@ pub(crate) fn number_pure_values(kernel: &mut Kernel) {
     let stored = kernel.usage().into_iter().filter(|(_, usage)| usage.stores);
     let mut untouched = EntitySet::new();
     untouched.extend(stored.map(|(buffer, _)| buffer));
-    number(kernel, untouched);
+    number(kernel, untouched, true);
 }
 
-fn number(kernel: &mut Kernel, untouched: EntitySet<BufferId>) {
+fn number(kernel: &mut Kernel, untouched: EntitySet<BufferId>, with_arithmetic: bool) {
     let mut pass = Numbering {
         untouched,
+        with_arithmetic,
         versions: kernel.buffers.keys().map(|_| 0).collect(),
         stores: 0,
         available: FxHashMap::default(),
@@ -43,6 +49,7 @@ enum Key {
 
 struct Numbering {
     untouched: EntitySet<BufferId>,
+    with_arithmetic: bool,
     /// The number of the last store to each buffer, which hides what was loaded before it.
     versions: PrimaryMap<BufferId, u32>,
     stores: u32,
@@ -62,7 +69,7 @@ impl Numbering {
                     None
                 }
                 StmtKind::Arith(result, arith) => {
-                    Some((Key::Arith(ordered(*arith)), (*result).into()))
+                    self.with_arithmetic.then(|| (Key::Arith(ordered(*arith)), (*result).into()))
                 }
                 StmtKind::Op(Some(result), KernelOp::Load(element)) => {
                     Some((self.key(element), (*result).into()))

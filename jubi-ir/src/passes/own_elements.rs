@@ -9,7 +9,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{defined_by, is_in_bounds};
+use super::{defined_by, is_in_bounds, is_left};
 use crate::analysis::Ranges;
 use crate::{
     Arith, Binary, Block, BufferId, Element, Exit, Kernel, KernelOp, Nest, Operand, Stmt, StmtKind,
@@ -122,16 +122,7 @@ impl Promote<'_> {
     /// Whether the statements leave only by their end, and the indices come from before them.
     fn is_closed(&self, region: &[Stmt<KernelOp>]) -> bool {
         let defined: FxHashSet<Operand> = region.iter().flat_map(defined_by).collect();
-        let mut labels = FxHashSet::default();
-        let mut note = |stmt: &Stmt<KernelOp>| {
-            if let StmtKind::Nest { label, .. } = &stmt.kind {
-                labels.insert(*label);
-            }
-        };
-        region.iter().for_each(|stmt| stmt.walk(&mut note));
-        let escapes = |exit: &Exit| exit.label().is_some_and(|label| !labels.contains(&label));
-        !region.iter().flat_map(Stmt::blocks).any(|block| block.has_exit(&escapes))
-            && !self.element.indices.iter().any(|index| defined.contains(index))
+        !is_left(region) && !self.element.indices.iter().any(|index| defined.contains(index))
     }
 
     /// Rewrites the statements for an element that holds `current`, and returns what it holds after.

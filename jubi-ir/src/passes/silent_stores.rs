@@ -7,13 +7,16 @@
 use std::mem;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use super::{defined_in_loops, reached, stored_by};
 use crate::{Arith, Block, Body, Compare, Element, Exit, Joins, Kernel, KernelOp, Nest, Operand};
-use crate::{Stmt, StmtKind, Type, Unary, Value};
+use crate::{Binary, Stmt, StmtKind, Type, Unary, Value};
 
 /// How many statements before a store its element may have been loaded.
 const REACH: usize = 32;
+
+const ZERO: Operand = Operand::int(0);
 
 /// Returns whether there were any.
 pub(crate) fn guard_silent_stores(kernel: &mut Kernel) -> bool {
@@ -51,10 +54,23 @@ fn sources(root: &Block<KernelOp>) -> SecondaryMap<Value, Vec<Operand>> {
         for (&value, &operand) in joins.fed_by(&block.exit).iter().zip(block.exit.operands()) {
             sources[value].push(operand);
         }
-        for stmt in &block.stmts {
-            if let StmtKind::Arith(value, Arith::Unary(Unary::Convert(_), from)) = stmt.kind {
-                sources[value].push(from);
+    });
+    // A term that has been masked is often zero.
+    let mut masked = FxHashSet::default();
+    root.walk(&mut |stmt| {
+        let StmtKind::Arith(value, arith) = stmt.kind else { return };
+        match arith {
+            Arith::Unary(Unary::Convert(_), from) => sources[value].push(from),
+            Arith::Select(_, _, ZERO) => _ = masked.insert(Operand::Value(value)),
+            Arith::Binary(Binary::And, _, from) | Arith::Binary(_, from, Operand::Const(_))
+                if masked.contains(&from) =>
+            {
+                masked.insert(value.into());
             }
+            Arith::Binary(Binary::Add | Binary::Sub, from, term) if masked.contains(&term) => {
+                sources[value].push(from)
+            }
+            _ => {}
         }
     });
     sources

@@ -82,8 +82,18 @@ pub(super) fn copy_round(
     types: &mut PrimaryMap<Value, Type>,
     labels: &mut PrimaryMap<Label, ()>,
 ) -> Block<KernelOp> {
-    let mut block =
-        Block { stmts: body.stmts[Counted::HEADER..].to_vec(), exit: body.exit.clone() };
+    let work = Block { stmts: body.stmts[Counted::HEADER..].to_vec(), exit: body.exit.clone() };
+    renamed(work, params, given, types, labels)
+}
+
+/// The block for the given parameters, with values and labels of its own.
+pub(super) fn renamed(
+    mut block: Block<KernelOp>,
+    params: &[Value],
+    given: &[Operand],
+    types: &mut PrimaryMap<Value, Type>,
+    labels: &mut PrimaryMap<Label, ()>,
+) -> Block<KernelOp> {
     let mut values: FxHashMap<Value, Operand> =
         params.iter().copied().zip(given.to_vec()).collect();
     let mut renew = |value: &mut Value| {

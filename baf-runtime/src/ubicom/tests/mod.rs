@@ -1,10 +1,11 @@
 //! Ubicom against the interpreter over runs of launches, and what crosses the link in them.
 
 mod chips;
+mod contents;
 mod layouts;
 
 use fastrand::Rng;
-use jubi_ir::{Const, Data, Kernel, OptLevel, Sources, interpret, random};
+use jubi_ir::{Const, Data, Kernel, OptLevel, Range, Sources, interpret, random};
 use ubi_asm::Chip;
 
 use super::{Chips, Ubicom};
@@ -24,6 +25,16 @@ impl Client {
         kernel.buffers.values_mut().for_each(|buffer| buffer.initial_range = None);
         let id = ubicom.load(&kernel).unwrap();
         Client { arrays: allocate(&kernel, &expected), kernel, id, expected }
+    }
+
+    /// One whose arrays hold both limits of their types, so that nothing is gained by their ranges.
+    fn with_limits(ubicom: &mut Ubicom, text: &str) -> Client {
+        let (kernel, mut data) = read(text);
+        for (buffer, values) in kernel.buffers.values().zip(data.buffers.values_mut()) {
+            let Range { min, max } = Range::of_scalar(buffer.element);
+            values[..2].copy_from_slice(&[min, max]);
+        }
+        Client::new(ubicom, (kernel, data))
     }
 
     fn launch(&mut self, ubicom: &mut Ubicom) -> Result<(), LaunchError> {
@@ -102,7 +113,7 @@ const BUMP: &str = "final int NPE = 100; int a[NPE]; in short b[NPE]; a += b + p
 #[test]
 fn an_array_crosses_the_link_only_when_the_other_side_touches_it() {
     let ubicom = &mut ubicom(Chip::default());
-    let mut client = Client::new(ubicom, read(BUMP));
+    let mut client = Client::with_limits(ubicom, BUMP);
     assert!(client.traffic(ubicom) > 300);
     assert_eq!(client.traffic(ubicom), 0);
     client.edit(ubicom, 1, |b| b[7] = 5);
@@ -120,7 +131,7 @@ fn an_array_is_not_sent_if_the_kernel_replaces_all_of_it() {
     for (statement, words) in [("c = pe;", 0), ("if (pe > 0) c = pe;", 200)] {
         let ubicom = &mut ubicom(Chip::default());
         let text = format!("final int NPE = 100; out int c[NPE]; {statement}");
-        let mut client = Client::new(ubicom, read(&text));
+        let mut client = Client::with_limits(ubicom, &text);
         client.launch(ubicom).unwrap();
         client.edit(ubicom, 0, |c| c.fill(-1));
         assert_eq!(client.traffic(ubicom), words);
@@ -171,7 +182,8 @@ fn a_gather_is_sent_again_only_when_its_source_or_its_index_changes() {
     let ubicom = &mut ubicom(Chip::default());
     let text =
         "final int NPE = 40; in shared short t[9]; in byte at[NPE]; short c[NPE]; c += t[at];";
-    let mut client = Client::new(ubicom, read(text));
+    let mut client = Client::with_limits(ubicom, text);
+    client.edit(ubicom, 1, |at| at[..2].copy_from_slice(&[0, 8]));
     client.launch(ubicom).unwrap();
     assert_eq!(client.traffic(ubicom), 0);
     client.edit(ubicom, 0, |t| t.copy_from_slice(&[1, 2, 3, 4, 5, 6, 7, 8, 9]));
@@ -249,7 +261,7 @@ fn random_kernels_take_turns_in_a_small_sram() {
 #[test]
 fn a_launch_that_does_not_fit_or_does_not_end_is_refused() {
     let small = &mut ubicom(Chip { sram_kib: 1, ..Chip::default() });
-    let mut client = Client::new(small, read(&BUMP.replace("100", "200")));
+    let mut client = Client::with_limits(small, &BUMP.replace("100", "200"));
     assert_eq!(code_of(client.launch(small)), "J0402");
 
     let limited = &mut Ubicom::new(Chip::default(), OptLevel::O2, Some(10_000));
