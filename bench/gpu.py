@@ -27,7 +27,6 @@ class Benchmark(NamedTuple):
     example: str
     settings: str
     steps: int
-    counter: str = "steps"
 
 
 BENCHMARKS = [
@@ -36,6 +35,9 @@ BENCHMARKS = [
     Benchmark("circles", "dimensions=3 agents=8000000", 200),
     Benchmark("diffusion", "side=2000", 5000),
     Benchmark("diffusion", "side=8192", 1000),
+    Benchmark("mle", "side=2000 agents=5600000", 200),
+    Benchmark("mle", "side=2000 agents=5600000 delegate=false", 200),
+    Benchmark("keratinocyte", "side=4900 scratch=0", 600),
     Benchmark("cuba", "neurons=1000000", 10000),
 ]
 
@@ -43,6 +45,7 @@ BENCHMARKS = [
 LARGER = [
     ("circles", "dimensions=3 agents=1100000 steps=6"),
     ("diffusion", "side=2001 steps=20"),
+    ("mle", "side=700 agents=1100000 steps=50"),
     ("cuba", "neurons=100000 steps=1000"),
 ]
 
@@ -115,7 +118,7 @@ def check_programs(jubic: str) -> bool:
 
 
 def measure(jubic: str, benchmark: Benchmark, steps: int, cache: str) -> dict[str, Any]:
-    program = example(benchmark.example, f"{benchmark.settings} {benchmark.counter}={steps}")
+    program = example(benchmark.example, f"{benchmark.settings} steps={steps}")
     with tempfile.NamedTemporaryFile() as stats:
         command = [jubic, "run", *program, "--mode", "gpu", "--stats", stats.name]
         start = time.perf_counter()
