@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Checks GPU mode against software mode, and times it. It needs an NVIDIA GPU.
 
-`random` runs 1,000 random kernels and the primitives, `programs` every case and example, and
-`speed` the benchmarks.
+`random` runs 1,000 random kernels and the primitives, `programs` every case and example that
+has a `#jubi` kernel, and `speed` the benchmarks.
 """
 
 import argparse
@@ -13,7 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ ROOT = Path(__file__).resolve().parent.parent
 RANDOM_KERNELS, SHARE = 1000, 50
 PROCESSES = os.cpu_count() or 1
 LONGEST_RUN_S, TOO_LONG = os.environ.get("JUBIC_PATIENCE_S", "300"), 124
+
+Outcome = tuple[int, str, str, dict[str, int]]
 
 
 class Benchmark(NamedTuple):
@@ -87,7 +90,7 @@ def check_random(tests: str) -> bool:
     return agreed == RANDOM_KERNELS and all(others.values())
 
 
-def outcome(jubic: str, program: list[str], *options: str) -> tuple[int, str, str, dict[str, int]]:
+def outcome(jubic: str, program: list[str], *options: str) -> Outcome:
     """All that a run does, without its times."""
     with tempfile.TemporaryDirectory() as out:
         done = run([jubic, "run", *program, *options, "--out", out])
@@ -95,22 +98,31 @@ def outcome(jubic: str, program: list[str], *options: str) -> tuple[int, str, st
     return done.returncode, done.stdout, done.stderr.split("compiled in ")[0], files
 
 
-def check_programs(jubic: str) -> bool:
-    paths = sorted([*ROOT.glob("tests/cases/*/*.jubi"), *ROOT.glob("examples/*.jubi")])
-    programs = [example(name, settings) for name, settings in LARGER]
-    programs += [[str(path.relative_to(ROOT))] for path in reversed(paths)]
+def has_kernels(jubic: str, program: list[str]) -> bool:
+    return "no `#jubi` kernel" not in run([jubic, "compile", *program, "--emit=cuda"]).stderr
 
-    def agrees(program: list[str]) -> bool:
-        expected = outcome(jubic, program, "--threads", "2")
+
+def check_programs(jubic: str) -> bool:
+    paths = sorted([*ROOT.glob("examples/*.jubi"), *ROOT.glob("tests/cases/*/*.jubi")])
+    programs = [example(name, settings) for name, settings in LARGER]
+    programs += [[str(path.relative_to(ROOT))] for path in paths]
+
+    def agrees(program: list[str], software: Future[Outcome]) -> bool:
+        start = time.perf_counter()
         found = outcome(jubic, program, "--mode", "gpu")
+        seconds, expected = time.perf_counter() - start, software.result()
         statuses = [0] if program[0].startswith("examples") else range(TOO_LONG)
         same = found == expected and found[0] in statuses
+        print(f"{'ok' if same else 'FAILED'} {seconds:5.1f} s", *program, flush=True)
         if not same:
-            print(f"{' '.join(program)} fails:\n  gpu: {found}\n  software: {expected}")
+            print(f"  gpu: {found}\n  software: {expected}")
         return same
 
-    with ThreadPoolExecutor(PROCESSES) as pool:
-        verdicts = list(pool.map(agrees, programs))
+    # Processes take turns on a GPU, so with many of them each round trip waits for long.
+    with ThreadPoolExecutor(PROCESSES // 2 + 1) as cores, ThreadPoolExecutor(3) as gpu:
+        programs = list(compress(programs, cores.map(lambda it: has_kernels(jubic, it), programs)))
+        software = [cores.submit(outcome, jubic, it, "--threads", "2") for it in programs]
+        verdicts = list(gpu.map(agrees, programs, software))
     print(f"{sum(verdicts)} of {len(verdicts)} programs agree in output, files, errors and status")
     verified = run([jubic, "verify", "tests/cases/kernels/resident.jubi"])
     print(*re.findall("^gpu.*", verified.stdout, re.MULTILINE), sep="\n")

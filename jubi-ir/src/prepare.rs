@@ -53,8 +53,14 @@ const OPENING: &[Pass] = &[
 
 const FOR_ANY_TARGET: &[Pass] = &[DROP_CHECKS, SIMPLIFY, PROMOTE, SIMPLIFY];
 
-/// Hoisting shows which loops are counted, and which of their indices move with the counter.
-const FOR_THREADS: &[Pass] = &[HOIST, PROMOTE, SIMPLIFY];
+const FOR_THREADS: &[Pass] = &[
+    // It shows which loops are counted, and which of their indices move with the counter.
+    HOIST,
+    PROMOTE,
+    SIMPLIFY,
+    optimising("choose before loading", passes::choose_before_loading),
+    SIMPLIFY,
+];
 
 /// These spend code and registers to save loads and stores.
 const FOR_SLOW_MEMORY: &[Pass] = &[

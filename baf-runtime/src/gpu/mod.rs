@@ -10,9 +10,9 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 pub use jubi_gpu::Timing;
-use jubi_gpu::cuda::Arguments;
+use jubi_gpu::cuda::{self, Arguments, MOST_TOTALS};
 use jubi_gpu::{Address, Device, Error, Items};
-use jubi_ir::{Const, Diagnostic, Kernel, OptLevel, Scalar, Span};
+use jubi_ir::{Const, Diagnostic, Kernel, OptLevel, Span, error};
 use jubi_native::host::Access;
 
 use crate::accelerator::*;
@@ -27,8 +27,8 @@ pub struct Gpu {
     kernels: Vec<Variants>,
     copies: Copies,
     primitives: jubi_gpu::Primitives,
-    /// A `long` for each total of the latest launch that had any, and the totals' types.
-    totals: Option<(jubi_gpu::Memory, Vec<Scalar>)>,
+    /// The latest launch that had totals, and their values before it.
+    totals: Option<(KernelId, Vec<Const>)>,
     emitting: Duration,
 }
 
@@ -60,22 +60,16 @@ impl Gpu {
         let count = counts.map(|(counts, index)| {
             copies.address(device, counts, Access::Read).map(|at| at + 4 * index as u64)
         });
-        let (count, mut totals) = (count.transpose()?, 0);
+        let count = count.transpose()?;
         if !launch.totals.is_empty() {
-            let bytes: Vec<u8> =
-                launch.totals.iter().flat_map(|it| it.bits().to_le_bytes()).collect();
-            let mut memory = device.allocate(bytes.len())?;
-            device.upload(&bytes, &mut memory)?;
-            totals = memory.address;
-            self.totals =
-                Some((memory, variants.kernel.totals.values().map(|it| it.scalar).collect()));
+            self.totals = Some((launch.kernel, launch.totals.to_vec()));
         }
 
         let iterations = match count {
             Some(_) => variants.likely_most(launch.uniforms).min(device.width),
             None => variants.kernel.size(variants.kernel.count, launch.uniforms),
         };
-        if iterations == 0 && count.is_none() {
+        if iterations == 0 && count.is_none() && launch.totals.is_empty() {
             return Ok(());
         }
         if !variants.observe(launch.uniforms, iterations, count.is_some()) {
@@ -84,7 +78,7 @@ impl Gpu {
             self.emitting += start.elapsed();
         }
         let (emitted, function) = variants.current();
-        let arguments = Arguments { arrays, uniforms: launch.uniforms, count, totals };
+        let arguments = Arguments { arrays, uniforms: launch.uniforms, count };
         let words: Vec<u64> = emitted.words(arguments).collect();
         // SAFETY: the kernel checks each index against the extents of these arrays.
         unsafe { device.launch(function, emitted.grid(iterations, device.width), &words) }
@@ -142,16 +136,6 @@ impl Gpu {
         let span = self.kernels[launch.kernel.0].kernel.span.opening();
         self.start(Some(span), |gpu| gpu.launch(launch, counts))
     }
-
-    fn read_totals(&mut self, totals: &mut [Const]) -> Result<(), Error> {
-        let Some((memory, scalars)) = self.totals.take() else { return Ok(()) };
-        let mut words = vec![[0; 8]; scalars.len()];
-        self.device.download(&memory, words.as_flattened_mut())?;
-        for ((total, scalar), word) in totals.iter_mut().zip(scalars).zip(words) {
-            *total = Const::from_element(scalar, i64::from_le_bytes(word));
-        }
-        Ok(())
-    }
 }
 
 impl Accelerator for Gpu {
@@ -160,6 +144,16 @@ impl Accelerator for Gpu {
     }
 
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
+        if kernel.totals.len() > MOST_TOTALS {
+            let message =
+                format!("on a GPU a kernel may reduce into {MOST_TOTALS} variables at most");
+            return Err(vec![error(
+                "J0534",
+                message,
+                kernel.span.opening(),
+                "make them elements of an array",
+            )]);
+        }
         self.kernels.push(Variants::new(kernel));
         Ok(KernelId(self.kernels.len() - 1))
     }
@@ -177,12 +171,20 @@ impl Accelerator for Gpu {
     }
 
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {
-        let finished = self.read_totals(totals).and_then(|()| self.device.finish());
-        let Some((function, report)) = finished.map_err(|error| refusal(&error, None))? else {
-            return Ok(());
-        };
-        let emitted = self.kernels.iter().find_map(|variants| variants.named(function));
-        Err(emitted.expect("only kernels fault").fault(report).into())
+        if let Some((function, report)) =
+            self.device.finish().map_err(|error| refusal(&error, None))?
+        {
+            let emitted = self.kernels.iter().find_map(|variants| variants.named(function));
+            return Err(emitted.expect("only kernels fault").fault(report).into());
+        }
+        let Some((kernel, before)) = self.totals.take() else { return Ok(()) };
+        let declared = self.kernels[kernel.0].kernel.totals.values().zip(before);
+        for ((total, (declared, before)), word) in
+            totals.iter_mut().zip(declared).zip(self.device.totals())
+        {
+            *total = cuda::total_after(declared, before, word);
+        }
+        Ok(())
     }
 
     fn fetch(&mut self, array: &Array) {

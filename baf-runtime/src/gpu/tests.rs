@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use jubi_gpu::{Nvrtc, cuda};
-use jubi_ir::{Data, random};
+use jubi_ir::{Data, Scalar, random};
 
 use super::*;
 use crate::{OwnedArrays, Software};

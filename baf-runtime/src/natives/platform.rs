@@ -15,10 +15,12 @@ use crate::vm::Vm;
 /// The library sleeps in a loop, where a checkpoint can be taken.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
-/// Nanoseconds since 1970. They never go back, whatever is done to the system's clock.
-pub(super) fn wall_time(_: &mut Vm, _: Arguments) -> Result<u64, Stop> {
+/// Nanoseconds since 1970. They never go back, whatever is done to the system's clock. Launches
+/// end first, so that a program can time them.
+pub(super) fn wall_time(vm: &mut Vm, _: Arguments) -> Result<u64, Stop> {
     static START: LazyLock<(Duration, Instant)> =
         LazyLock::new(|| (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now()));
+    vm.wait()?;
     Ok((START.0 + START.1.elapsed()).as_nanos() as u64)
 }
 

@@ -154,8 +154,7 @@ impl<'a> Writer<'a> {
                 format!("{} = {};", self.element(element), name(value))
             }
             KernelOp::Update(element, reduce, value) => {
-                let operands = [self.names.position(self.kernel, element), name(value)];
-                self.reductions.update(self.names, element, *reduce, operands)
+                self.reductions.update(self.kernel, self.names, element, *reduce, &name(value))
             }
             KernelOp::Accumulate(total, value) => {
                 format!("{}.take({});", self.names.totals[*total], name(value))

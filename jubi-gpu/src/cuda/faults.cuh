@@ -7,13 +7,22 @@ struct Fault {
 
 constexpr u64 NONE = ~0ull;
 
+// In the host's memory, so that reading it takes no transfer.
+struct Mailbox {
+  volatile u64 alarm;
+  u64 totals[MOST_TOTALS];
+};
+
 struct Status {
   // Added to the number of each launch, so that a graph can be replayed with the same arguments.
   unsigned epoch;
+  // How many blocks have added to the totals.
+  unsigned finished;
   u64 launch;
   // Each has the iteration in its high half, so the least of each comes from the same iteration.
   u64 check, index, extent;
-  volatile unsigned *alarm;
+  Mailbox *mailbox;
+  u64 totals[MOST_TOTALS];
 };
 
 struct Launch {
@@ -36,7 +45,7 @@ struct Launch {
     atomicMin(&status->check, iteration | raw(fault.check));
     atomicMin(&status->index, iteration | raw(fault.index));
     atomicMin(&status->extent, iteration | raw(fault.extent));
-    *status->alarm = 1;
+    status->mailbox->alarm = 1;
   }
 };
 

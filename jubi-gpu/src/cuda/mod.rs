@@ -11,7 +11,8 @@ mod reductions;
 mod schedule;
 
 use jubi_ir::{
-    Check, Const, Fault, FaultKind, Kernel, OptLevel, Prepared, Span, prepare_for_threads, table,
+    Check, Const, Fault, FaultKind, Kernel, OptLevel, Prepared, Scalar, Span, Total,
+    prepare_for_threads, table,
 };
 
 use crate::{Address, Grid};
@@ -20,11 +21,14 @@ use names::{Names, element_type, value_type};
 use reductions::Reductions;
 use schedule::Schedule;
 
+pub const MOST_TOTALS: usize = 4096;
+
 /// What must come before any kernel's text.
 pub fn prelude() -> String {
     let (fewest, shift) = (table::FEWEST_TILED_ROWS, table::TILE_ROWS.ilog2());
     let parts = [
-        &format!("constexpr int FEWEST_TILED_ROWS = {fewest}, TILE_SHIFT = {shift};\n"),
+        &format!("constexpr int FEWEST_TILED_ROWS = {fewest}, TILE_SHIFT = {shift};"),
+        &format!("constexpr int MOST_TOTALS = {MOST_TOTALS};\n"),
         include_str!("java.cuh"),
         include_str!("faults.cuh"),
         include_str!("updates.cuh"),
@@ -38,9 +42,8 @@ pub struct Emitted {
     pub text: String,
     /// The positions of the uniforms that it takes.
     uniforms: Vec<usize>,
-    /// Whether it takes the address of its count, and that of its totals.
+    /// Whether it takes the address of its count.
     may_be_counted: bool,
-    has_totals: bool,
     checks: Vec<(Check, Span)>,
     schedule: Schedule,
 }
@@ -61,8 +64,6 @@ pub struct Arguments<'a> {
     pub uniforms: &'a [Const],
     /// An `int` that replaces the count, unless that is a constant.
     pub count: Option<Address>,
-    /// A `long` for each total, of which a narrow one keeps the low bits.
-    pub totals: Address,
 }
 
 pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
@@ -79,13 +80,11 @@ pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
     }
     reductions.openings(kernel, &names).into_iter().for_each(|line| writer.line(line));
     writer.iterations(&schedule.opening(&count));
-    reductions.closings(&names).into_iter().for_each(|line| writer.line(line));
+    reductions.closings(kernel, &names).into_iter().for_each(|line| writer.line(line));
 
     let uniforms = names.used_uniforms(kernel);
-    let has_totals = !kernel.totals.is_empty();
     let mut parameters = parameters(kernel, &names, &uniforms);
     parameters.extend(may_be_counted.then(|| "const int *counted".to_owned()));
-    parameters.extend(has_totals.then(|| "i64 *totals".to_owned()));
     parameters.push("Status *status, u64 launch".to_owned());
     let (name, (body, checks)) = (names.kernel.clone(), writer.finish());
     let text = format!(
@@ -93,7 +92,14 @@ pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
         schedule.threads,
         parameters.join(",\n    ")
     );
-    Emitted { name, text, uniforms, may_be_counted, has_totals, checks, schedule }
+    Emitted { name, text, uniforms, may_be_counted, checks, schedule }
+}
+
+/// A total's new value, given the word that a launch published for it.
+pub fn total_after(total: &Total, before: Const, published: u64) -> Const {
+    let share = published as i64 ^ total.reduce.identity(Scalar::Long).bits();
+    let after = total.reduce.combine(Scalar::Long, Const::I64(before.bits()), Const::I64(share));
+    Const::from_element(total.scalar, after.bits())
 }
 
 fn parameters(kernel: &Kernel, names: &Names, uniforms: &[usize]) -> Vec<String> {
@@ -112,11 +118,10 @@ fn parameters(kernel: &Kernel, names: &Names, uniforms: &[usize]) -> Vec<String>
 impl Emitted {
     /// The words to launch it with.
     pub fn words<'a>(&'a self, arguments: Arguments<'a>) -> impl Iterator<Item = u64> {
-        let Arguments { arrays, uniforms, count, totals } = arguments;
+        let Arguments { arrays, uniforms, count } = arguments;
         (arrays.iter().copied())
             .chain(self.uniforms.iter().map(|&position| uniforms[position].bits() as u64))
             .chain(self.may_be_counted.then_some(count.unwrap_or(0)))
-            .chain(self.has_totals.then_some(totals))
     }
 
     /// A good grid for this many iterations, on a GPU that holds `width` threads at once.

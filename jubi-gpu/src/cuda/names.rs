@@ -50,15 +50,18 @@ impl Names {
         format!("cell({}, {length}, {row}, {column})", extents[0])
     }
 
-    /// The positions of the uniforms that the text names.
+    /// The positions of the uniforms that the text may name.
     pub fn used_uniforms(&self, kernel: &Kernel) -> Vec<usize> {
         let mut used = FxHashSet::from_iter([kernel.count]);
         kernel.body.root.walk_blocks(&mut |block| {
             used.extend(block.stmts.iter().flat_map(Stmt::operands));
             used.extend(block.exit.operands());
         });
-        let tables = kernel.buffers.values().filter(|buffer| buffer.extents.len() > 1);
-        used.extend(tables.flat_map(|table| &table.extents));
+        for (buffer, usage) in kernel.buffers.values().zip(kernel.usage().values()) {
+            if buffer.extents.len() > 1 || usage.updates.is_some() {
+                used.extend(&buffer.extents);
+            }
+        }
         let positions = 0..kernel.uniforms.len();
         positions.filter(|&at| used.contains(&kernel.uniforms[at].value.into())).collect()
     }

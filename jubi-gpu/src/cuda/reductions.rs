@@ -3,7 +3,7 @@
 //! | What is updated | Gathered in |
 //! | --- | --- |
 //! | a total, or an element that is the same for all iterations | each thread's registers |
-//! | a small array of known length | each block's shared memory |
+//! | a small array | each block's shared memory |
 //! | anything else | the array itself |
 
 use cranelift_entity::EntitySet;
@@ -14,6 +14,8 @@ use super::names::Names;
 
 const MOST_PLACES: usize = 16;
 const MOST_BINS: usize = 2048;
+/// For an array whose length only the launch knows.
+const GUESSED_BINS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Reductions {
@@ -34,15 +36,16 @@ impl Reductions {
         kernel.body.root.walk_ops(&mut |op| {
             let KernelOp::Update(element, reduce, _) = op else { return };
             if all.place(element).is_some() {
-            } else if element.indices.iter().all(is_fixed) && all.places.len() < MOST_PLACES {
-                all.places.push((element.clone(), *reduce));
-            } else if let [Operand::Const(length)] = kernel.buffers[element.buffer].extents[..]
-                && let length = length.bits() as usize
-                && (1..=room).contains(&length)
-                && !all.has_bins(element.buffer)
-            {
-                room -= length;
-                all.bins.push((element.buffer, *reduce, length));
+                return;
+            }
+            if element.indices.iter().all(is_fixed) && all.places.len() < MOST_PLACES {
+                return all.places.push((element.clone(), *reduce));
+            }
+            let [length] = kernel.buffers[element.buffer].extents[..] else { return };
+            let wanted = length.as_const().map_or(GUESSED_BINS, |length| length.bits() as usize);
+            if (1..=room).contains(&wanted) && !all.has_bins(element.buffer) {
+                room -= wanted;
+                all.bins.push((element.buffer, *reduce, wanted));
             }
         });
         all
@@ -63,11 +66,11 @@ impl Reductions {
             let share = format!("Partial<{reduce:?}, {}> share{at};", of(element.buffer));
             [share, format!("Partial<Max, i64> place{at}{{0}};")]
         });
-        let bins = self.bins.iter().flat_map(|&(buffer, reduce, length)| {
-            let (ty, name) = (of(buffer), &names.buffers[buffer]);
+        let bins = self.bins.iter().flat_map(|&(buffer, reduce, room)| {
+            let (ty, (array, length)) = (of(buffer), whole(kernel, names, buffer));
             [
-                format!("__shared__ Bins<{reduce:?}, {ty}, {length}> {name}_bins;"),
-                format!("{name}_bins.clear();"),
+                format!("__shared__ Bins<{reduce:?}, {ty}, {room}> {array}_bins;"),
+                format!("{array}_bins.clear({length});"),
             ]
         });
         totals.chain(places).chain(bins).collect()
@@ -75,27 +78,36 @@ impl Reductions {
 
     pub fn update(
         &self,
+        kernel: &Kernel,
         names: &Names,
         element: &Element,
         reduce: Reduce,
-        [at, value]: [String; 2],
+        value: &str,
     ) -> String {
-        let array = &names.buffers[element.buffer];
+        let ((array, length), at) =
+            (whole(kernel, names, element.buffer), names.position(kernel, element));
         match self.place(element) {
             Some(place) => format!("share{place}.take({value}), place{place}.take({at});"),
-            None if self.has_bins(element.buffer) => format!("{array}_bins.take({at}, {value});"),
+            None if self.has_bins(element.buffer) => {
+                format!("{array}_bins.take({array}, {length}, {at}, {value});")
+            }
             None => format!("update<{reduce:?}>(&{array}[{at}], {value});"),
         }
     }
 
-    pub fn closings(&self, names: &Names) -> Vec<String> {
-        let totals = names.totals.values().enumerate();
-        let totals = totals.map(|(at, total)| format!("{total}.flush(&totals[{at}]);"));
+    pub fn closings(&self, kernel: &Kernel, names: &Names) -> Vec<String> {
         let places = self.places.iter().enumerate().map(|(at, (element, _))| {
             format!("share{at}.flush(&{}[place{at}.of_block()]);", names.buffers[element.buffer])
         });
-        let bins = self.bins.iter().map(|(buffer, ..)| &names.buffers[*buffer]);
-        totals.chain(places).chain(bins.map(|name| format!("{name}_bins.flush({name});"))).collect()
+        let bins = self.bins.iter().map(|&(buffer, ..)| {
+            let (array, length) = whole(kernel, names, buffer);
+            format!("{array}_bins.flush({array}, {length});")
+        });
+        let totals = names.totals.values().enumerate();
+        let totals = totals.map(|(at, total)| format!("add_to_total(status, {at}, {total});"));
+        let last =
+            self.has_totals.then(|| format!("publish_totals(status, {});", names.totals.len()));
+        places.chain(bins).chain(totals).chain(last).collect()
     }
 
     fn place(&self, element: &Element) -> Option<usize> {
@@ -105,6 +117,11 @@ impl Reductions {
     fn has_bins(&self, buffer: BufferId) -> bool {
         self.bins.iter().any(|&(other, ..)| other == buffer)
     }
+}
+
+/// An array's name and its length.
+fn whole<'a>(kernel: &Kernel, names: &'a Names, buffer: BufferId) -> (&'a str, String) {
+    (&names.buffers[buffer], names.operand(kernel.buffers[buffer].extents[0]))
 }
 
 /// Such a value may be the same for all iterations in each round, and yet change between rounds.

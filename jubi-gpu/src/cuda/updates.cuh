@@ -26,8 +26,13 @@ template <Reduce R, class Narrow> inline void update_narrow(Narrow *at, int valu
   unsigned *word = (unsigned *)((size_t)at & -4), shift = (size_t)at % 4 * 8;
   unsigned own = (1u << 8 * sizeof(Narrow)) - 1 << shift, placed = raw(value) << shift & own;
   if (R == And || R == Or || R == Xor) return update_word<R, int>((int *)word, R == And ? placed | ~own : placed);
-  // A carry out of the top of the word harms no neighbour.
-  if (R == Add && own >> 31) return update_word<R, int>((int *)word, placed);
+  // A sum never retries: it adds to the whole word, and then takes back what it carried into neighbours.
+  while (R == Add && placed != 0) {
+    unsigned old = atomicAdd(word, placed);
+    if (sizeof(Narrow) == 1) placed = __vsub4(__vadd4(old, placed), old + placed);
+    else placed = __vsub2(__vadd2(old, placed), old + placed);
+  }
+  if (R == Add) return;
   for (unsigned seen = *(volatile unsigned *)word, expected = ~seen; seen != expected;) {
     unsigned wanted = seen & ~own | raw(combine<R, int>(Narrow(seen >> shift), value)) << shift & own;
     expected = seen;
@@ -63,17 +68,20 @@ template <Reduce R, class T> struct Partial {
   }
 };
 
-// A block's own copy of a small array, on whose few elements the whole GPU would otherwise queue.
-template <Reduce R, class T, int LENGTH> struct Bins {
-  T values[LENGTH];
+// A block's own copy of an array, if that fits: the whole GPU would queue for so few elements.
+template <Reduce R, class T, int ROOM> struct Bins {
+  T values[ROOM];
 
-  void clear() {
-    for (int at = threadIdx.x; at < LENGTH; at += blockDim.x) values[at] = identity<R, T>();
+  void clear(int length) {
+    if (length > ROOM) return;
+    for (int at = threadIdx.x; at < length; at += blockDim.x) values[at] = identity<R, T>();
     __syncthreads();
   }
 
-  void take(int at, T value) {
-    if constexpr (sizeof(T) == 8 && R == Add) {
+  template <class Element> void take(Element *array, int length, int at, T value) {
+    if (length > ROOM) {
+      update<R>(array + at, value);
+    } else if constexpr (sizeof(T) == 8 && R == Add) {
       // Shared memory has atomics only for 32 bits. The others are loops, which contention slows.
       unsigned *halves = (unsigned *)(values + at), low = value;
       unsigned high = (value >> 32) + (atomicAdd(halves, low) + low < low);
@@ -83,9 +91,28 @@ template <Reduce R, class T, int LENGTH> struct Bins {
     }
   }
 
-  template <class Element> void flush(Element *array) {
+  template <class Element> void flush(Element *array, int length) {
+    if (length > ROOM) return;
     __syncthreads();
-    for (int at = threadIdx.x; at < LENGTH; at += blockDim.x)
+    for (int at = threadIdx.x; at < length; at += blockDim.x)
       if (values[at] != identity<R, T>()) update<R>(array + at, values[at]);
   }
 };
+
+// A total is kept exclusive-or'ed with its identity, so that each starts as zero.
+template <Reduce R, class T> inline void add_to_total(Status *status, int at, Partial<R, T> share) {
+  T all = share.of_block();
+  if (threadIdx.x != 0 || all == identity<R, T>()) return;
+  u64 *total = status->totals + at, coded = all ^ identity<R, i64>();
+  if (R == Min || R == Max) atomicMax(total, coded);
+  else update<R == And ? Or : R>((i64 *)total, coded);
+}
+
+// The last block to finish hands the totals to the host, and leaves zeros for the next launch.
+inline void publish_totals(Status *status, int count) {
+  if (threadIdx.x != 0) return;
+  __threadfence();
+  if (atomicInc(&status->finished, gridDim.x - 1) != gridDim.x - 1) return;
+  __threadfence();
+  for (int at = 0; at < count; at++) status->mailbox->totals[at] = atomicExch(status->totals + at, 0);
+}

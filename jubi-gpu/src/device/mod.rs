@@ -182,7 +182,13 @@ impl Device {
         self.stream.synchronize()?;
         self.stopwatch.pause();
         self.stopwatch.settle(0)?;
+        self.queue.number_afresh();
         self.status.take_fault(&self.stream)
+    }
+
+    /// What the latest finished launch with totals published, for [`crate::cuda::total_after`].
+    pub fn totals(&self) -> impl Iterator<Item = u64> {
+        self.status.totals()
     }
 
     /// Whether a launch is already known to have faulted. Asking costs nothing.

@@ -28,7 +28,7 @@ const MOST_PATTERNS: usize = 256;
 pub(super) struct Queue {
     batch: Batch,
     patterns: FxHashMap<Vec<FunctionId>, Pattern>,
-    /// How many launches came before the latest graph, and how many since its start.
+    /// A launch's number is the sum of these. The GPU holds the first, and a graph resets the second.
     epoch: u32,
     since: u32,
 }
@@ -72,6 +72,11 @@ impl Queue {
         calls.push((grid, start..words.len()));
     }
 
+    /// Only launches that are in flight together need different numbers.
+    pub fn number_afresh(&mut self) {
+        self.since = 0;
+    }
+
     pub fn submit(
         &mut self,
         stream: &Arc<CudaStream>,
@@ -84,7 +89,7 @@ impl Queue {
         let is_graph = length >= SHORTEST_GRAPH
             && stopwatch.timing != Timing::Launches
             && self.sight() >= SIGHTINGS_BEFORE_A_GRAPH;
-        if is_graph {
+        if is_graph && self.since > 0 {
             self.epoch = self.epoch.wrapping_add(std::mem::take(&mut self.since));
             status.set_epoch(stream, self.epoch)?;
         }

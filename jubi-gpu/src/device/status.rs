@@ -1,29 +1,36 @@
-//! The host's side of `Status` in `faults.cuh`, where kernels report their faults.
+//! The host's side of `Status` in `faults.cuh`, where kernels report faults and totals.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cudarc::driver::{CudaStream, result, sys};
 
 use super::{Address, FunctionId, Memory};
 use crate::Error;
-use crate::cuda::Report;
+use crate::cuda::{MOST_TOTALS, Report};
 
+/// Those before the totals.
 const WORDS: usize = 6;
 
 pub(super) struct Status {
     record: Memory,
-    /// In the host's memory, so that a run without a fault never has to fetch the record.
-    alarm: *mut u32,
+    /// The alarm and then the totals, in the host's memory.
+    mailbox: *mut Mailbox,
 }
+
+type Mailbox = [AtomicU64; 1 + MOST_TOTALS];
 
 impl Status {
     pub fn new(stream: &Arc<CudaStream>) -> Result<Status, Error> {
-        let record = Memory::new(stream, WORDS * size_of::<u64>())?;
-        // SAFETY: `clear` writes the word before anything reads it.
-        let alarm =
-            unsafe { result::malloc_host(size_of::<u32>(), sys::CU_MEMHOSTALLOC_DEVICEMAP) }?;
-        let mut status = Status { record, alarm: alarm.cast() };
+        let mut record = Memory::new(stream, (WORDS + MOST_TOTALS) * size_of::<u64>())?;
+        stream.memset_zeros(&mut record.bytes)?;
+        // SAFETY: the memory is a mailbox's size, and zeros make it one.
+        let mailbox = unsafe {
+            let memory = result::malloc_host(size_of::<Mailbox>(), sys::CU_MEMHOSTALLOC_DEVICEMAP)?;
+            memory.cast::<Mailbox>().write_bytes(0, 1);
+            memory.cast()
+        };
+        let mut status = Status { record, mailbox };
         status.clear(stream)?;
         Ok(status)
     }
@@ -39,7 +46,11 @@ impl Status {
     }
 
     pub fn is_alarmed(&self) -> bool {
-        self.alarm().load(Ordering::Relaxed) != 0
+        self.mailbox()[0].load(Ordering::Relaxed) != 0
+    }
+
+    pub fn totals(&self) -> impl Iterator<Item = u64> {
+        self.mailbox()[1..].iter().map(|total| total.load(Ordering::Relaxed))
     }
 
     /// No launch is running.
@@ -60,21 +71,21 @@ impl Status {
     }
 
     fn clear(&mut self, stream: &Arc<CudaStream>) -> Result<(), Error> {
-        self.alarm().store(0, Ordering::Relaxed);
-        let words: [u64; WORDS] = [0, !0, !0, !0, !0, self.alarm as u64];
+        self.mailbox()[0].store(0, Ordering::Relaxed);
+        let words: [u64; WORDS] = [0, !0, !0, !0, !0, self.mailbox as u64];
         let bytes = words.map(u64::to_le_bytes);
         Ok(stream.memcpy_htod(bytes.as_flattened(), &mut self.record.bytes)?)
     }
 
-    fn alarm(&self) -> &AtomicU32 {
-        // SAFETY: the word lives as long as this does, and is only ever written whole.
-        unsafe { AtomicU32::from_ptr(self.alarm) }
+    fn mailbox(&self) -> &Mailbox {
+        // SAFETY: it lives as long as this does, and its words are only ever written whole.
+        unsafe { &*self.mailbox }
     }
 }
 
 impl Drop for Status {
     fn drop(&mut self) {
         // SAFETY: the device has finished with it.
-        _ = unsafe { result::free_host(self.alarm.cast()) };
+        _ = unsafe { result::free_host(self.mailbox.cast()) };
     }
 }

@@ -3,6 +3,7 @@
 mod arms;
 mod blocks;
 mod checks;
+mod chosen_loads;
 mod dead_code;
 mod early_exits;
 mod factoring;
@@ -28,6 +29,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use arms::share_between_arms;
 pub(crate) use blocks::block_iterations;
 pub(crate) use checks::{drop_proved_checks, insert_checks};
+pub(crate) use chosen_loads::choose_before_loading;
 pub(crate) use factoring::factor_totals;
 pub(crate) use fold::fold;
 pub(crate) use invariants::hoist_invariants;

@@ -149,7 +149,8 @@ impl<W: World> Inliner<'_, W> {
         // Printing a number also makes a string, and only the outer fault is worth a report.
         let span = self.code.span;
         self.problems.retain(|(earlier, inner)| {
-            !span.contains(*inner) || *inner == span && matches!(earlier, Problem::Effect(_) | Problem::Misuse(_))
+            !span.contains(*inner)
+                || *inner == span && matches!(earlier, Problem::Effect(_) | Problem::Misuse(_))
         });
         if !self.problems.iter().any(|(_, outer)| outer.contains(span)) {
             self.problems.push((problem, span));
@@ -392,7 +393,9 @@ impl<W: World> Inliner<'_, W> {
                     this.block(body)
                 })
             }
-            Nest::If { test, then, otherwise } if let Some(text) = self.text_thrown(then, "jubi.KernelFault") => {
+            Nest::If { test, then, otherwise }
+                if let Some(text) = self.text_thrown(then, "jubi.KernelFault") =>
+            {
                 self.object_if(self.scalar(*test), text);
                 self.construct(key, results, Vec::new(), Builder::begin_scope, |this| {
                     this.block(otherwise)
