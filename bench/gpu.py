@@ -42,6 +42,7 @@ BENCHMARKS = [
     Benchmark("mle", "side=2000 agents=5600000 delegate=false", 200),
     Benchmark("keratinocyte", "side=4900 scratch=0", 600),
     Benchmark("cuba", "neurons=1000000", 10000),
+    *(Benchmark("bench/sorting", f"keys={keys}", 50) for keys in [1, 100, 4_000_000]),
 ]
 
 # Sizes at which kernels are specialised, beyond each program's own.
@@ -49,6 +50,7 @@ LARGER = [
     ("circles", "dimensions=3 agents=1100000 steps=6"),
     ("diffusion", "side=2001 steps=20"),
     ("mle", "side=700 agents=1100000 steps=50"),
+    ("bench/sorting", "items=3000000 keys=3 steps=2"),
     ("cuba", "neurons=100000 steps=1000"),
 ]
 
@@ -57,7 +59,9 @@ def run(command: list[str], **environment: str) -> subprocess.CompletedProcess[s
     """One that takes too long ends with the status `TOO_LONG`."""
     command = ["timeout", LONGEST_RUN_S, *command]
     environment = os.environ | environment
-    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    return subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False
+    )
 
 
 def built(*cargo: str) -> str:
@@ -68,7 +72,8 @@ def built(*cargo: str) -> str:
 
 
 def example(name: str, settings: str) -> list[str]:
-    return [f"examples/{name}.jubi", *(f"--set={setting}" for setting in settings.split())]
+    path = name if "/" in name else f"examples/{name}"
+    return [f"{path}.jubi", *(f"--set={setting}" for setting in settings.split())]
 
 
 def check_random(tests: str) -> bool:
@@ -144,7 +149,9 @@ def measure(jubic: str, benchmark: Benchmark, steps: int, cache: str) -> dict[st
 
 def time_benchmarks(jubic: str) -> bool:
     """A step's cost is the difference between a long run and a run of one step."""
-    print("| Work | ms a step | by the host's clock | launches | round trips | start-up, s | cached |")
+    print(
+        "| Work | ms a step | by the host's clock | launches | round trips | start-up, s | cached |"
+    )
     print("| --- " * 7 + "|")
     for benchmark in BENCHMARKS:
         with tempfile.TemporaryDirectory() as cache:
