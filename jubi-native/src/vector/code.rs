@@ -1,7 +1,7 @@
 //! Executable memory.
 
 use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module};
+use cranelift_module::{FuncId, Linkage, Module};
 
 use crate::jit;
 
@@ -23,10 +23,10 @@ impl Code {
         Code { entry: module.get_finalized_function(function), module: Some(module) }
     }
 
-    /// Copies position-independent machine code to the start of a cache line.
-    pub fn of_bytes(bytes: &[u8], entry: usize) -> Code {
+    /// Copies position-independent machine code to the start of a cache line. Profilers show the name.
+    pub fn of_bytes(name: &str, bytes: &[u8], entry: usize) -> Code {
         let mut module = jit::module();
-        let function = module.declare_anonymous_function(&module.make_signature());
+        let function = module.declare_function(name, Linkage::Local, &module.make_signature());
         let function = function.expect("the module is empty");
         module.define_function_bytes(function, 64, bytes, &[]).expect("there is memory for code");
         let mut code = Code::of_module(module, function);

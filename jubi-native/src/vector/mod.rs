@@ -188,7 +188,9 @@ impl Vectorised {
                 Width::Bits128 => {
                     cranelift::compile(&self.plan.kernel.name, Parameter::COUNT, emit)
                 }
-                width @ (Width::Bits256 | Width::Bits512) => x86::compile(width, emit),
+                width @ (Width::Bits256 | Width::Bits512) => {
+                    x86::compile(&self.plan.kernel.name, width, emit)
+                }
             };
             Function { code, sites }
         })

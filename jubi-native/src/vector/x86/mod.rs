@@ -44,7 +44,7 @@ struct X86 {
 }
 
 /// Compiles a C function that takes up to six `long`s and returns an `int`.
-pub fn compile(width: Width, emit: impl FnOnce(&dyn Emitter)) -> Code {
+pub fn compile(name: &str, width: Width, emit: impl FnOnce(&dyn Emitter)) -> Code {
     let emitter = X86 {
         width,
         full: width.bytes() as u8,
@@ -63,5 +63,5 @@ pub fn compile(width: Width, emit: impl FnOnce(&dyn Emitter)) -> Code {
     operands::fold_loads(&mut graph);
     operands::relieve_loops(&mut graph, &nesting);
     let (bytes, entry) = encode::function(&graph, &allocate::allocate(&graph));
-    Code::of_bytes(&bytes, entry)
+    Code::of_bytes(name, &bytes, entry)
 }
