@@ -30,11 +30,11 @@ fn an_impulse_spreads_exactly_even_from_a_corner() {
         });
         show(f.get(0, 0), f.get(2, 0), f.total(), f.maxDirection(20, 5), f.minDirection(20, 5));
         f.diffuse(0.5, 0.5);
-        show(f.get(0, 0));";
+        show(f.get(0, 0), f.max(), f.min());";
     let expected = "[0.0]
         [1, 0, 0.03125, 4]\n[1, 1, 0.03125, 5]\n[0, 1, 0.03125, 6]\n[-1, 1, 0.03125, 7]
         [-1, 0, 0.03125, 0]\n[-1, -1, 0.03125, 1]\n[0, -1, 0.03125, 2]\n[1, -1, 0.03125, 3]
-        [0.25, 0.0, 0.5, 0, 0]\n[0.0703125]\n";
+        [0.25, 0.0, 0.5, 0, 0]\n[0.0703125, 0.0703125, 0.0]\n";
     assert_eq!(printed(main), expected.replace("\n        ", "\n"));
 }
 
@@ -141,6 +141,27 @@ fn deposits_are_exact_at_any_scale_and_beyond_32_bits() {
 }
 
 #[test]
+fn a_kernel_chooses_among_fields() {
+    let main = |count: u32| {
+        format!(
+            "Field[] f = new Field[3];
+            for (int k = 0; k < 3; k++) f[k] = new Field(Grid.torus(4, 4)).withDeposits(1);
+            for (int k = 0; k < 3; k++) f[k].set(Direction.dx(k), Direction.dy(k), 10 * k + 10);
+            Choice<Field> choice = new Choice<>(f);
+            #jubi parallelfor (int i = 0; i < {count}; i++) {{
+                int way = choice.intOf(i / 2, it -> it.maxDirection(0, 0));
+                float peak = choice.floatOf(i / 2, it -> it.get(Direction.dx(way), Direction.dy(way)));
+                choice.with(2 - i / 2, it -> it.deposit(2, 2, peak + way));
+            }}
+            for (Field field : f) field.settle();
+            show(f[0].get(2, 2), f[1].get(2, 2), f[2].get(2, 2));"
+        )
+    };
+    assert_eq!(printed(&main(6)), "[64.0, 42.0, 20.0]\n");
+    assert!(run(&main(7), &[]).refusal().contains("no object of this number (in iteration 6"));
+}
+
+#[test]
 fn a_deposit_that_would_be_lost_ends_the_run() {
     for amount in ["0.4f", "3e9f", "0f / 0"] {
         let main = format!(
@@ -165,14 +186,18 @@ fn integer_diffusion_keeps_its_total_and_is_the_same_on_the_chip() {
     let main = "IntField f = new IntField(Grid.box(12, 10)).withDeposits();
         f.set(5, 5, -1600);
         f.diffuse(0.5, 0.5);
-        show(f.get(5, 5), f.get(6, 6));
+        show(f.get(5, 5), f.get(6, 6), f.min(), f.max());
         #jubi parallelfor (int i = 0; i < 100; i++) f.deposit(i % 3, 0, 10000019);
         for (int step = 0; step < 5; step++) f.diffuse(0.3, 0);
         show(f.total());
         for (int step = 0; step < 31; step++) f.diffuse(0.3, 0.5);
         show(f.total());";
     for mode in MODES {
-        assert_eq!(run(main, mode).printed(), "[-400, -50]\n[1000001100]\n[0]\n", "{mode:?}");
+        assert_eq!(
+            run(main, mode).printed(),
+            "[-400, -50, -400, 0]\n[1000001100]\n[0]\n",
+            "{mode:?}"
+        );
     }
 }
 

@@ -141,6 +141,15 @@ fn the_pruning_network_and_random_kernels_agree_with_the_jvm() {
 }
 
 #[test]
+fn fields_and_float_functions_agree_with_the_jvm() {
+    let program =
+        ["examples/mle.jubi", "--set", "side=40", "--set", "agents=600", "--set", "steps=80"];
+    let Some(compiled) = Compiled::of(&[program.to_vec()]) else { return };
+    let expected = jubic(&[&["run"], &program[..]].concat()).printed();
+    assert_eq!(compiled.run(0, program[0], &[]).printed(), expected);
+}
+
+#[test]
 fn reading_and_drawing_agree_with_the_jvm() {
     let program = "tests/java/programs/drawing.jubi";
     let Some(compiled) = Compiled::of(&[vec![program]]) else { return };
