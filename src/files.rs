@@ -87,11 +87,15 @@ impl Files {
         made.and_then(|()| fs::write(path, contents)).map_err(|error| cannot("write", path, error))
     }
 
-    /// Reports the first warning of each line.
+    /// Reports the first warning of each line, but none in the library, which users cannot change.
     pub fn warn<'w>(&self, warnings: impl IntoIterator<Item = &'w Diagnostic>) {
         let mut by_line = BTreeMap::new();
         for warning in warnings {
             let label = &warning.labels[0];
+            if self.sources.name(label.file_id).is_ok_and(|name| name.starts_with("library/jubi/"))
+            {
+                continue;
+            }
             let line = self.sources.line_index(label.file_id, label.range.start).ok();
             by_line.entry((label.file_id, line)).or_insert_with(|| warning.clone());
         }
