@@ -15,7 +15,7 @@ pub(super) enum Doubt {
 }
 
 /// A heap in which each path leads to an object of its own, and none to null, except that a list
-/// ends after two links.
+/// ends after two links, and that a likely heap has null in a field that nothing sets.
 pub(super) struct GuessedWorld<'a> {
     guesses: &'a Guesses,
     doubt: Doubt,
@@ -100,7 +100,10 @@ impl World for GuessedWorld<'_> {
 
     fn field(&mut self, object: usize, field: FieldId) -> Option<usize> {
         let path = &self.paths[object];
-        if path.iter().filter(|&&step| step == field).count() == 2 {
+        let is_unset =
+            !path.is_empty() && self.guesses.get(Holder::Field(field)) == Guess::default();
+        let has_ended = path.iter().filter(|&&step| step == field).count() == 2;
+        if has_ended || is_unset && self.doubt == Doubt::TakeFirst {
             return None;
         }
         self.object_in(Holder::Field(field), [&path[..], &[field]].concat())
