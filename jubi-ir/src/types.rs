@@ -164,6 +164,7 @@ impl Const {
     }
 
     /// An integer's value, 0 or 1 for a boolean, or a float's bits.
+    #[inline]
     pub fn bits(self) -> i64 {
         match self {
             Const::Bool(value) => i64::from(value),

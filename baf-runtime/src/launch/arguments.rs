@@ -45,6 +45,7 @@ struct Watch {
 
 impl<'a> Recent<'a> {
     /// The position of the set that has this launch's objects.
+    #[inline]
     pub fn position(&self, envelope: Object) -> Option<usize> {
         let sets = &self.sets[..self.found.min(REMEMBERED)];
         // Each holder has been seen to be the same before its fields are read.
@@ -63,6 +64,7 @@ impl<'a> Recent<'a> {
     }
 
     /// A set, with its scalars as they are at this launch.
+    #[inline]
     pub fn refreshed(&mut self, position: usize, envelope: Object) -> &mut Arguments<'a> {
         let set = &mut self.sets[position];
         set.objects.found[0] = envelope;
@@ -130,10 +132,12 @@ impl Watch {
         Watch { word: watch.read(envelope), ..watch }
     }
 
+    #[inline]
     fn address(&self, envelope: Object) -> *const u8 {
         ((envelope.word() as usize & self.in_envelope) + self.offset) as *const u8
     }
 
+    #[inline]
     fn read(&self, envelope: Object) -> u64 {
         let word = self.address(envelope).map_addr(|address| address & !(ALIGNMENT - 1));
         // SAFETY: the holder is alive, and objects and statics are made of whole, aligned words.

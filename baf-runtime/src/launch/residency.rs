@@ -78,6 +78,7 @@ impl<'a> Accelerators<'a> {
     }
 
     /// Readies an array for a kernel that will touch it in this way.
+    #[inline]
     pub fn lend(&mut self, side: Side, array: Object, access: Access) -> Checked<Array> {
         if side == APART {
             if array.permits(Access::Write) {
@@ -92,10 +93,12 @@ impl<'a> Accelerators<'a> {
     }
 
     /// Lets the host touch an array in this way.
+    #[inline]
     pub fn claim(&mut self, array: Object, access: Access) -> Checked<()> {
-        if array.permits(access) {
-            return Ok(());
-        }
+        if array.permits(access) { Ok(()) } else { self.bring_back(array, access) }
+    }
+
+    fn bring_back(&mut self, array: Object, access: Access) -> Checked<()> {
         self.wait()?;
         let view = self.view(array);
         if !array.permits(Access::Read) {
@@ -122,10 +125,12 @@ impl<'a> Accelerators<'a> {
     }
 
     /// Whether the array is on this side alone, and can be used there in more than kernels.
+    #[inline]
     pub fn keeps(&mut self, side: Side, array: Object) -> bool {
         side == APART && !array.permits(Access::Read) && self.on(APART).resident().is_some()
     }
 
+    #[inline]
     pub fn read_count(&mut self, counts: Object, index: usize) -> Checked<i32> {
         self.claim(counts, Access::Read)?;
         // SAFETY: it is an `int[]` that the host may now read.
@@ -155,6 +160,7 @@ impl<'a> Accelerators<'a> {
     }
 
     /// `counted_in` is an element that has the launch's count, in an array that this side keeps.
+    #[inline]
     pub fn send(
         &mut self,
         side: Side,
@@ -162,8 +168,11 @@ impl<'a> Accelerators<'a> {
         counted_in: Option<(Object, usize)>,
     ) -> Checked<()> {
         self.held_back.take().map_or(Ok(()), Err)?;
-        let sent = match counted_in.map(|(counts, index)| (self.view(counts), index)) {
-            Some((counts, index)) => self.resident().send_counted(launch, &counts, index),
+        let sent = match counted_in {
+            Some((counts, index)) => {
+                let counts = self.view(counts);
+                self.resident().send_counted(launch, &counts, index)
+            }
             None => self.on(side).send(launch),
         };
         if side == APART {
@@ -229,6 +238,7 @@ impl<'a> Accelerators<'a> {
         self.on(APART).resident().expect("it keeps arrays")
     }
 
+    #[inline]
     fn view(&self, array: Object) -> Array {
         self.world.array(array).expect("kernels use only arrays of primitives")
     }

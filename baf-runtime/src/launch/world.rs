@@ -30,6 +30,7 @@ impl World for LiveWorld<'_> {
 
 impl LiveWorld<'_> {
     /// `None` unless the object is an array of primitives or a table.
+    #[inline]
     pub fn array(self, object: Object) -> Option<Array> {
         let Shape::Array { element: Storage::Scalar(element), rank } =
             self.0.layout().shapes[object.class()]

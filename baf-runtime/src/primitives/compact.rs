@@ -1,33 +1,47 @@
 //! Compaction on the host, which is quickest where few flags are set, as among spiking neurons.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
 const BLOCK: usize = u64::BITS as usize;
 
 /// Lists the indices of the flags that are 1 rather than 0, and returns how many there are.
 pub(super) fn compact(flags: &[u8], kept: &mut [i32]) -> usize {
-    let mut listed = 0;
-    let mut list = |number: usize, block: &[u8; BLOCK]| {
-        let mut bits = bits_of(block);
-        while bits != 0 {
-            kept[listed] = (number * BLOCK) as i32 + bits.trailing_zeros() as i32;
-            listed += 1;
-            bits &= bits - 1;
+    dispatch!(Level::new(), simd => compact_with(simd, flags, kept))
+}
+
+/// Each block becomes a word of bits, and each `BLOCK` words one word that says which are not
+/// zero. So the branches that are hard to predict are about one for each flag that is set.
+#[inline(always)]
+fn compact_with<S: Simd>(simd: S, flags: &[u8], kept: &mut [i32]) -> usize {
+    let (blocks, rest) = flags.as_chunks::<BLOCK>();
+    let (mut words, mut listed) = ([0; BLOCK], 0);
+    for (number, blocks) in blocks.chunks(BLOCK).enumerate() {
+        let mut occupied = 0;
+        for (k, (word, block)) in words.iter_mut().zip(blocks).enumerate() {
+            *word = u8x64::from_slice(simd, block).simd_ne(0).to_bitmask();
+            occupied |= u64::from(*word != 0) << k;
         }
-    };
-    let (blocks, rest) = flags.as_chunks();
-    blocks.iter().enumerate().for_each(|(number, block)| list(number, block));
-    let mut last = [0; BLOCK];
-    last[..rest.len()].copy_from_slice(rest);
-    list(blocks.len(), &last);
+        for k in ones(occupied) {
+            for bit in ones(words[k]) {
+                kept[listed] = ((number * BLOCK + k) * BLOCK + bit) as i32;
+                listed += 1;
+            }
+        }
+    }
+    let last = rest.iter().rev().fold(0, |bits, &flag| bits << 1 | u64::from(flag));
+    for bit in ones(last) {
+        kept[listed] = (blocks.len() * BLOCK + bit) as i32;
+        listed += 1;
+    }
     listed
 }
 
 #[inline(always)]
-fn bits_of(block: &[u8; BLOCK]) -> u64 {
-    /// Multiplying by it moves the low bit of each byte to its own place in the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let words = block.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
-    if words.clone().fold(0, |any, word| any | word) == 0 {
-        return 0;
-    }
-    words.rev().fold(0, |bits, word| bits << 8 | word.wrapping_mul(GATHER) >> 56)
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }

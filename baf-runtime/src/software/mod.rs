@@ -34,6 +34,8 @@ struct Loaded {
     kernel: Kernel,
     /// The position of each buffer that it updates, and how.
     updates: Vec<(usize, Reduce)>,
+    /// The position of the uniform for the count, unless that is a constant.
+    count: Option<usize>,
     pins: Pins,
     /// For the uniforms that are pinned now.
     code: Option<Vectorised>,
@@ -71,11 +73,16 @@ impl Software {
     /// Runs a launch on as many threads as will gain, or on `threads` if that is given.
     fn launch(&mut self, launch: Launch<'_>, threads: Option<usize>) -> Result<(), Fault> {
         let Software { kernels, frame, counts, .. } = self;
-        let Loaded { kernel, updates, pins, code, pace } = &mut kernels[launch.kernel.0];
+        let Loaded { kernel, updates, count, pins, code, pace } = &mut kernels[launch.kernel.0];
         counts.launches += 1;
         frame.totals.clear();
-        frame.totals.extend(launch.totals);
-        let count = kernel.size(kernel.count, launch.uniforms);
+        if !launch.totals.is_empty() {
+            frame.totals.extend(launch.totals);
+        }
+        let count = match *count {
+            Some(position) => launch.uniforms[position].bits() as usize,
+            None => kernel.size(kernel.count, &[]),
+        };
         if count == 0 {
             return Ok(());
         }
@@ -139,6 +146,7 @@ impl Accelerator for Software {
         self.kernels.push(Loaded {
             kernel: kernel.clone(),
             updates: updates.collect(),
+            count: kernel.uniforms.iter().position(|it| kernel.count == it.value.into()),
             pins: Pins::default(),
             code: None,
             pace: Pace::new(kernel),

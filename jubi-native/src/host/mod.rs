@@ -182,6 +182,7 @@ impl Machine {
         &self.program
     }
 
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.layout
     }

@@ -29,14 +29,17 @@ pub const WATCHED: u32 = 0b1000;
 pub const ALIGNMENT: usize = 8;
 pub const DATA_ALIGNMENT: usize = 16;
 
+#[inline]
 pub(super) const fn extent_offset(dimension: u8) -> usize {
     16 + 4 * dimension as usize
 }
 
+#[inline]
 pub(super) const fn tile_shift_offset(rank: u8) -> usize {
     extent_offset(rank)
 }
 
+#[inline]
 pub const fn data_offset(rank: u8) -> usize {
     (tile_shift_offset(rank) + if rank > 1 { 4 } else { 0 }).next_multiple_of(ALIGNMENT)
 }
@@ -48,6 +51,7 @@ pub enum Access {
 }
 
 impl Access {
+    #[inline]
     pub(super) fn limit_offset(self) -> usize {
         match self {
             Access::Read => READABLE,
@@ -88,10 +92,12 @@ impl Object {
         object
     }
 
+    #[inline]
     pub fn word(self) -> u64 {
         self.0.as_ptr() as u64
     }
 
+    #[inline]
     pub fn at(self, offset: usize) -> *mut u8 {
         self.0.as_ptr().wrapping_add(offset)
     }
@@ -103,6 +109,7 @@ impl Object {
         unsafe { Object::from_word(self.at(offset).cast::<u64>().read()) }
     }
 
+    #[inline]
     pub fn class(self) -> ClassId {
         ClassId::from_u32(self.get(CLASS))
     }
@@ -117,19 +124,23 @@ impl Object {
     }
 
     /// An array's length, or a table's rows.
+    #[inline]
     pub fn length(self) -> u32 {
         self.extent(0)
     }
 
+    #[inline]
     pub fn extent(self, dimension: u8) -> u32 {
         self.get(extent_offset(dimension))
     }
 
+    #[inline]
     pub fn extents(self, rank: u8) -> *const [u32] {
         std::ptr::slice_from_raw_parts(self.at(extent_offset(0)).cast(), rank.into())
     }
 
     /// Whether the host may touch the array without claiming it first.
+    #[inline]
     pub fn permits(self, access: Access) -> bool {
         self.get(access.limit_offset()) == self.length()
     }
@@ -140,6 +151,7 @@ impl Object {
         self.set(WRITABLE, if access == Some(Access::Write) { self.length() } else { 0 });
     }
 
+    #[inline]
     pub(super) fn get(self, offset: usize) -> u32 {
         // SAFETY: the offset is that of a word in the header of a live object.
         unsafe { self.at(offset).cast::<u32>().read() }

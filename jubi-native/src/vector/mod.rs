@@ -88,20 +88,24 @@ impl Vectorised {
     }
 
     /// How many iterations run at once, as a group. A power of two.
+    #[inline]
     pub fn lanes(&self) -> usize {
         self.plan.lanes
     }
 
     /// The first iteration of an iteration's group. Threads must divide a launch where groups start.
+    #[inline]
     pub fn group_start(&self, iteration: usize) -> usize {
         iteration.saturating_sub(self.lane_of(iteration))
     }
 
+    #[inline]
     fn lane_of(&self, iteration: usize) -> usize {
         (iteration + self.plan.phase) & (self.lanes() - 1)
     }
 
     /// Which function runs the first of some iterations, and where it stops.
+    #[inline]
     fn next_call(&self, Range { start, end }: Range<usize>) -> (Groups, usize) {
         match self.lane_of(start) {
             _ if self.plan.row_length.is_some() => (Groups::Rows, end),
@@ -115,10 +119,12 @@ impl Vectorised {
         self.groups_for(count).for_each(|groups| _ = self.function(groups));
     }
 
+    #[inline]
     pub fn is_compiled_for(&self, count: usize) -> bool {
         self.groups_for(count).all(|groups| self.functions[groups as usize].get().is_some())
     }
 
+    #[inline]
     fn groups_for(&self, count: usize) -> impl Iterator<Item = Groups> {
         let mut start = 0;
         std::iter::from_fn(move || {
@@ -136,6 +142,7 @@ impl Vectorised {
     /// has its extents, a table in [`crate::table`]'s layout, and is followed by [`OVERREAD`]
     /// readable bytes. Other threads use the buffers only to run other groups of this launch, and
     /// not at all if the kernel updates them.
+    #[inline]
     pub unsafe fn run(
         &self,
         frame: &mut Frame,
@@ -172,6 +179,7 @@ impl Vectorised {
         Ok(())
     }
 
+    #[inline]
     fn gather_totals(&self, Frame { totals, raw_totals, .. }: &mut Frame) {
         let kinds = self.plan.kernel.totals.values();
         for ((kind, total), &bits) in kinds.zip(totals).zip(&*raw_totals) {
