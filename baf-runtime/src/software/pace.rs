@@ -13,6 +13,8 @@ const SHARE: f64 = 4e3;
 const LONG: f64 = 20e6;
 /// Clearing and merging a thread's copy of an updated array, for each byte.
 const COPYING: f64 = 0.2;
+/// The most memory that such copies may take together, unless there is only one.
+const COPIED_BYTES: usize = 256 << 20;
 /// Reading the clock can take as long as a brief launch, so only one in this many is timed.
 const TIMED_ONE_IN: u32 = 32;
 const TRIAL: f64 = 2e6;
@@ -75,6 +77,7 @@ impl Pace {
         let work = self.work(iterations);
         // Copies are merged one after another, so the best count is where the two costs meet.
         let affordable = (work / (COPYING * copied_bytes as f64)).sqrt();
+        let most = most.min(1 + (COPIED_BYTES / copied_bytes.max(1)).max(1));
         let threads = ((work / SHARE).min(affordable) as usize).clamp(1, most);
         self.is_contested = threads > 1 && work < LONG;
         let uses_threads = self.favours_threads != self.to_beat.is_some();
