@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::harness::{Scratch, jubic, result};
+use crate::harness::{Scratch, jubic, read, result};
 
 fn run(example: &str, settings: &[&str], options: &[&str]) -> String {
     let path = format!("examples/{example}.jubi");
@@ -45,6 +45,44 @@ fn the_colony_grows_as_the_reference_does_and_heals_a_scratch() {
     assert_typical(&output, &figures);
     assert!(result(&output, "healing_steps") > 0.0, "{output}");
     assert!(result(&output, "wound_covered") >= 0.95, "{output}");
+}
+
+/// Runs some statements beside an example's classes.
+fn beside(example: &str, main: &str) -> String {
+    let source = format!("class Test {{ public static void main(String[] args) {{ {main} }} }}");
+    let example = read(&format!("examples/{example}.jubi")).replace("void main(", "void whole(");
+    Scratch::with("test.jubi", source + &example).jubic(&["run", "test.jubi"]).printed()
+}
+
+#[test]
+fn two_stem_cells_part_by_the_force_law_and_divide_at_step_121() {
+    let output = beside(
+        "keratinocyte",
+        r#"Keratinocyte.side = 150;
+        var dish = new Keratinocyte.Dish();
+        dish.cells.inTurn(c -> { c.x = 60 + 10 * c.id(); c.y = 60; c.clock = 0; });
+        dish.publish();
+        dish.cells.inTurn(c -> c.relax(dish.seen));
+        System.out.println("apart = " + dish.cells.sum(c -> c.id() == 0 ? -c.x : c.x));
+        int steps = 0;
+        for (; dish.cells.size() == 2; steps++) dish.step();
+        System.out.println("steps = " + steps);"#,
+    );
+    assert!((result(&output, "apart") - (10.0 + 0.04 * 10.0)).abs() < 1e-4, "{output}");
+    assert_eq!(result(&output, "steps"), 121.0);
+}
+
+#[test]
+fn a_lone_walker_comes_up_to_speed_exponentially() {
+    let output = beside(
+        "evacuation",
+        r#"var nobody = new Spacef<>(Evacuation.Person::new, Region.box(15, 15), 1.5);
+        var walker = new Evacuation.Person();
+        walker.x = walker.y = 7.5f;
+        for (int step = 0; step < 250; step++) walker.move(nobody);
+        System.out.println("speed = " + walker.vx);"#,
+    );
+    assert!((result(&output, "speed") - 1.5 * (1.0 - (-1.0_f64).exp())).abs() < 2e-3, "{output}");
 }
 
 /// Dijkstra's distances from the cells at 0 through those that are not negative, cutting no corners.
