@@ -22,6 +22,8 @@ ROOT = Path(__file__).resolve().parent.parent
 RANDOM_KERNELS, SHARE = 1000, 50
 PROCESSES = os.cpu_count() or 1
 LONGEST_RUN_S, TOO_LONG = os.environ.get("JUBIC_PATIENCE_S", "300"), 124
+# It waits for a file to appear.
+ENDLESS = [ROOT / "tests/cases/checkpoints/format1.jubi"]
 
 Outcome = tuple[int, str, str, dict[str, int]]
 
@@ -110,7 +112,7 @@ def has_kernels(jubic: str, program: list[str]) -> bool:
 def check_programs(jubic: str) -> bool:
     paths = sorted([*ROOT.glob("examples/*.jubi"), *ROOT.glob("tests/cases/*/*.jubi")])
     programs = [example(name, settings) for name, settings in LARGER]
-    programs += [[str(path.relative_to(ROOT))] for path in paths]
+    programs += [[str(path.relative_to(ROOT))] for path in paths if path not in ENDLESS]
 
     def agrees(program: list[str], software: Future[Outcome]) -> bool:
         start = time.perf_counter()

@@ -54,6 +54,8 @@ const OPENING: &[Pass] = &[
 const FOR_ANY_TARGET: &[Pass] = &[DROP_CHECKS, SIMPLIFY, PROMOTE, SIMPLIFY];
 
 const FOR_THREADS: &[Pass] = &[
+    DROP_CHECKS,
+    SIMPLIFY,
     // It shows which loops are counted, and which of their indices move with the counter.
     HOIST,
     PROMOTE,

@@ -27,8 +27,13 @@ fn without_a_gpu_its_mode_is_an_error_and_verify_skips_it() {
 
 #[test]
 fn generated_cuda_is_as_reviewed() {
-    for case in ["paper/add.ubi", "kernels/spikes.jubi", "gpu/guarded_loop.jubi", "gpu/shapes.jubi"]
-    {
+    for case in [
+        "paper/add.ubi",
+        "kernels/spikes.jubi",
+        "gpu/guarded_loop.jubi",
+        "gpu/shapes.jubi",
+        "gpu/grids.jubi",
+    ] {
         let text = cuda_of(&format!("tests/cases/{case}"));
         let kernels = text.strip_prefix(&jubi_gpu::cuda::prelude()).expect("the prelude is first");
         assert_snapshot!(case.split(['/', '.']).nth(1).unwrap(), kernels.trim_start());

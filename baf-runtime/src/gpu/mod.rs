@@ -72,7 +72,7 @@ impl Gpu {
         if iterations == 0 && count.is_none() && launch.totals.is_empty() {
             return Ok(());
         }
-        if !variants.observe(launch.uniforms, iterations, count.is_some()) {
+        if !variants.observe(launch, iterations, count.is_some()) {
             let start = Instant::now();
             variants.add(device, *level);
             self.emitting += start.elapsed();

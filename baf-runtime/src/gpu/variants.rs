@@ -4,12 +4,15 @@
 //! Compiling takes as long as thousands of small launches, so the general code is kept, and is
 //! what runs when a guess turns out wrong.
 
+use cranelift_entity::EntityRef;
 use jubi_gpu::cuda::{self, Emitted};
 use jubi_gpu::{Device, FunctionId};
-use jubi_ir::{Const, Kernel, Operand, OptLevel};
+use jubi_ir::{Const, Kernel, KernelOp, Nest, Operand, OptLevel, StmtKind};
 use jubi_native::host::Access;
 
-/// A kernel is specialised after this many iterations, and launches enough to show what changes.
+use crate::accelerator::Launch;
+
+/// A kernel is specialised after this many iterations or stored elements, and launches enough to show what changes.
 const ITERATIONS: u64 = 1 << 22;
 const LAUNCHES: u64 = 3;
 /// A first launch this large is specialised at once.
@@ -22,6 +25,8 @@ pub(super) struct Variants {
     pub accesses: Vec<Access>,
     /// The length of an array that is indexed by the iteration itself.
     bound: Option<Operand>,
+    /// The positions of the arrays that its inner loops store to.
+    filled: Vec<usize>,
     /// The uniforms that all launches have shared.
     steady: Vec<Option<Const>>,
     launches: u64,
@@ -42,7 +47,19 @@ impl Variants {
             let own = op.element().filter(|it| it.indices[0] == kernel.iteration.into());
             bound = bound.or(own.map(|element| kernel.buffers[element.buffer].extents[0]));
         });
+        let mut filled = Vec::new();
+        kernel.body.root.walk(&mut |stmt| {
+            let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind else { return };
+            body.walk_ops(&mut |op| {
+                if let KernelOp::Store(element, _) = op
+                    && !filled.contains(&element.buffer.index())
+                {
+                    filled.push(element.buffer.index());
+                }
+            });
+        });
         Variants {
+            filled,
             kernel: kernel.clone(),
             accesses: kernel.usage().values().map(|usage| access(usage.writes())).collect(),
             bound,
@@ -62,12 +79,18 @@ impl Variants {
     }
 
     /// Takes note of a launch, and returns whether there is code for it.
-    pub fn observe(&mut self, uniforms: &[Const], iterations: usize, is_counted: bool) -> bool {
+    pub fn observe(&mut self, launch: Launch<'_>, iterations: usize, is_counted: bool) -> bool {
+        let Launch { uniforms, arrays, .. } = launch;
         if self.launches == 0 {
             self.steady = uniforms.iter().copied().map(Some).collect();
         }
         self.launches += 1;
-        self.iterations += iterations as u64;
+        // A few iterations with inner loops may fill a whole grid.
+        let filled = self
+            .filled
+            .iter()
+            .map(|&at| arrays[at].extents().iter().map(|&it| u64::from(it)).product());
+        self.iterations += filled.filter(|_| !is_counted).fold(iterations as u64, u64::max);
         for ((steady, now), uniform) in
             self.steady.iter_mut().zip(uniforms).zip(&self.kernel.uniforms)
         {

@@ -86,7 +86,7 @@ impl<'a> Writer<'a> {
     /// `natural` is the exit that running off the end of its braces amounts to.
     fn block(&mut self, block: &Block<KernelOp>, natural: Option<&Exit>) {
         block.stmts.iter().for_each(|stmt| self.stmt(stmt));
-        self.assign(&self.joins.fed_by(&block.exit).to_vec(), block.exit.operands());
+        self.pass_operands(&block.exit);
         let innermost = self.loops.last().copied();
         match (&block.exit, natural) {
             (Exit::Break(to, _), Some(Exit::Break(next, _))) if to == next => {}
@@ -99,7 +99,8 @@ impl<'a> Writer<'a> {
     }
 
     /// All at once: a source may be one of the targets.
-    fn assign(&mut self, targets: &[Value], sources: &[Operand]) {
+    fn pass_operands(&mut self, exit: &Exit) {
+        let (targets, sources) = (self.joins.fed_by(exit), exit.operands());
         let moves: Vec<(Value, Operand)> = (targets.iter().copied().zip(sources.iter().copied()))
             .filter(|&(target, source)| source != target.into())
             .collect();

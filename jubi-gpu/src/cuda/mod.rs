@@ -7,6 +7,7 @@ mod body;
 mod expression;
 mod loops;
 mod names;
+mod order;
 mod reductions;
 mod schedule;
 
@@ -22,6 +23,8 @@ use reductions::Reductions;
 use schedule::Schedule;
 
 pub const MOST_TOTALS: usize = 4096;
+/// With fewer, a kernel's inner loop is shared out among threads too, where that is possible.
+const ENOUGH_ITERATIONS: i64 = 1 << 18;
 
 /// What must come before any kernel's text.
 pub fn prelude() -> String {
@@ -46,6 +49,8 @@ pub struct Emitted {
     may_be_counted: bool,
     checks: Vec<(Check, Span)>,
     schedule: Schedule,
+    /// How many of the text's iterations make one of the kernel's.
+    rounds: u32,
 }
 
 /// A fault as a kernel reports it.
@@ -67,6 +72,9 @@ pub struct Arguments<'a> {
 }
 
 pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
+    let is_narrow = kernel.count.as_const().is_some_and(|count| count.bits() < ENOUGH_ITERATIONS);
+    let collapsed = (is_narrow && level == OptLevel::O2).then(|| kernel.collapsed()).flatten();
+    let (kernel, rounds) = collapsed.as_ref().map_or((kernel, 1), |(it, rounds)| (it, *rounds));
     let Prepared { kernel, facts } = &prepare_for_threads(kernel, level);
     let names = Names::of(kernel);
     let reductions = Reductions::of(kernel, facts);
@@ -92,7 +100,7 @@ pub fn emit(kernel: &Kernel, level: OptLevel) -> Emitted {
         schedule.threads,
         parameters.join(",\n    ")
     );
-    Emitted { name, text, uniforms, may_be_counted, checks, schedule }
+    Emitted { name, text, uniforms, may_be_counted, checks, schedule, rounds }
 }
 
 /// A total's new value, given the word that a launch published for it.
@@ -126,7 +134,7 @@ impl Emitted {
 
     /// A good grid for this many iterations, on a GPU that holds `width` threads at once.
     pub fn grid(&self, count: usize, width: usize) -> Grid {
-        self.schedule.grid(count, width)
+        self.schedule.grid(count * self.rounds as usize, width)
     }
 
     pub fn fault(&self, Report { iteration, check, index, extent }: Report) -> Fault {
@@ -136,6 +144,6 @@ impl Emitted {
             Check::NonZero(_) => FaultKind::DivisionByZero,
             Check::NonNull(_) => FaultKind::Null,
         };
-        Fault { iteration, span, kind }
+        Fault { iteration: iteration / self.rounds, span, kind }
     }
 }

@@ -2,6 +2,7 @@
 
 use jubi_ir::{Kernel, Nest, StmtKind};
 
+use super::order::width_to_go_down;
 use super::reductions::Reductions;
 use crate::Grid;
 
@@ -11,6 +12,8 @@ const FEWEST_TO_GROUP: usize = 1 << 20;
 const LONGEST_TO_GROUP: usize = 120;
 /// Starting a block takes about as long as a short iteration, so there are not too many.
 const MOST_WAVES: usize = 64;
+/// The last 32 rows are rounded up, which must not overflow.
+const MOST_TO_GO_DOWN: usize = 1 << 30;
 
 pub(super) struct Schedule {
     pub threads: u32,
@@ -18,6 +21,8 @@ pub(super) struct Schedule {
     each: usize,
     /// The most threads, as a multiple of what the GPU holds at once.
     waves: usize,
+    /// The width of the iterations' rows, if warps go down the columns.
+    down: Option<usize>,
 }
 
 impl Schedule {
@@ -40,16 +45,23 @@ impl Schedule {
             } else {
                 8
             },
+            down: width_to_go_down(kernel)
+                .filter(|width| (32 * width..=MOST_TO_GO_DOWN).contains(&count)),
         }
     }
 
     /// The call that runs the iterations, up to the brace of its lambda.
     pub fn opening(&self, count: &str) -> String {
         let Schedule { threads, each, .. } = self;
-        format!("for_each<{threads}, {each}>({count}, {{status, launch}}, [&](int i) ITERATION")
+        let order = match self.down {
+            Some(width) => format!("for_each_down<{threads}, {each}, {width}>"),
+            None => format!("for_each<{threads}, {each}>"),
+        };
+        format!("{order}({count}, {{status, launch}}, [&](int i) ITERATION")
     }
 
     pub fn grid(&self, count: usize, width: usize) -> Grid {
-        Grid::covering(count.div_ceil(self.each).min(self.waves * width), self.threads)
+        let turns = count.next_multiple_of(self.down.map_or(1, |width| 32 * width));
+        Grid::covering(turns.div_ceil(self.each).min(self.waves * width), self.threads)
     }
 }

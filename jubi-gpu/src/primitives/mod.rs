@@ -131,7 +131,8 @@ impl Primitives {
         bytes: u64,
     ) -> Result<(), Error> {
         let [copy] = *self.copy.get_or_insert_with(|| device.define(COPY.to_owned(), ["copy"]));
-        let unit = [16, 4].into_iter().find(|unit| (from | to | bytes) % unit == 0).unwrap_or(1);
+        let unit =
+            [16, 4].into_iter().find(|&unit| (from | to | bytes).is_multiple_of(unit)).unwrap_or(1);
         let grid = Grid::covering((bytes / unit) as usize, THREADS);
         // SAFETY: as the caller promises.
         unsafe { device.launch(copy, grid, &[from, to, bytes / unit, unit]) }

@@ -4,6 +4,7 @@ mod arms;
 mod blocks;
 mod checks;
 mod chosen_loads;
+mod collapse;
 mod dead_code;
 mod early_exits;
 mod factoring;

@@ -111,3 +111,53 @@ fn a_cast_and_a_shift_say_how_many_bits_matter() {
         (17, Spread::Linear(3))
     );
 }
+
+/// Rows of 20 in arrays of 100, with a first statement and a last that the test chooses.
+fn rows(
+    count: i32,
+    before: impl FnOnce(&mut Sketch),
+    round: impl FnOnce(&mut Sketch, Operand),
+) -> Kernel {
+    kernel(count, &[100, 100], |sketch| {
+        before(sketch);
+        let row = sketch.code.binary(Binary::Mul, sketch.i, Operand::int(20));
+        sketch.count(Operand::int(2), Operand::int(19), |sketch, x| {
+            let at = sketch.add(row, x);
+            round(sketch, at)
+        });
+    })
+}
+
+#[test]
+fn a_collapsed_loop_does_the_same_and_faults_in_the_same_row() {
+    let copy = |sketch: &mut Sketch, at| {
+        let value = sketch.load(0, at);
+        sketch.store(1, at, value);
+    };
+    let run = |kernel: &Kernel| {
+        let buffers = [(0..100).collect(), vec![-1; 100]].into_iter().collect();
+        let mut data =
+            crate::Data { uniforms: vec![crate::Const::I32(0)], buffers, ..Default::default() };
+        crate::interpret(kernel, &mut data).map(|()| data).map_err(|it| (it.iteration, it.kind))
+    };
+    for count in [5, 7] {
+        let kernel = rows(count, |_| {}, copy);
+        let (collapsed, rounds) = kernel.collapsed().unwrap();
+        assert_eq!((rounds, collapsed.verify()), (17, Ok(())));
+        assert_eq!(run(&collapsed).map_err(|(at, kind)| (at / rounds, kind)), run(&kernel));
+        assert_eq!(run(&kernel).is_ok(), count == 5);
+    }
+}
+
+#[test]
+fn a_loop_is_not_collapsed_if_its_rounds_meet_or_a_store_comes_before_it() {
+    let carry = |sketch: &mut Sketch, at| {
+        let before = sketch.add(at, Operand::int(-1));
+        let value = sketch.load(1, before);
+        sketch.store(1, at, value);
+    };
+    assert!(rows(5, |_| {}, carry).collapsed().is_none());
+    assert!(rows(5, |_| {}, |sketch, at| sketch.store(1, sketch.i, at)).collapsed().is_none());
+    let mark = |sketch: &mut Sketch| sketch.store(0, sketch.i, sketch.i);
+    assert!(rows(5, mark, |sketch, at| sketch.store(1, at, at)).collapsed().is_none());
+}
