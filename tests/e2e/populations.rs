@@ -121,7 +121,8 @@ fn kernels_that_misuse_agents_are_refused() {
          parallelfor (Ant a : ants) ants.add(new Ant());
          parallelfor (Ant a : ants) seen.publish(ants);
          parallelfor (Ant a : ants) a.food = ants.count(other -> other.food > 0);
-         parallelfor (Nest n : nests) young.add(n, new Ant());"
+         parallelfor (Nest n : nests) young.add(n, new Ant());
+         parallelfor (Nest n : nests) new Nest().guests.add(1);"
     ));
 }
 
@@ -131,7 +132,8 @@ fn what_only_a_run_shows_ends_it() {
         ("Ant a = new Ant(); ants.add(a); a.food++;", "this is a read-only copy"),
         ("ants.add(new Ant()); for (Ant a : ants) a.eat();", "this is a read-only copy"),
         ("ants.add(2, new Ant()); for (Ant a : ants) seen.publish(ants);", "was rearranged"),
-        ("ants.add(new Ant() {});", "a population of Rules$Ant cannot hold a Rules$1"),
+        ("ants.add(new Ant() {});", "this agent is of a subclass"),
+        ("parallelfor (Ant a : ants) young.add(a, new Ant() {});", "this agent is of a subclass"),
         (
             "ants.add(new Ant()); parallelfor (Ant a : ants) for (int k = 0; k < 2; k++) young.add(a, a);",
             "more children in one loop than its litter allows",

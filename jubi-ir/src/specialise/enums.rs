@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::inline::{Inliner, Item};
+use super::inline::Inliner;
 use super::memory::{Outer, Reference};
 use super::{Cell, World};
 use crate::host::{Class, ClassId, FieldId, Function, HostOp, Place};
@@ -24,25 +24,8 @@ pub(super) struct Chosen {
 }
 
 impl<W: World> Inliner<'_, W> {
-    /// Stands in for an enum's `values()`, and for the library's two conversions of a column.
-    pub fn enum_call(&mut self, function: &Function, arguments: &[Item]) -> Option<Item> {
-        match (function.signature.name.as_str(), arguments) {
-            (
-                "jubi.Row.constant",
-                [Item::Reference(Reference::Values(among, _)), Item::Scalar(k)],
-            ) => Some(Item::Reference(Reference::Chosen(Chosen {
-                among: among.clone(),
-                ordinal: *k,
-            }))),
-            ("jubi.Row.number", [Item::Reference(constant)]) => {
-                self.ordinal_of(constant).map(Item::Scalar)
-            }
-            (name, []) => self.values(name.strip_suffix(".values")?, function).map(Item::Reference),
-            _ => None,
-        }
-    }
-
-    fn values(&mut self, owner: &str, function: &Function) -> Option<Reference> {
+    /// What this function returns, if it is the `values()` of the enum `owner`.
+    pub fn values(&mut self, owner: &str, function: &Function) -> Option<Reference> {
         let mut constants = Vec::new();
         function.body.root.walk_ops(&mut |op| {
             if let HostOp::Load(Place::Static(id)) = op {

@@ -205,7 +205,7 @@ impl<W: World> Inliner<'_, W> {
 
     pub fn call(&mut self, id: FuncId, arguments: Vec<Item>) -> Option<Item> {
         let function = &self.program.functions[id];
-        if let Some(result) = self.enum_call(function, &arguments) {
+        if let Some(result) = self.intrinsic(function, &arguments) {
             return Some(result);
         }
         let receiver = match arguments.first() {

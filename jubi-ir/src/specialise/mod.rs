@@ -12,6 +12,7 @@ mod guess;
 mod guessed_world;
 mod header;
 mod inline;
+mod intrinsics;
 mod locals;
 mod memory;
 mod objections;

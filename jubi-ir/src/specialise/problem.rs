@@ -86,7 +86,7 @@ impl Problem {
             Problem::ChoosesReference => (
                 "J0306",
                 "a kernel cannot choose between objects or arrays as it runs".into(),
-                "choose before the loop, or read from each in its own branch",
+                "choose before the loop, or read from each in its own branch; for one of a query's messages, use `leastBy`",
             ),
             Problem::MemberClass => (
                 "J0307",
