@@ -2,14 +2,17 @@
 //! and ends the run at the first difference.
 
 use baf_runtime::{
-    Accelerator, Array, ArrayId, KernelId, Launch, LaunchError, Memory, OwnedArrays, Statistics,
+    Accelerator, Array, ArrayId, KernelId, Launch, LaunchError, Memory, OwnedArrays, Primitives,
+    Software, Statistics,
 };
-use jubi_ir::{Const, Data, Diagnostic, Fault, Kernel, error};
+use jubi_ir::{Const, Data, Diagnostic, Fault, Kernel, OptLevel, error};
 
 pub struct Lockstep {
     pub contenders: Vec<Contender>,
     kernels: Vec<Kernel>,
     totals: Vec<Const>,
+    /// For the primitives, which the interpreter does not have.
+    cores: Software,
 }
 
 pub struct Contender {
@@ -64,7 +67,12 @@ impl Contender {
 
 impl Lockstep {
     pub fn new(contenders: Vec<Contender>) -> Lockstep {
-        Lockstep { contenders, kernels: Vec::new(), totals: Vec::new() }
+        Lockstep {
+            contenders,
+            kernels: Vec::new(),
+            totals: Vec::new(),
+            cores: Software::new(1, OptLevel::O2),
+        }
     }
 }
 
@@ -120,6 +128,10 @@ impl Accelerator for Lockstep {
     fn receive(&mut self, totals: &mut [Const]) -> Result<(), LaunchError> {
         totals.iter_mut().zip(&self.totals).for_each(|(total, &value)| *total = value);
         Ok(())
+    }
+
+    fn primitives(&mut self) -> Option<&mut dyn Primitives> {
+        self.cores.primitives()
     }
 
     fn fetch(&mut self, _: &Array) {}

@@ -167,3 +167,11 @@ fn a_programs_own_particle_class_is_left_alone() {
     let printed = Scratch::with("own.jubi", source).jubic(&["run", "own.jubi"]).printed();
     assert_eq!(printed, "own 6.0\n");
 }
+
+#[test]
+fn verify_runs_a_program_that_sorts() {
+    let settings = ["--set", "birds=20", "--set", "steps=2"];
+    let verdicts =
+        jubic(&[&["verify", "examples/flocking.jubi"][..], &settings].concat()).printed();
+    assert!(verdicts.contains("software: "), "{verdicts}");
+}
