@@ -383,7 +383,10 @@ fn note_implications(
         }
         StmtKind::Nest { label, results, nest: nest @ Nest::If { test, then, otherwise } } => {
             let rejoins = |exit: &Exit| exit.breaks_to(*label);
-            if !nest.blocks().all(|arm| rejoins(&arm.exit) && !arm.has_inner_exit(&rejoins)) {
+            let is_plain =
+                |arm: &Block<KernelOp>| rejoins(&arm.exit) && !arm.has_inner_exit(&rejoins);
+            let gives_boolean = results.iter().any(|&it| kernel.body.types[it] == Type::Bool);
+            if !gives_boolean || !nest.blocks().all(is_plain) {
                 return;
             }
             for ((&result, &a), &b) in

@@ -20,6 +20,7 @@ pub(super) fn propagate<O: Op>(body: &mut Body<O>) -> bool {
         replacements: SecondaryMap::new(),
         negated: SecondaryMap::new(),
         visible: EntitySet::new(),
+        breaks: SecondaryMap::new(),
         changed: false,
     };
     pass.block(&mut body.root, &body.params);
@@ -32,6 +33,8 @@ struct Propagate<'a> {
     /// For `!x`, `x`.
     negated: SecondaryMap<Value, Option<Operand>>,
     visible: EntitySet<Value>,
+    /// How many of the blocks that have been passed break to each label.
+    breaks: SecondaryMap<Label, usize>,
     changed: bool,
 }
 
@@ -75,6 +78,9 @@ impl Propagate<'_> {
             block.stmts.push(stmt);
         }
         block.exit.operands_mut().iter_mut().for_each(|operand| self.resolve(operand));
+        if let Exit::Break(label, _) = block.exit {
+            self.breaks[label] += 1;
+        }
         for &value in block.stmts.iter().flat_map(Stmt::results).chain(params) {
             self.visible.remove(value);
         }
@@ -129,7 +135,7 @@ impl Propagate<'_> {
             }
         }
         self.changed |= drop_unchanging_params(label, nest);
-        let mut breaks = nest.breaks_to(label);
+        let mut breaks = self.breaks_to(label, nest);
         let Some(first) = breaks.first() else { return false };
         let mut kept = Vec::new();
         for (position, (&result, &operand)) in results.iter().zip(first.iter()).enumerate() {
@@ -144,6 +150,19 @@ impl Propagate<'_> {
         breaks.iter_mut().for_each(|operands| retain_marked(operands, &kept));
         retain_marked(results, &kept);
         true
+    }
+
+    /// Searches a construct only if its own blocks do not have all the breaks, since a chain of
+    /// `else if`s would be searched once for each link.
+    fn breaks_to<'n, O>(&self, label: Label, nest: &'n mut Nest<O>) -> Vec<&'n mut Vec<Operand>> {
+        if nest.blocks().filter(|it| it.exit.breaks_to(label)).count() < self.breaks[label] {
+            return nest.breaks_to(label);
+        }
+        let own = nest.blocks_mut().filter_map(|block| match &mut block.exit {
+            Exit::Break(target, operands) if *target == label => Some(operands),
+            _ => None,
+        });
+        own.collect()
     }
 
     fn replace_all(&mut self, values: &[Value], operands: &[Operand]) {
