@@ -127,6 +127,10 @@ impl Machine {
         }
     }
 
+    pub fn listeners(&self) -> &ListenerTable {
+        &self.spikes.table
+    }
+
     pub fn register(&self, pe: u32, number: u8) -> u16 {
         self.array.get(pe, Row::register(number))
     }
@@ -182,18 +186,6 @@ impl Machine {
     pub fn resume_below(&mut self, executable: &Executable, pe: u32) -> Result<(), Fault> {
         self.restart_below(pe);
         self.finish(executable)
-    }
-
-    /// Launches, and resumes after each raised fault in case a lower PE raises one later. The PE
-    /// that is reported has been off since, so its registers and SRAM words are as it left them.
-    pub fn launch_to_lowest_fault(&mut self, executable: &Executable) -> Result<(), Fault> {
-        let mut outcome = self.launch(executable);
-        while let Err(Fault { kind: FaultKind::Raised { .. }, pe: Some(pe), .. }) = outcome
-            && let lower @ Err(_) = self.resume_below(executable, pe)
-        {
-            outcome = lower;
-        }
-        outcome
     }
 
     /// Runs until the launch ends, or an instruction takes the cycle count past `pause`.

@@ -60,13 +60,9 @@ impl Sram {
         row: Row,
         address: u32,
     ) -> Result<(), Stop> {
-        for pe in 0..array.in_use() {
-            if array.is_active(pe) {
-                let word = self.cell(address.wrapping_add(pe)).map_err(|kind| kind.on(pe))?;
-                transfer.apply(array, pe, row, word);
-            }
-        }
-        Ok(())
+        serve_active(array, |array, pe| {
+            self.cell(address.wrapping_add(pe)).map(|word| transfer.apply(array, pe, row, word))
+        })
     }
 }
 
@@ -87,6 +83,10 @@ impl LocalMemory {
         }
     }
 
+    pub fn word(&self, pe: u32, address: u32) -> u16 {
+        self.words[address as usize * self.width + pe as usize]
+    }
+
     /// Every PE's word at `address`, block by block.
     #[inline(always)]
     pub fn row(&mut self, address: u32) -> Option<&mut [[u16; LANES]]> {
@@ -102,14 +102,25 @@ impl LocalMemory {
         address: u32,
         offsets: Row,
     ) -> Result<(), Stop> {
-        for pe in 0..array.in_use() {
-            if array.is_active(pe) {
-                let address = address.wrapping_add(array.get(pe, offsets).into());
-                let words =
-                    self.row(address).ok_or(FaultKind::OutsideLocalMemory { address }.on(pe))?;
-                transfer.apply(array, pe, row, &mut words.as_flattened_mut()[pe as usize]);
-            }
-        }
-        Ok(())
+        serve_active(array, |array, pe| {
+            let address = address.wrapping_add(array.get(pe, offsets).into());
+            let words = self.row(address).ok_or(FaultKind::OutsideLocalMemory { address })?;
+            transfer.apply(array, pe, row, &mut words.as_flattened_mut()[pe as usize]);
+            Ok(())
+        })
     }
+}
+
+/// PEs act at once, so the fault of one, of which the lowest is reported, stops none of the others.
+fn serve_active(
+    array: &mut Array,
+    mut serve: impl FnMut(&mut Array, u32) -> Result<(), FaultKind>,
+) -> Result<(), Stop> {
+    let mut outcome = Ok(());
+    for pe in 0..array.in_use() {
+        if array.is_active(pe) {
+            outcome = outcome.and(serve(array, pe).map_err(|kind| kind.on(pe)));
+        }
+    }
+    outcome
 }

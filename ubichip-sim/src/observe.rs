@@ -4,7 +4,7 @@
 use ubi_asm::{Cost, Op};
 
 use crate::array::{ACTIVE, OFF, OUTERMOST, Row};
-use crate::{Executable, Fault, Machine};
+use crate::{Executable, Fault, FaultKind, Machine};
 
 /// One instruction that has been carried out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub struct Executed {
     pub active: u32,
     /// What its address or constant came to.
     pub operand: u32,
+    /// Its fault, and the lowest PE that has it unless it is the sequencer's.
+    pub fault: Option<(FaultKind, Option<u32>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,8 +58,10 @@ impl Machine {
         let outcome = self.run_past(executable, before.cycles);
         let cycles = self.counters.cycles - before.cycles;
         let memory_cycles = self.counters.memory_cycles - before.memory_cycles;
-        let op = step.op;
-        Some((Executed { position, op, cycles, memory_cycles, in_use, active, operand }, outcome))
+        let (op, fault) = (step.op, outcome.as_ref().err().map(|fault| (fault.kind, fault.pe)));
+        let executed =
+            Executed { position, op, cycles, memory_cycles, in_use, active, operand, fault };
+        Some((executed, outcome))
     }
 
     /// As [`Machine::finish`], telling the observer of each instruction.
@@ -106,6 +110,14 @@ impl Machine {
             ACTIVE => PeState::Active,
             level => PeState::Frozen(level - OUTERMOST),
         }
+    }
+
+    pub fn local_word(&self, pe: u32, address: u32) -> u16 {
+        self.local.word(pe, address)
+    }
+
+    pub fn is_marked(&self, pe: u32, row: u32) -> bool {
+        self.spikes.is_marked(pe, row)
     }
 
     pub fn carry(&self, pe: u32) -> bool {

@@ -22,12 +22,17 @@ impl ListenerTable {
         })
     }
 
+    pub fn as_slice(&self) -> &[Listener] {
+        &self.0
+    }
+
     /// What the host link moves to load it: a source, and a PE with a row, are 32 bits each.
     pub(crate) fn words(&self) -> u64 {
         4 * self.0.len() as u64
     }
 
-    pub(crate) fn is(&self, other: &ListenerTable) -> bool {
+    /// Whether one is a clone of the other.
+    pub fn is(&self, other: &ListenerTable) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
@@ -104,6 +109,11 @@ impl SpikeBus {
             bits &= bits - 1;
         }
         cycles
+    }
+
+    pub fn is_marked(&self, pe: u32, row: u32) -> bool {
+        self.marks[row as usize * self.width + pe as usize / LANES] >> (pe as usize % LANES) & 1
+            == 1
     }
 
     pub fn row(&mut self, row: u32) -> Option<&mut [u32]> {

@@ -102,8 +102,13 @@ fn the_lowest_pe_to_fault_is_found_although_others_fault_sooner() {
                 | cmp 50 | faultz 3 | haltf | fault 4";
     let (mut machine, executable) = load(&Chip::default(), code);
     for _ in 0..2 {
-        let fault = machine.launch_to_lowest_fault(&executable).unwrap_err();
-        assert_eq!((fault.kind, fault.pe), (FaultKind::Raised { code: 2 }, Some(33)));
+        machine.start(&executable).unwrap();
+        for (code, pe) in [(1, 70), (2, 33)] {
+            let fault = machine.finish(&executable).unwrap_err();
+            assert_eq!((fault.kind, fault.pe), (FaultKind::Raised { code }, Some(pe)));
+            machine.restart_below(pe);
+        }
+        assert_eq!(machine.finish(&executable), Ok(()));
         assert_eq!([32, 33, 69, 70].map(|pe| machine.register(pe, 1)), [6, 5, 5, 0]);
     }
 }

@@ -149,10 +149,13 @@ impl Model {
                 self.s[target] = reduce(op, words.collect());
                 Ok(())
             }
-            _ => self.active().into_iter().try_for_each(|pe| {
-                let value = self.read(operands.last(), pe);
-                self.in_pe(op, pe, target, value).map_err(|kind| (kind, Some(pe as u32)))
-            }),
+            _ => {
+                let outcomes = self.active().into_iter().map(|pe| {
+                    let value = self.read(operands.last(), pe);
+                    self.in_pe(op, pe, target, value).map_err(|kind| (kind, Some(pe as u32)))
+                });
+                Vec::from_iter(outcomes).into_iter().collect()
+            }
         }
     }
 
