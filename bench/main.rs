@@ -7,6 +7,7 @@ mod agents;
 mod host;
 mod jvm;
 mod robots;
+mod rtl;
 mod simulator;
 
 use std::path::Path;
@@ -36,6 +37,7 @@ type Benchmark = fn(&Path) -> Vec<Measurement>;
 fn main() -> ExitCode {
     let benchmarks: [(&str, Benchmark); _] = [
         ("simulator", simulator::measure),
+        ("rtl", rtl::measure),
         ("kernels", kernels),
         ("host", host::programs),
         ("hello", host::hello),

@@ -45,6 +45,8 @@ pub enum Command {
     Explore(Explore),
     /// Step through code on the chip, with commands from standard input
     Debug(Debug),
+    /// Write the chip as Verilog, with a test bench for a `.hw`, `.asm` or `.ubi` file
+    Rtl(Rtl),
 }
 
 #[derive(Args)]
@@ -196,9 +198,31 @@ pub struct Sim {
 }
 
 #[derive(Args)]
+pub struct Rtl {
+    /// A program to write a memory image and a self-checking test bench for
+    pub file: Option<PathBuf>,
+    /// The folder to write to
+    #[arg(short, long, visible_alias = "out", value_name = "DIR")]
+    #[arg(required_unless_present = "synth")]
+    pub output: Option<PathBuf>,
+    /// Report the chip's size on an ECP5 with Yosys, and its clock rate if nextpnr is installed
+    #[arg(long)]
+    pub synth: bool,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub npe: NpeArg,
+    #[command(flatten)]
+    pub limit: LimitArg,
+}
+
+#[derive(Args)]
 pub struct Verify {
     #[command(flatten)]
     pub program: ProgramArgs,
+    /// First run each launch on the chip's Verilog, in lock step with the simulator
+    #[arg(long)]
+    pub rtl: bool,
     #[command(flatten)]
     pub chip: ChipArg,
     #[command(flatten)]

@@ -13,6 +13,7 @@ mod lockstep;
 mod profile;
 mod progress;
 mod routine;
+mod rtl;
 mod statistics;
 mod subject;
 mod sweep;

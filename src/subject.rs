@@ -9,7 +9,7 @@ use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
 use ubi_asm::Chip;
 
-use crate::cli::{LimitArg, SubjectArgs};
+use crate::cli::{ChipArg, LimitArg, NpeArg, ProgramArgs, SubjectArgs};
 use crate::commands::run::require_entry;
 use crate::files::{Files, Kind};
 use crate::routine::Routine;
@@ -22,15 +22,26 @@ pub enum Subject {
 
 impl Subject {
     pub fn read(files: &mut Files, args: &SubjectArgs) -> Result<Subject> {
-        match &args.program.files[..] {
+        let subject = Subject::of(files, &args.program, &args.target.chip, &args.npe)?;
+        if let Subject::Routine(_) = subject {
+            refuse_several_chips(args.execution.chips().count)?;
+        }
+        Ok(subject)
+    }
+
+    pub fn of(
+        files: &mut Files,
+        args: &ProgramArgs,
+        chip: &ChipArg,
+        npe: &NpeArg,
+    ) -> Result<Subject> {
+        match &args.files[..] {
             [path] if Kind::of(path) != Kind::Jubi => {
-                artefacts::refuse_parameters(&args.program, path)?;
-                refuse_several_chips(args.execution.chips().count)?;
-                let chip_is_named = args.target.chip.chip.is_some();
-                Routine::read(files, path, &args.npe, chip_is_named).map(Subject::Routine)
+                artefacts::refuse_parameters(args, path)?;
+                Routine::read(files, path, npe, chip.chip.is_some()).map(Subject::Routine)
             }
             _ => {
-                let program = artefacts::program(files, &args.program)?.program;
+                let program = artefacts::program(files, args)?.program;
                 require_entry(&program)?;
                 Ok(Subject::Program(Box::new(program)))
             }

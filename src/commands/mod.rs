@@ -3,7 +3,7 @@
 mod flow;
 pub mod run;
 mod sim;
-mod verify;
+pub mod verify;
 
 use crate::Result;
 use crate::cli::Command;
@@ -20,6 +20,8 @@ pub fn execute(command: Command, files: &mut Files) -> Result<()> {
         Command::Disasm(args) => flow::disasm(files, &args),
         Command::Build(args) => flow::build(files, &args),
         Command::Sim(args) => sim::sim(files, &args),
+        Command::Rtl(args) => crate::rtl::write(files, &args),
+        Command::Verify(args) if args.rtl => crate::rtl::verify(files, &args),
         Command::Verify(args) => verify::verify(files, &args),
         Command::Profile(args) => crate::profile::profile(files, &args),
         Command::Debug(args) => crate::debug::debug(files, &args),

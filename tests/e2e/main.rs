@@ -23,6 +23,7 @@ mod profile;
 mod pruning;
 mod random_kernels;
 mod robots;
+mod rtl;
 mod spiking;
 mod split;
 mod sums;
