@@ -37,6 +37,7 @@ pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
 
     let report = Report::new(&grid, &trials, first);
     print(&report.table())?;
+    eprintln!("{}", report.area_caveat());
     let title = args.subject.program.files[0].file_name().unwrap_or_default().to_string_lossy();
     for (name, text) in [("explore.csv", report.csv()), ("explore.svg", plot::svg(&title, &report))]
     {

@@ -1,6 +1,9 @@
 //! The figure: for each chip its settings, and a bar of its time split by what that went on.
+//! Below them, on the same axis of time, each chip's area and the Pareto front.
 
-use super::report::{Report, Row};
+use indicatif::HumanCount;
+
+use super::report::{Figures, Report, Row};
 use crate::statistics::{Cycles, duration, time_unit};
 
 const MARGIN: f64 = 16.0;
@@ -8,8 +11,11 @@ const TOP: f64 = 74.0;
 const ROW: f64 = 20.0;
 const BAR: f64 = 13.0;
 const AXIS: f64 = 420.0;
-/// For the time and the speed-up.
-const FIGURES: f64 = 150.0;
+/// For the time, the speed-up and the area.
+const FIGURES: f64 = 236.0;
+/// The height of the plot of areas.
+const AREAS: f64 = 200.0;
+const FRONT: &str = "#007a5a";
 /// A generous width for a character.
 const LETTER: f64 = 7.2;
 
@@ -36,7 +42,8 @@ struct Figure {
 
 pub fn svg(title: &str, report: &Report) -> String {
     let mut figure = Figure::new(report);
-    figure.axis();
+    figure.axis(TOP, figure.bottom);
+    figure.rules();
     figure.headings(title, &report.grid.keys);
     for (position, row) in report.rows.iter().enumerate() {
         let top = TOP + ROW * position as f64;
@@ -44,7 +51,8 @@ pub fn svg(title: &str, report: &Report) -> String {
         figure.settings(top, row, above);
         figure.bar(top, row);
     }
-    let (width, height) = (figure.right() + MARGIN, figure.bottom + 38.0 + MARGIN);
+    let bottom = figure.areas(figure.bottom + 84.0, report);
+    let (width, height) = (figure.right() + MARGIN, bottom + MARGIN);
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" font-family="Helvetica, Arial, sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="white"/>
@@ -69,7 +77,8 @@ impl Figure {
         Figure {
             body: String::new(),
             columns,
-            left: edge + 14.0,
+            // The plot of areas needs room for its labels.
+            left: (edge + 14.0).max(MARGIN + 80.0),
             bottom: TOP + ROW * report.rows.len() as f64,
             step,
             steps: (longest / step).ceil() as u32,
@@ -84,18 +93,21 @@ impl Figure {
         AXIS * seconds / (self.step * f64::from(self.steps))
     }
 
-    fn axis(&mut self) {
+    fn axis(&mut self, top: f64, bottom: f64) {
         let (unit, size) = time_unit(self.step * f64::from(self.steps));
         for tick in 0..=self.steps {
             let seconds = self.step * f64::from(tick);
             let x = self.left + self.length(seconds);
-            self.line((x, TOP), (x, self.bottom), "#e4e4e4");
-            self.line((x, self.bottom), (x, self.bottom + 4.0), "black");
+            self.line((x, top), (x, bottom), "#e4e4e4");
+            self.line((x, bottom), (x, bottom + 4.0), "black");
             let label = (seconds / size * 1e3).round() / 1e3;
-            self.text(x, self.bottom + 17.0, r#"text-anchor="middle""#, &label.to_string());
+            self.text(x, bottom + 17.0, r#"text-anchor="middle""#, &label.to_string());
         }
         let caption = format!("time on the chip and its link ({unit})");
-        self.text(self.left + AXIS / 2.0, self.bottom + 35.0, r#"text-anchor="middle""#, &caption);
+        self.text(self.left + AXIS / 2.0, bottom + 35.0, r#"text-anchor="middle""#, &caption);
+    }
+
+    fn rules(&mut self) {
         for y in [TOP, self.bottom] {
             self.line((MARGIN, y), (self.right(), y), "black");
         }
@@ -104,7 +116,7 @@ impl Figure {
     fn headings(&mut self, title: &str, keys: &[String]) {
         self.text(MARGIN, MARGIN + 12.0, r#"font-size="15" font-weight="bold""#, title);
         let edges = self.columns.iter().copied().chain(self.figure_columns());
-        let names = keys.iter().map(String::as_str).chain(["time", "speed-up"]);
+        let names = keys.iter().map(String::as_str).chain(["time", "speed-up", "area"]);
         for (x, name) in edges.zip(names).collect::<Vec<_>>() {
             self.text(x, TOP - 8.0, r#"text-anchor="end" font-weight="bold""#, name);
         }
@@ -116,8 +128,8 @@ impl Figure {
         }
     }
 
-    fn figure_columns(&self) -> [f64; 2] {
-        [self.right() - 72.0, self.right()]
+    fn figure_columns(&self) -> [f64; 3] {
+        [self.right() - 158.0, self.right() - 86.0, self.right()]
     }
 
     /// Leading values that the row above shares are left out, so that rows read as groups.
@@ -141,7 +153,11 @@ impl Figure {
                 self.block(x, top + (ROW - BAR) / 2.0, length, colour);
                 x += length;
             }
-            let cells = [duration(figures.seconds), format!("{:.2}×", figures.speedup)];
+            let area = HumanCount(figures.area).to_string();
+            let cells = [duration(figures.seconds), format!("{:.2}×", figures.speedup), area];
+            if figures.is_on_front {
+                self.dot((self.right() + 8.0, top + ROW / 2.0), true);
+            }
             for (x, cell) in self.figure_columns().into_iter().zip(cells) {
                 self.text(x, top + 14.0, r#"text-anchor="end""#, &cell);
             }
@@ -150,6 +166,73 @@ impl Figure {
             let x = x.min(self.left + AXIS - 50.0) + 4.0;
             self.text(x, top + 14.0, r##"font-style="italic" fill="#a02020""##, row.verdict);
         }
+    }
+
+    /// Returns where it ends.
+    fn areas(&mut self, top: f64, report: &Report) -> f64 {
+        let chips = report.rows.iter().filter_map(|row| Some((row.figures?, &row.design.values)));
+        let mut chips = Vec::from_iter(chips);
+        chips.sort_by_key(|(figures, _)| figures.area);
+        let largest = chips.last().map_or(1.0, |(figures, _)| figures.area as f64);
+        let (step, bottom) = (round_step(largest / 5.0), top + AREAS);
+        let steps = (largest / step).ceil();
+        let height = |area: f64| bottom - AREAS * area / (step * steps);
+        self.axis(top, bottom);
+        self.text(
+            self.left - 6.0,
+            top - 14.0,
+            r#"text-anchor="end" font-weight="bold""#,
+            "area (LUTs)",
+        );
+        for area in (0..=steps as u64).map(|tick| tick * step as u64) {
+            let y = height(area as f64);
+            self.line(
+                (self.left, y),
+                (self.left + AXIS, y),
+                if area == 0 { "black" } else { "#e4e4e4" },
+            );
+            self.text(
+                self.left - 6.0,
+                y + 4.0,
+                r#"text-anchor="end""#,
+                &HumanCount(area).to_string(),
+            );
+        }
+        let place = |it: &Figures| (self.left + self.length(it.seconds), height(it.area as f64));
+        let points =
+            Vec::from_iter(chips.iter().map(|(it, values)| (place(it), it.is_on_front, *values)));
+        self.front(&points);
+        self.dot((self.left + 4.0, top - 18.0), true);
+        let legend = format!("on the Pareto front, with its {}", report.grid.keys.join(", "));
+        self.text(self.left + 13.0, top - 14.0, "", &legend);
+        self.text(MARGIN, bottom + 56.0, r##"fill="#555555""##, &report.area_caveat());
+        bottom + 59.0
+    }
+
+    /// The chips are in order of area. A label that would cover another is left out.
+    fn front(&mut self, chips: &[((f64, f64), bool, &Vec<String>)]) {
+        let (mut previous, mut labelled_at) = (None, (f64::MAX, f64::MAX));
+        for &((x, y), is_on_front, values) in chips {
+            self.dot((x, y), is_on_front);
+            if !is_on_front {
+                continue;
+            }
+            if let Some(previous) = previous.replace((x, y)) {
+                self.line(previous, (x, y), FRONT);
+            }
+            let label = values.join(", ");
+            if labelled_at.1 - y >= 12.0 || labelled_at.0 - x >= LETTER * label.len() as f64 {
+                self.text(x + 7.0, y - 4.0, &format!(r#"fill="{FRONT}""#), &label);
+                labelled_at = (x, y);
+            }
+        }
+    }
+
+    fn dot(&mut self, (x, y): (f64, f64), is_on_front: bool) {
+        let (fill, stroke) = if is_on_front { (FRONT, FRONT) } else { ("none", "#555555") };
+        self.body += &format!(
+            "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\" fill=\"{fill}\" stroke=\"{stroke}\"/>\n"
+        );
     }
 
     fn line(&mut self, (x1, y1): (f64, f64), (x2, y2): (f64, f64), colour: &str) {

@@ -1,6 +1,7 @@
 //! The rows of an exploration, as a table and as CSV.
 
 use indicatif::HumanCount;
+use ubichip_rtl::{AreaError, AreaModel};
 
 use super::grid::{Design, Grid};
 use super::trial::Trial;
@@ -13,6 +14,7 @@ pub struct Report<'a> {
     pub rows: Vec<Row<'a>>,
     /// The first chip that ran, which the others are compared with.
     baseline: &'a Design,
+    area_error: AreaError,
 }
 
 pub struct Row<'a> {
@@ -28,12 +30,17 @@ pub struct Figures {
     pub cycles: Cycles,
     pub seconds: f64,
     pub speedup: f64,
+    /// Of all its chips, in LUTs.
+    pub area: u64,
+    /// Whether it gives the result, and no other that does is better in both area and time.
+    pub is_on_front: bool,
 }
 
 enum Cell {
     Count(u64),
     Seconds(f64),
     Ratio(f64),
+    Mark(bool),
 }
 
 struct Column {
@@ -48,7 +55,16 @@ const COLUMNS: &[Column] = &[
     Column { headings: ["link", "link_cycles"], cell: |it| Cell::Count(it.cycles.link) },
     Column { headings: ["time", "seconds"], cell: |it| Cell::Seconds(it.seconds) },
     Column { headings: ["speed-up", "speedup"], cell: |it| Cell::Ratio(it.speedup) },
+    Column { headings: ["area", "area_luts"], cell: |it| Cell::Count(it.area) },
+    Column { headings: ["front", "pareto_front"], cell: |it| Cell::Mark(it.is_on_front) },
 ];
+
+impl Figures {
+    fn beats(&self, other: &Figures) -> bool {
+        let (ours, theirs) = ((self.area, self.seconds), (other.area, other.seconds));
+        ours.0 <= theirs.0 && ours.1 <= theirs.1 && ours != theirs
+    }
+}
 
 impl Row<'_> {
     pub fn agrees(&self) -> bool {
@@ -61,6 +77,7 @@ impl<'a> Report<'a> {
     pub fn new(grid: &'a Grid, trials: &[Trial], first: usize) -> Report<'a> {
         let (baseline, expected) = (&grid.designs[first], trials[first].run().expect("it has run"));
         let base_seconds = baseline.chip.seconds(expected.cycles.total());
+        let model = AreaModel::fit();
         let rows = grid.designs.iter().zip(trials).map(|(design, trial)| match trial {
             Trial::Unfit { verdict, reasons } => {
                 Row { design, figures: None, verdict, cause: Some(reasons[0].message.clone()) }
@@ -70,15 +87,24 @@ impl<'a> Report<'a> {
                 let speedup = if seconds > 0.0 { base_seconds / seconds } else { 1.0 };
                 let cause = run.difference(expected);
                 let verdict = if cause.is_some() { "differs" } else { "same" };
-                Row {
-                    design,
-                    figures: Some(Figures { cycles: run.cycles, seconds, speedup }),
-                    verdict,
-                    cause,
-                }
+                let area = model.area(&design.chip).round() as u64 * u64::from(design.chips);
+                let figures =
+                    Figures { cycles: run.cycles, seconds, speedup, area, is_on_front: false };
+                Row { design, figures: Some(figures), verdict, cause }
             }
         });
-        Report { grid, rows: rows.collect(), baseline }
+        let mut rows = Vec::from_iter(rows);
+        mark_front(&mut rows);
+        Report { grid, rows, baseline, area_error: model.error() }
+    }
+
+    pub fn area_caveat(&self) -> String {
+        let AreaError { chips, mean, worst } = self.area_error;
+        format!(
+            "area is a model's estimate: on {chips} chips outside its fit, off by {:.1}% on average and {:.1}% at most",
+            100.0 * mean,
+            100.0 * worst
+        )
     }
 
     pub fn table(&self) -> String {
@@ -87,6 +113,7 @@ impl<'a> Report<'a> {
             Cell::Count(count) => HumanCount(count).to_string(),
             Cell::Seconds(seconds) => duration(seconds),
             Cell::Ratio(ratio) => format!("{ratio:.2}"),
+            Cell::Mark(is_set) => if is_set { "*" } else { "" }.to_owned(),
         });
         records.into_iter().for_each(|(cells, result)| table.row(cells, result));
         table.to_string()
@@ -98,6 +125,7 @@ impl<'a> Report<'a> {
             Cell::Count(count) => count.to_string(),
             Cell::Seconds(seconds) => seconds.to_string(),
             Cell::Ratio(ratio) => format!("{ratio:.4}"),
+            Cell::Mark(is_set) => is_set.to_string(),
         });
         for (cells, result) in records {
             writer
@@ -131,5 +159,14 @@ impl<'a> Report<'a> {
         }
         eprintln!("{} of {} chips ran it, with one result", ran().count(), self.rows.len());
         Ok(())
+    }
+}
+
+fn mark_front(rows: &mut [Row]) {
+    let sound = rows.iter_mut().filter(|row| row.agrees()).filter_map(|row| row.figures.as_mut());
+    let sound = Vec::from_iter(sound);
+    let rivals = Vec::from_iter(sound.iter().map(|figures| **figures));
+    for figures in sound {
+        figures.is_on_front = !rivals.iter().any(|rival| rival.beats(figures));
     }
 }

@@ -1,9 +1,17 @@
 //! `jubic explore`: its rows, its files and what it refuses.
 
+use indicatif::HumanCount;
+use ubi_asm::Chip;
+use ubichip_rtl::AreaModel;
+
 use crate::harness::{Scratch, read};
 
 fn add(name: &str) -> Scratch {
     Scratch::with(name, read("tests/cases/paper/add.asm"))
+}
+
+fn area(chip: &Chip) -> u64 {
+    AreaModel::fit().area(chip).round() as u64
 }
 
 #[test]
@@ -13,21 +21,26 @@ fn each_chip_has_its_row_in_order_with_the_manuals_cycles() {
     let grid = ["--chip", "slow.toml", "--vary", "pes=2,4", "--vary", "bus_bits=16, 0x40"];
     let outcome = scratch.jubic(&[&["explore", "add.asm"], &grid[..]].concat()).expect_status(0);
     // Three rows of four PEs take 1 + 64 / `bus_bits` cycles each, and three instructions one.
-    let expected = "\
-pes  bus_bits  cycles  memory  link      time  speed-up  result
-  2        16                                            does not fit: this needs 4 PEs, and the chip has 2
-  2        64                                            does not fit: this needs 4 PEs, and the chip has 2
-  4        16      18      15    10  28.00 µs      1.00  same
-  4        64       9       6    10  19.00 µs      1.47  same
-";
+    let [narrow, wide] =
+        [16, 64].map(|bus_bits| area(&Chip { pes: 4, bus_bits, ..Chip::default() }));
+    let expected = format!("\
+pes  bus_bits  cycles  memory  link      time  speed-up    area  front  result
+  2        16                                                           does not fit: this needs 4 PEs, and the chip has 2
+  2        64                                                           does not fit: this needs 4 PEs, and the chip has 2
+  4        16      18      15    10  28.00 µs      1.00  {}      *  same
+  4        64       9       6    10  19.00 µs      1.47  {}      *  same
+", HumanCount(narrow), HumanCount(wide));
     assert_eq!(outcome.stdout, expected);
     assert!(outcome.stderr.contains("wrote out/explore.csv\nwrote out/explore.svg"));
-    let expected = r#"pes,bus_bits,cycles,memory_cycles,link_cycles,seconds,speedup,result
-2,16,,,,,,"does not fit: this needs 4 PEs, and the chip has 2"
-2,64,,,,,,"does not fit: this needs 4 PEs, and the chip has 2"
-4,16,18,15,10,0.000028,1.0000,same
-4,64,9,6,10,0.000019,1.4737,same
-"#;
+    assert!(outcome.stderr.contains("area is a model's estimate: on 8 chips outside its fit"));
+    let expected = format!(
+        r#"pes,bus_bits,cycles,memory_cycles,link_cycles,seconds,speedup,area_luts,pareto_front,result
+2,16,,,,,,,,"does not fit: this needs 4 PEs, and the chip has 2"
+2,64,,,,,,,,"does not fit: this needs 4 PEs, and the chip has 2"
+4,16,18,15,10,0.000028,1.0000,{narrow},true,same
+4,64,9,6,10,0.000019,1.4737,{wide},true,same
+"#
+    );
     assert_eq!(scratch.read("out/explore.csv"), expected);
     // The axis is 420 wide for 30 µs, so the memory's 15 and 6 µs are 210 and 84 wide.
     let plot = scratch.read("out/explore.svg");
@@ -42,7 +55,7 @@ fn a_programs_row_is_what_run_reports_for_that_chip() {
     scratch.jubic(&[&["explore", "--out", "there"], &program[..], &grid].concat()).expect_status(0);
     let csv = scratch.read("there/explore.csv");
     let rows: Vec<&str> = csv.lines().collect();
-    assert!(rows[1].starts_with("1,1,true,,,,,,\"does not fit: this kernel needs"), "{csv}");
+    assert!(rows[1].starts_with("1,1,true,,,,,,,,\"does not fit: this kernel needs"), "{csv}");
 
     scratch.write("chip.toml", "sram_kib = 512\nmultiplier = true");
     for (row, chips) in rows[3..].iter().zip(["1", "2"]) {
@@ -51,7 +64,21 @@ fn a_programs_row_is_what_run_reports_for_that_chip() {
         let chip = &scratch.json("s.json")["chip"];
         let cells = ["cycles", "memory_cycles", "link_cycles"].map(|key| chip[key].to_string());
         assert!(row.starts_with(&format!("512,{chips},true,{},", cells.join(","))), "{csv}");
+        let each = area(&Chip { multiplier: true, ..Chip::default() });
+        assert!(row.contains(&format!(",{},", each * chips.parse::<u64>().unwrap())), "{csv}");
     }
+}
+
+#[test]
+fn the_front_has_the_chips_that_no_other_beats_in_both_area_and_time() {
+    // Four values gain nothing from more PEs, and a faster clock takes no area.
+    let scratch = add("add.asm");
+    let grid = ["--vary", "pes=4,9", "--vary", "bus_bits=16,64", "--vary", "clock_mhz=50,51"];
+    scratch.jubic(&[&["explore", "add.asm"], &grid[..]].concat()).expect_status(0);
+    let csv = scratch.read("out/explore.csv");
+    let front = csv.lines().filter(|row| row.ends_with("true,same")).map(|row| &row[..7]);
+    assert_eq!(Vec::from_iter(front), ["4,16,51", "4,64,51"]);
+    assert!(scratch.read("out/explore.svg").contains(">4, 16, 51</text>"));
 }
 
 #[test]
@@ -109,5 +136,5 @@ fn a_files_name_is_neither_markup_nor_a_formula() {
     scratch.jubic(&args).expect_status(0);
     assert!(scratch.read("out/explore.svg").contains(">=&lt;b&gt;&amp;.asm</text>"));
     let csv = scratch.read("out/explore.csv");
-    assert!(csv.contains("\n16,,,,,,\"stopped: =<b>&.asm:"), "{csv}");
+    assert!(csv.contains("\n16,,,,,,,,\"stopped: =<b>&.asm:"), "{csv}");
 }
