@@ -158,6 +158,9 @@ public final class Ubicom {
     }
 
     private Object get(Object holder, String step) {
+        if (holder instanceof Enum<?> constant && step.endsWith("@java/lang/Enum")) {
+            return step.startsWith("ordinal") ? constant.ordinal() : constant.getDeclaringClass().getEnumConstants();
+        }
         try {
             if (holder != arguments) {
                 return holder.getClass().isArray() ? Array.getLength(holder) : field(holder, step).get(holder);

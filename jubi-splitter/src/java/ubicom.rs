@@ -263,7 +263,8 @@ impl<'a> Paths<'a> {
         position.to_string()
     }
 
-    /// Names the field's class too if a subclass has a field of the same name.
+    /// Names the field's class too if a subclass has a field of the same name, or if it is `Enum`,
+    /// whose fields are not the JDK's.
     fn step(&self, id: FieldId) -> String {
         let (program, name) = (self.world.program, &self.world.program.fields[id].name);
         let (owner, class) = program
@@ -278,7 +279,7 @@ impl<'a> Paths<'a> {
                     .iter()
                     .any(|&field| field != id && program.fields[field].name == *name)
         };
-        match program.classes.values().any(hides) {
+        match program.classes.values().any(hides) || class.name == "java.lang.Enum" {
             true => format!(".{name}@{}", class.name.replace('.', "/")),
             false => format!(".{name}"),
         }
