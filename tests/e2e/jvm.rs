@@ -172,3 +172,10 @@ fn populations_agree_with_the_jvm() {
     let expected = jubic(&[&["run"], &programs[1][..]].concat()).printed();
     assert_eq!(compiled.run(1, programs[1][0], &[]).printed(), expected);
 }
+
+#[test]
+fn a_spiking_network_agrees_with_the_jvm() {
+    let program = "tests/spiking/reference.jubi";
+    let Some(compiled) = Compiled::of(&[vec![program]]) else { return };
+    assert_eq!(compiled.run(0, program, &[]).printed(), jubic(&["run", program]).printed());
+}

@@ -231,3 +231,25 @@ fn the_length_of_a_missing_row_is_out_of_bounds() {
          #jubi parallelfor (int i = 0; i < 3; i++) a[i] = w[i].length;"
     ));
 }
+
+const LIST: &str = "static class Link {
+        int value; Link next;
+        Link(int value, Link next) { this.value = value; this.next = next; }
+        int sum(int i) { return value * i + (next == null ? 0 : next.sum(i)); }
+    }";
+
+#[test]
+fn a_kernel_walks_a_list_but_not_a_ring() {
+    let source = program(
+        LIST,
+        "int a[3]; Link last = new Link(1, null), list = new Link(100, new Link(10, last));
+         for (int round = 0; round < 2; round++) {
+             parallelfor (int i = 0; i < 3; i++) a[i] = list.sum(i);
+             System.out.println(a[2]);
+             last.next = list;
+         }",
+    );
+    let outcome = Scratch::with("rules.jubi", &source).jubic(&["run", "rules.jubi"]);
+    assert_eq!(outcome.stdout, "222\n");
+    assert!(outcome.refusal().contains("J0303"));
+}

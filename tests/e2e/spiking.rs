@@ -127,6 +127,8 @@ fn wiring_follows_its_rules() {
 #[test]
 fn inputs_and_recorders_have_the_figures_of_arithmetic() {
     let figures = [
+        ("fan.last", exactly(2047.0)),
+        ("fan.ninth", exactly(256.0)),
         ("sparse.mean", near(0.05, 0.002)),
         ("sparse.variance", near(0.05, 0.002)),
         ("dense.mean", near(400.0, 0.2)),

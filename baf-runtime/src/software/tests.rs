@@ -322,9 +322,10 @@ fn clamps_are_exact() {
 fn computed_indices_find_their_elements() {
     use Binary::*;
     let mut rng = fastrand::Rng::with_seed(4);
-    for _ in 0..120 {
-        let (op, factor) =
-            rng.choice([(Div, 20), (Rem, 20), (Mul, 3), (Mul, -1), (Mul, -2), (Sub, 1)]).unwrap();
+    let parts = [(Div, 20), (Rem, 20), (Div, 32), (Rem, 32), (Shr, 4), (And, 15), (And, 95)];
+    let forms = [&parts[..], &[(Mul, 3), (Mul, -1), (Mul, -2), (Sub, 1)]].concat();
+    for _ in 0..160 {
+        let &(op, factor) = rng.choice(&forms).unwrap();
         let (rows, axis, masked) = (rng.choice([0, 3, 70]).unwrap(), rng.usize(..2), rng.bool());
         let mut kernel = kernel_of(|code, [i, a, b], [mut input, output]| {
             let enters = if masked { code.compare(Compare::Lt, i, b) } else { Operand::TRUE };
