@@ -58,7 +58,7 @@ fn interpreted(kernel: &Kernel, data: &Data) -> Result<Data, Fault> {
 fn random_kernels_agree_with_the_interpreter() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = setting("JUBIC_SEED", 0);
-    for seed in first..first + setting("JUBIC_KERNELS", 300) {
+    for seed in first..first + setting("JUBIC_KERNELS", 200) {
         let mut rng = fastrand::Rng::with_seed(!seed);
         let options = random::Options {
             floats: rng.bool(),

@@ -168,7 +168,12 @@ impl Vectoriser<'_> {
         } else if ty == Type::Bool {
             self.mask_slot()
         } else {
-            self.slot(plan.needed_lane(value).max(plan.usual.min(plan.full_lane(value.into()))))
+            // Narrowing a mask register costs less than widening what will be cut short anyway.
+            let least = match plan.width.has_mask_registers() && ty.is_integer() {
+                true => plan.usual.min(Lane::with_bits(plan.facts.demanded(value))),
+                false => plan.usual,
+            };
+            self.slot(plan.needed_lane(value).max(least.min(plan.full_lane(value.into()))))
         }
     }
 

@@ -205,6 +205,7 @@ impl X86 {
         match (self.truth(mask), self.truth(a), self.truth(b)) {
             _ if a == b => a,
             (Some(truth), ..) => [b, a][usize::from(truth)],
+            (_, Some(true), _) if self.is_mask(lane, mask) && is_mask(b) => bitwise(Or, b, mask),
             _ if self.is_mask(lane, mask) && is_mask(a) && is_mask(b) => {
                 bitwise(Or, bitwise(And, a, mask), bitwise(AndNot, b, mask))
             }

@@ -1,6 +1,6 @@
 //! Conversions between lanes of different widths.
 
-use iced_x86::Mnemonic::*;
+use iced_x86::Mnemonic::{self, *};
 use jubi_ir::Const;
 
 use super::X86;
@@ -65,7 +65,28 @@ impl X86 {
             Widen::ToDouble if from.is_float() => Vcvtps2pd,
             Widen::ToDouble => Vcvtdq2pd,
         };
-        self.packed(name, &[Out(full), Arg::any(self.half_of(half, self.register(a)), size)])
+        let vector = self.register(a);
+        self.extend_bytes(name, half, vector).unwrap_or_else(|| {
+            self.packed(name, &[Out(full), Arg::any(self.half_of(half, vector), size)])
+        })
+    }
+
+    /// Goes straight from bytes in memory to `int`s, if that is where some `short`s have come from.
+    fn extend_bytes(&self, name: Mnemonic, half: Half, shorts: Id) -> Option<Reg> {
+        let (name, (place, loaded, memory)) = {
+            let graph = self.graph.borrow();
+            let [first] = &graph.nodes[shorts].steps[..] else { return None };
+            let [_, Arg::Any(bytes, ..)] = first.args[..] else { return None };
+            match (first.mnemonic, name) {
+                (Vpmovsxbw, Vpmovsxwd) => (Vpmovsxbd, graph.repeatable(bytes)?),
+                (Vpmovzxbw, Vpmovsxwd | Vpmovzxwd) => (Vpmovzxbd, graph.repeatable(bytes)?),
+                _ => return None,
+            }
+        };
+        let size = self.full / 4;
+        let place = Place { offset: place.offset + half as i32 * i32::from(size), ..place };
+        let read = || self.read(Class::Vector, name, [Out(self.full), At(place, size)], memory);
+        (loaded >= size * (half as u8 + 1)).then(|| self.reg(Value::Vector(read())))
     }
 
     /// Loading half of a vector again is cheaper than taking it out of a register.
