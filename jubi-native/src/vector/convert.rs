@@ -1,6 +1,6 @@
 //! Casts. Only AVX-512 converts between `double`s and `long`s; elsewhere that goes by halves.
 
-use jubi_ir::{Arith, Binary, Compare, Const, Operand, Range, Scalar, Type, Unary};
+use jubi_ir::{Arith, Binary, Compare, Operand, Range, Scalar, Unary};
 
 use super::emitter::*;
 use super::group::Vectoriser;
@@ -120,10 +120,7 @@ impl Vectoriser<'_> {
         {
             return floats.as_lane(floats.lane.integer());
         }
-        let nan = match self.plan.type_of(a) {
-            Type::F32 => Const::float(f32::NAN),
-            _ => Const::double(f64::NAN),
-        };
+        let nan = floats.lane.number(f64::NAN);
         let is_nan = simd.compare(Compare::Ne, &floats, &floats);
         let canonical = simd.blend(&is_nan, &simd.constant(floats.lane, nan.bits()), &floats);
         canonical.as_lane(floats.lane.integer())

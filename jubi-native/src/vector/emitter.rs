@@ -357,6 +357,11 @@ impl Lane {
         8 * self.bytes() as u32
     }
 
+    /// The nearest number of the lane's type.
+    pub fn number(self, value: f64) -> Const {
+        Unary::Convert(self.scalar()).eval(Const::double(value))
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Lane::F32 | Lane::F64)
     }

@@ -93,7 +93,7 @@ impl Vectorised {
         self.plan.lanes
     }
 
-    /// The first iteration of an iteration's group. Threads must divide a launch where groups start.
+    /// The last place, up to an iteration, at which threads may divide a launch.
     #[inline]
     pub fn group_start(&self, iteration: usize) -> usize {
         iteration.saturating_sub(self.lane_of(iteration))

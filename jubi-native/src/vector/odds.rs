@@ -1,16 +1,19 @@
 //! Guesses which arms are hardly ever taken: those that deal with NaN, infinity and huge floats.
 
-use jubi_ir::{Arith, Binary, Const, Operand, Scalar, Unary};
+use jubi_ir::{Arith, Binary, Const, KernelOp, Nest, Operand, Scalar, Unary};
 
 use super::plan::Plan;
 
 /// A test of a float's size against this or more is taken to guard against an extreme.
 const HUGE: f64 = 512.0;
+/// How many levels of `&`, `|` and `!` are looked into.
+const DEEPEST_TEST: u32 = 4;
 
 impl Plan {
-    /// Whether the arm that runs when a test gives `outcome` is rare.
-    pub fn is_rare(&self, test: Operand, outcome: bool) -> bool {
-        self.usual_outcome(test, 4) == Some(!outcome)
+    /// The position of an `if`'s rare arm, if it has one.
+    pub fn rare_arm(&self, nest: &Nest<KernelOp>) -> Option<usize> {
+        let Nest::If { test, .. } = nest else { return None };
+        self.usual_outcome(*test, DEEPEST_TEST).map(usize::from)
     }
 
     fn usual_outcome(&self, test: Operand, depth: u32) -> Option<bool> {

@@ -254,12 +254,13 @@ impl Plan {
             }
             let repeats = matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
             let weight = if repeats { (weight * ROUNDS).min(1 << 32) } else { weight };
-            for (k, block) in stmt.blocks().enumerate() {
-                if !matches!(stmt.kind, StmtKind::Nest { nest: Nest::If { test, .. }, .. } if self.is_rare(test, k == 0))
-                {
-                    self.weigh(block, weight, work);
-                }
-            }
+            let rare = if let StmtKind::Nest { nest, .. } = &stmt.kind {
+                self.rare_arm(nest)
+            } else {
+                None
+            };
+            let usual = stmt.blocks().enumerate().filter(|&(arm, _)| Some(arm) != rare);
+            usual.for_each(|(_, block)| self.weigh(block, weight, work));
         }
     }
 

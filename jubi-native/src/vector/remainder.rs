@@ -1,7 +1,7 @@
 //! `%` on floats, and division of `long`s. Neither has a vector instruction, but a rounded quotient
 //! leaves an exact remainder, which then shows how far out the quotient was.
 
-use jubi_ir::{Arith, Binary, Compare, Const, Operand, Unary, Value};
+use jubi_ir::{Arith, Binary, Compare, Operand, Value};
 
 use super::emitter::*;
 use super::group::Vectoriser;
@@ -14,9 +14,7 @@ impl Vectoriser<'_> {
     pub fn float_remainder(&self, result: Value, a: Operand, b: Operand) -> Pack {
         use LaneBinary::*;
         let (emitter, simd, lane) = (self.emitter, self.simd, self.plan.full_lane(a));
-        let number = |value| {
-            simd.constant(lane, Unary::Convert(lane.scalar()).eval(Const::double(value)).bits())
-        };
+        let number = |value| simd.constant(lane, lane.number(value).bits());
         let (sign, dividend) = (number(-0.0), self.pack(a, lane));
         let [x, y] = [&dividend, &self.pack(b, lane)].map(|pack| simd.binary(AndNot, pack, &sign));
         let quotient = simd.unary(LaneUnary::Floor, &simd.binary(Div, &x, &y));

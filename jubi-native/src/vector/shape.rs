@@ -179,10 +179,7 @@ impl Survey<'_> {
         }
         let costs: Vec<_> = nest.blocks().map(|block| self.block(block, &mut inner)).collect();
         self.depth = depth;
-        let rare = match nest {
-            Nest::If { test, .. } => (0..2).find(|&k| self.plan.is_rare(*test, k == 0)),
-            Nest::Scope(_) | Nest::Loop { .. } | Nest::Try { .. } => None,
-        };
+        let rare = self.plan.rare_arm(nest);
         let usual = costs.iter().enumerate().filter(|&(k, _)| Some(k) != rare);
         let cost = usual.fold(0, |sum: u64, (_, costs)| sum.saturating_add(costs[0]));
 

@@ -29,7 +29,7 @@ impl X86 {
             Unary::Ceil => unary(LaneUnary::Ceil),
             Unary::Rint => unary(LaneUnary::Rint),
             Unary::ToBits => {
-                let nan = Unary::Convert(lane.scalar()).eval(Const::double(f64::NAN));
+                let nan = lane.number(f64::NAN);
                 let (nan, bits) = (Unary::ToBits.eval(nan), self.extract(lane.integer(), a, 0));
                 self.select(self.compare(Compare::Ne, a, a), self.constant(nan), bits)
             }
@@ -84,7 +84,7 @@ impl X86 {
         let convert = if lane == Lane::F32 { Vcvttss2si } else { Vcvttsd2si };
         let raw = self.integer(ty, convert, &[Out(size), In(self.register(float), 16)]);
         let most = Const::from_bits(ty, i64::MAX >> (64 - 8 * size));
-        let limit = Unary::Convert(lane.scalar()).eval(Const::double(most.bits() as f64));
+        let limit = lane.number(most.bits() as f64);
         let too_large = self.compare(Compare::Ge, float, self.constant(limit));
         let number = self.select(too_large, self.constant(most), raw);
         self.select(self.compare(Compare::Ne, float, float), self.constant(Const::zero(ty)), number)

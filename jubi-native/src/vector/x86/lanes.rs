@@ -1,7 +1,7 @@
 //! Selects instructions for arithmetic on vectors.
 
 use iced_x86::Mnemonic::{self, *};
-use jubi_ir::{Binary, Compare, Const};
+use jubi_ir::{Binary, Compare};
 
 use super::X86;
 use super::instruction::Arg::{self, Imm, Out};
@@ -105,10 +105,7 @@ impl X86 {
 
     /// The conversion gives the least integer for whatever does not fit.
     fn saturated(&self, lane: Lane, floats: Reg, raw: Reg) -> Reg {
-        let limit = match lane {
-            Lane::F32 => Const::float(i32::MAX as f32),
-            _ => Const::double(i64::MAX as f64),
-        };
+        let limit = lane.number((1_u64 << (lane.bits() - 1)) as f64);
         let too_large = self.lane_compare(Compare::Ge, lane, floats, self.splat_constant(limit));
         let most = self.filled(lane, i64::MAX >> (64 - lane.bits()));
         self.blend(lane, too_large, most, self.without_nan(lane, floats, raw))

@@ -227,13 +227,12 @@ impl X86 {
     /// `a < b ? a : b` and `b < a ? a : b` are one instruction each.
     fn extreme(&self, lane: Lane, mask: Reg, a: Reg, b: Reg) -> Option<Reg> {
         let is_less = |x, y| mask == self.comparison(Compare::Lt, lane, x, y);
-        let op = match () {
-            _ if lane == Lane::I64 => return None,
-            _ if is_less(a, b) => LaneBinary::Min,
-            _ if is_less(b, a) => LaneBinary::Max,
+        let op = match (is_less(a, b), is_less(b, a)) {
+            (true, _) => LaneBinary::Min,
+            (_, true) => LaneBinary::Max,
             _ => return None,
         };
-        Some(self.in_order(mnemonic(op, lane), a, b))
+        (lane != Lane::I64).then(|| self.in_order(mnemonic(op, lane), a, b))
     }
 
     fn blend_by_register(&self, lane: Lane, mask: Reg, a: Reg, b: Reg) -> Reg {

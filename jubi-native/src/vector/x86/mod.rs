@@ -1,7 +1,7 @@
 //! The 256-bit and 512-bit emitter, for x86-64.
 //!
 //! Instructions are selected as the vectoriser asks for operations ([`scalars`], [`lanes`],
-//! [`masks`], [`resize`]), by mnemonic, so that one table serves both widths. They go into a
+//! [`masks`] and others), by mnemonic, so that one table serves both widths. They go into a
 //! [`graph`] that shares equal ones. Then [`place`] gives those that are used a block each,
 //! [`operands`] decides what is read from memory, [`allocate`] finds registers, and [`encode`]
 //! writes the bytes.

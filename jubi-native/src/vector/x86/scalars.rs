@@ -250,12 +250,12 @@ impl X86 {
 
     /// Multiplies by a reciprocal that errs upwards, by too little to reach the next quotient.
     fn divide_by_constant(&self, int: Reg, divisor: u32) -> Reg {
-        let [shift, sign] = [32 + (divisor - 1).ilog2() as i32, 31];
+        let shift = 32 + (divisor - 1).ilog2() as i32;
         let reciprocal = self.constant(Const::I64((1 << shift) / i64::from(divisor) + 1));
         let long = self.unary(Unary::Convert(Scalar::Long), int);
         let product = self.binary(Binary::Mul, long, reciprocal);
         let floor = self.binary(Binary::Shr, product, self.constant(Const::I32(shift)));
-        let is_negative = self.binary(Binary::Ushr, int, self.constant(Const::I32(sign)));
+        let is_negative = self.binary(Binary::Ushr, int, self.constant(Const::I32(31)));
         self.binary(Binary::Add, self.unary(Unary::Convert(Scalar::Int), floor), is_negative)
     }
 
