@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use jubi_ir::host::Program;
 use jubi_ir::{Diagnostic, Sources};
-use jubi_native::host::{Arrays, Machine, THREAD_STACK};
+use jubi_native::host::{Arrays, Machine, Pauses, SafePoints, THREAD_STACK};
 
 use crate::accelerator::{Accelerator, Figure, Memory, Statistics};
-use crate::checkpoint::Kept;
+use crate::checkpoint::parcel::{self, Packer};
+use crate::checkpoint::{Kept, Typing};
 use crate::console::{Console, Print};
 use crate::launch::Launcher;
 use crate::vm::Vm;
@@ -80,12 +81,14 @@ pub fn run(
     options: &Options,
     devices: Devices<'_>,
 ) -> Report {
-    run_with(program, sources, options, devices, None)
+    let (program, typing) = parcel::prepare(program);
+    run_with((&program, typing.as_ref()), sources, options, devices, None)
 }
 
 /// The program has a thread of its own, for the sake of its stack. This one flushes its output.
+/// It has a typing if its agents can move.
 pub(crate) fn run_with(
-    program: &Program,
+    (program, typing): (&Program, Option<&Typing>),
     sources: &Sources,
     options: &Options,
     devices: Devices<'_>,
@@ -99,10 +102,14 @@ pub(crate) fn run_with(
         let start = Instant::now();
         let separate = accelerator.as_ref().is_some_and(|it| it.memory() == Memory::Separate);
         let arrays = if separate { Arrays::MayLeave } else { Arrays::Stay };
-        let machine = Machine::new(program, arrays, kept.as_ref().map(Kept::pauses));
+        // Only a machine that can pause describes its frames.
+        let nowhere = SafePoints::new();
+        let never = || typing.map(|_| Pauses { points: &nowhere, due: Default::default() });
+        let machine = Machine::new(program, arrays, kept.as_ref().map(Kept::pauses).or_else(never));
         let preparing = start.elapsed();
         let launcher = Launcher::new(program, &machine, accelerator.map(|it| it as _), cores);
         let mut vm = Vm::new(&machine, sources, options, launcher, console, progress);
+        vm.packer = typing.map(|typing| Packer::new(program, typing).into());
         // SAFETY: this thread has the stack that a machine needs.
         let outcome = unsafe { vm.run_entry(kept) };
         let statistics = vm.launcher.statistics();

@@ -2,13 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter};
+use std::rc::Rc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
 use jubi_ir::{Diagnostic, Sources};
 use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, Trips, data_offset};
 
-use crate::checkpoint::{Kept, Ledger};
+use crate::checkpoint::parcel::Packer;
+use crate::checkpoint::{Kept, Ledger, Shelf};
 use crate::console::Print;
 use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
@@ -28,6 +30,9 @@ pub(crate) struct Vm<'a> {
     pub places: Places,
     /// Only in a run that takes checkpoints.
     pub ledger: Option<Ledger>,
+    /// Only in a run whose agents can move.
+    pub packer: Option<Rc<Packer<'a>>>,
+    pub shelf: Shelf,
     pub trace: Option<BufWriter<File>>,
     /// How the run will end, as far as is known.
     pub outcome: Result<(), Failure>,
@@ -55,6 +60,8 @@ impl<'a> Vm<'a> {
             copier: Copier::default(),
             places: Places::default(),
             ledger: None,
+            packer: None,
+            shelf: Shelf::default(),
             trace: None,
             outcome: Ok(()),
             natives: machine

@@ -69,11 +69,17 @@ impl Code {
 
     /// Reads what refers to this program.
     pub(crate) fn reader<'a>(&'a self, bytes: &'a [u8]) -> Reader<'a> {
-        let mut reader = Reader::new(bytes);
-        reader.counts = Counts { classes: self.typing.classes(), ..counts(&self.program) };
+        let mut reader = reader(&self.program, &self.typing, bytes);
         reader.sources = Some(&self.sources);
         reader
     }
+}
+
+/// Reads what refers to a vetted program, and holds no span.
+pub(super) fn reader<'a>(program: &Program, typing: &Typing, bytes: &'a [u8]) -> Reader<'a> {
+    let mut reader = Reader::new(bytes);
+    reader.counts = Counts { classes: typing.classes(), ..counts(program) };
+    reader
 }
 
 /// Outside a function, the names of its own parts are only ever looked up, and so need no limit.

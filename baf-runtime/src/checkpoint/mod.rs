@@ -4,6 +4,8 @@ mod code;
 mod file;
 mod graph;
 mod outputs;
+pub(crate) mod parcel;
+mod shelf;
 mod state;
 mod vet;
 mod wire;
@@ -19,6 +21,8 @@ pub use file::{Checkpoint, CheckpointFile};
 use jubi_native::host::{Access, Object, Pauses, Runtime, Stop};
 pub(crate) use outputs::Ledger;
 use outputs::{Outputs, cut_back, settled_length};
+pub(crate) use shelf::Shelf;
+pub(crate) use vet::Typing;
 
 use crate::run::{Devices, Failure, Options, Report, run_with};
 use crate::vm::Vm;
@@ -44,7 +48,9 @@ pub struct State<'a> {
 
 impl Kept<'_> {
     pub fn run(self, options: &Options, devices: Devices<'_>) -> Report {
-        run_with(&self.code.program, &self.code.sources, options, devices, Some(self))
+        let Code { program, sources, typing, .. } = self.code;
+        let typing = parcel::packs_agents(program).then_some(typing);
+        run_with((program, typing), sources, options, devices, Some(self))
     }
 
     pub(crate) fn pauses(&self) -> Pauses<'_> {

@@ -1,4 +1,4 @@
-//! All that a paused run is: its record, its objects, and then the roots that reach them.
+//! All that a paused run is: its record, its objects, the roots that reach them, and its parked agents.
 
 use std::io::{self, Write};
 
@@ -69,10 +69,11 @@ impl<'a> Vm<'a> {
             }
             Ok::<(), io::Error>(())
         })?;
-        to.write_all(&out)
+        to.write_all(&out)?;
+        self.shelf.write(to)
     }
 
-    /// Returns the frames to go on with, or `None` if the run had not begun. It writes no file.
+    /// Returns the frames to go on with, or `None` if the run had not begun. It writes no result file.
     pub(super) fn read_state(
         &mut self,
         code: &Code,
@@ -82,7 +83,7 @@ impl<'a> Vm<'a> {
         let Record { has_failed, identities, places, outputs } = from.take()?;
         self.outcome = if has_failed { Err(Failure::Uncaught) } else { Ok(()) };
         (self.heap.identities, self.places.calls) = (identities, places);
-        let graph = Arrived::read(&mut from, machine, &code.typing, &mut self.heap)?;
+        let graph = Arrived::read(&mut from, machine, &code.typing, &mut self.heap, &[])?;
 
         let frames = graph.frames(&mut from)?;
         let strings = code.program.strings.class;
@@ -106,6 +107,9 @@ impl<'a> Vm<'a> {
             })
         })?;
         self.launcher.select_chip(running);
+        if self.packer.is_some() {
+            self.shelf.read(&mut from)?;
+        }
         from.finish().map(|()| (frames, outputs))
     }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use jubi_ir::Storage;
-use jubi_ir::host::{ClassId, ClassKind, Program};
+use jubi_ir::host::{Class, ClassId, ClassKind, Program};
 use jubi_native::host::{Access, FIELDS, Machine, Object, Runtime, Shape, Stop};
 use jubi_native::host::{data_offset, storage_bytes};
 use rustc_hash::FxHashMap;
@@ -129,7 +129,7 @@ impl Recipe {
             is_shared: SHARED.iter().any(|name| is_a(program, id, name)),
             is_serialisable: class.kind != ClassKind::Object
                 || is_a(program, id, "java.io.Serializable")
-                || LIBRARY_PACKAGES.iter().any(|package| class.name.starts_with(package)),
+                || is_library(class),
             references: Vec::new(),
             transient: Vec::new(),
         };
@@ -157,7 +157,11 @@ impl Recipe {
     }
 }
 
-fn is_a(program: &Program, class: ClassId, name: &str) -> bool {
+pub(crate) fn is_library(class: &Class) -> bool {
+    LIBRARY_PACKAGES.iter().any(|package| class.name.starts_with(package))
+}
+
+pub(crate) fn is_a(program: &Program, class: ClassId, name: &str) -> bool {
     let supertypes = program.classes[class].supertypes.iter();
     supertypes.chain([&class]).any(|&it| program.classes[it].name == name)
 }

@@ -9,10 +9,11 @@ mod platform;
 mod text;
 mod trace;
 
-pub(crate) use copies::Copier;
+pub(crate) use copies::{Copier, is_a, is_library};
 use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
 pub(crate) use trace::Places;
 
+use crate::checkpoint::parcel;
 use crate::run::Failure;
 use crate::vm::Vm;
 
@@ -51,6 +52,10 @@ fn find(name: &str) -> Option<Native> {
         "Parallel.runCompact" => parallel::compact,
         "Parallel.runScan" => parallel::scan,
         "Parallel.runSort" => parallel::sort,
+        "Parcel.fetch" => parcel::fetch,
+        "Parcel.pack" => parcel::pack,
+        "Parcel.store" => parcel::store,
+        "Parcel.unpack" => parcel::unpack,
         "PrintStream.write" => print,
         "Progress.show" => progress,
         "Radio.switchState" => platform::switch_ubidule,
@@ -73,11 +78,11 @@ fn find(name: &str) -> Option<Native> {
 pub(crate) struct Arguments<'a>(pub &'a [u64]);
 
 impl<'a> Arguments<'a> {
-    fn boolean(self, position: usize) -> bool {
+    pub fn boolean(self, position: usize) -> bool {
         self.0[position] as u8 != 0
     }
 
-    fn int(self, position: usize) -> i32 {
+    pub fn int(self, position: usize) -> i32 {
         self.0[position] as i32
     }
 
@@ -89,13 +94,13 @@ impl<'a> Arguments<'a> {
         f64::from_bits(self.0[position])
     }
 
-    fn object(self, position: usize) -> Object {
+    pub fn object(self, position: usize) -> Object {
         // SAFETY: the native declares a reference here.
         unsafe { Object::from_word(self.0[position]) }.expect("the library passes no null")
     }
 
     /// The elements of an array of `T`, which is fetched if the accelerator has it.
-    fn elements<T>(self, vm: &mut Vm, position: usize) -> Result<&'a [T], Stop> {
+    pub fn elements<T>(self, vm: &mut Vm, position: usize) -> Result<&'a [T], Stop> {
         let array = self.object(position);
         vm.claim(array, Access::Read)?;
         let data = array.at(data_offset(1)).cast();

@@ -35,10 +35,12 @@ enum Kind {
     },
     /// The end of a chain of frames.
     Innermost,
+    /// The next of the objects that the reader is given. It has no contents.
+    Outside,
 }
 
 variants! {
-    Kind { 0 => Class(class), 1 => Frame { function, point, saved }, 2 => Innermost }
+    Kind { 0 => Class(class), 1 => Frame { function, point, saved }, 2 => Innermost, 3 => Outside }
 }
 
 /// Inherited ones first.

@@ -18,11 +18,14 @@ pub(crate) struct Arrived<'a> {
     plans: Vec<Plan<'a>>,
     /// Each with its plan's place.
     objects: Vec<(Object, usize)>,
+    /// Those that the graph stopped at, and that are yet to come.
+    outside: std::slice::Iter<'a, Object>,
 }
 
 /// How to read one kind of object.
 struct Plan<'a> {
-    class: ClassId,
+    /// `None` for an object from outside.
+    class: Option<ClassId>,
     role: Role<'a>,
     cells: Vec<Cell>,
 }
@@ -48,8 +51,10 @@ impl<'a> Arrived<'a> {
         machine: &'a Machine,
         typing: &'a Typing,
         heap: &mut Heap,
+        outside: &'a [Object],
     ) -> Checked<Arrived<'a>> {
-        let mut graph = Arrived { machine, typing, plans: Vec::new(), objects: Vec::new() };
+        let (plans, objects, outside) = (Vec::new(), Vec::new(), outside.iter());
+        let mut graph = Arrived { machine, typing, plans, objects, outside };
         let frames = machine.frame_classes().map(|it| ((it.function, it.point), it)).collect();
         // Each kind has an object, and each of its cells a byte.
         let mut owed = 0;
@@ -70,7 +75,7 @@ impl<'a> Arrived<'a> {
     pub fn reference(&self, from: &mut Reader, holder: Holder) -> Checked<Option<Object>> {
         let Some(place) = self.place(from)? else { return Ok(None) };
         let (object, plan) = self.at(place);
-        let class = matches!(plan.role, Role::Plain).then_some(plan.class);
+        let class = matches!(plan.role, Role::Plain).then_some(object.class());
         require(class.is_some() || self.can_be_resumed(plan), MISPLACED)?;
         require(self.typing.admits(self.machine.program(), holder, class), MISPLACED)?;
         Ok(Some(object))
@@ -126,18 +131,20 @@ impl<'a> Arrived<'a> {
                     offset: Some(offsets[field]),
                 };
                 let cells = fields_of(program, class).into_iter().map(cell).collect();
-                Plan { class, role: Role::Plain, cells }
+                Plan { class: Some(class), role: Role::Plain, cells }
             }
             Kind::Frame { function, point, saved } => {
                 let frame =
                     frames.get(&(function, point)).ok_or("a method waits where none can")?;
                 let cells = saved.into_iter().map(|variable| self.saved(frame, variable));
                 let cells = cells.collect::<Checked<_>>()?;
-                Plan { class: frame.class, role: Role::Frame(frame), cells }
+                Plan { class: Some(frame.class), role: Role::Frame(frame), cells }
             }
             Kind::Innermost => {
-                Plan { class: self.machine.innermost_frame(), role: Role::Innermost, cells: vec![] }
+                let class = Some(self.machine.innermost_frame());
+                Plan { class, role: Role::Innermost, cells: Vec::new() }
             }
+            Kind::Outside => Plan { class: None, role: Role::Plain, cells: Vec::new() },
         })
     }
 
@@ -158,14 +165,18 @@ impl<'a> Arrived<'a> {
 
     /// `owed` is the least that the contents of the objects so far can take.
     fn create(
-        &self,
+        &mut self,
         from: &mut Reader,
         heap: &mut Heap,
         owed: &mut usize,
     ) -> Checked<(Object, usize)> {
         let (kind, identity): (usize, u32) = from.take()?;
         let plan = self.plans.get(kind).ok_or("an object is of no kind")?;
-        let shape = &self.machine.layout().shapes[plan.class];
+        let Some(class) = plan.class else {
+            let object = self.outside.next().filter(|it| self.typing.is_made(it.class()));
+            return Ok((*object.ok_or("it refers to an object that it lacks")?, kind));
+        };
+        let shape = &self.machine.layout().shapes[class];
         let (extents, least) = match *shape {
             // A frame may leave variables out, which still take memory.
             Shape::Object { size, .. } => (Vec::new(), plan.cells.len().max(size / 64)),
@@ -179,7 +190,7 @@ impl<'a> Arrived<'a> {
         *owed = owed.saturating_add(least);
         require(*owed <= from.left(), "it ends too soon")?;
         let object = Footprint::of(shape, &extents)
-            .and_then(|footprint| heap.create(footprint, plan.class, &extents))
+            .and_then(|footprint| heap.create(footprint, class, &extents))
             .ok_or("there is no memory for its objects")?;
         heap.set_identity(object, identity);
         Ok((object, kind))
@@ -187,10 +198,11 @@ impl<'a> Arrived<'a> {
 
     fn fill(&self, from: &mut Reader, place: usize) -> Checked<()> {
         let (object, plan) = self.at(place);
-        if let Shape::Array { element, rank } = self.machine.layout().shapes[plan.class] {
-            let holder = Holder::Element(match self.machine.program().classes[plan.class].kind {
+        let Some(class) = plan.class else { return Ok(()) };
+        if let Shape::Array { element, rank } = self.machine.layout().shapes[class] {
+            let holder = Holder::Element(match self.machine.program().classes[class].kind {
                 ClassKind::Refs { element } => element,
-                ClassKind::Scalars { .. } | ClassKind::Object => plan.class,
+                ClassKind::Scalars { .. } | ClassKind::Object => class,
             });
             // SAFETY: the array has this rank, and each run is of its elements.
             return runs(unsafe { &*object.extents(rank) }, i32::MAX as usize).try_for_each(

@@ -1,7 +1,7 @@
 use std::collections::hash_map::Entry;
 use std::io::{self, Write};
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use jubi_ir::Storage;
 use jubi_ir::host::{ClassId, FieldId};
 use jubi_native::host::{FrameClass, Machine, Object, Shape, data_offset, storage_bytes};
@@ -17,8 +17,11 @@ const CHUNK: usize = 64 << 10;
 /// Objects in the order found, so a frame comes before that of its call.
 pub(crate) struct Graph<'a> {
     machine: &'a Machine,
-    objects: Vec<Object>,
+    /// Each with whether it is inside the graph, or only referred to.
+    objects: Vec<(Object, bool)>,
     numbers: FxHashMap<Object, u32>,
+    /// The fields that are written as zero.
+    omitted: EntitySet<FieldId>,
 }
 
 /// The kinds that a graph has, and each class's place among them and its fields.
@@ -31,21 +34,39 @@ struct Kinds {
 impl<'a> Graph<'a> {
     /// It lasts only until the next collection.
     pub fn of(machine: &'a Machine, roots: impl IntoIterator<Item = Object>) -> Graph<'a> {
-        let mut graph = Graph { machine, objects: Vec::new(), numbers: FxHashMap::default() };
-        roots.into_iter().for_each(|root| graph.reach(root));
+        Graph::within(machine, roots, &|_| false, EntitySet::new())
+    }
+
+    /// The same, but it stops at what is outside, and does not follow the omitted fields.
+    pub fn within(
+        machine: &'a Machine,
+        roots: impl IntoIterator<Item = Object>,
+        is_outside: &impl Fn(Object) -> bool,
+        omitted: EntitySet<FieldId>,
+    ) -> Graph<'a> {
+        let mut graph =
+            Graph { machine, objects: Vec::new(), numbers: FxHashMap::default(), omitted };
+        roots.into_iter().for_each(|root| graph.reach(root, is_outside));
+        let mut followed: SecondaryMap<ClassId, Option<Vec<usize>>> = SecondaryMap::new();
         let mut next = 0;
-        while let Some(&object) = graph.objects.get(next) {
-            let (fields, length) = match &machine.layout().shapes[object.class()] {
-                Shape::Object { references, .. } => (&references[..], 0),
+        while let Some(&(object, is_inside)) = graph.objects.get(next) {
+            next += 1;
+            let class = object.class();
+            let (fields, length) = match &machine.layout().shapes[class] {
+                _ if !is_inside => continue,
+                Shape::Object { .. } => {
+                    (&followed[class].get_or_insert_with(|| graph.followed(class))[..], 0)
+                }
                 Shape::Array { element: Storage::Ref, .. } => (&[][..], object.length() as usize),
-                Shape::Array { .. } => (&[][..], 0),
+                Shape::Array { .. } => continue,
             };
             let elements = (0..length).map(|index| data_offset(1) + index * size_of::<u64>());
             for offset in fields.iter().copied().chain(elements) {
                 // SAFETY: each offset is that of a reference.
-                unsafe { object.reference(offset) }.into_iter().for_each(|it| graph.reach(it));
+                if let Some(child) = unsafe { object.reference(offset) } {
+                    graph.reach(child, is_outside);
+                }
             }
-            next += 1;
         }
         graph
     }
@@ -53,7 +74,12 @@ impl<'a> Graph<'a> {
     /// The host must be able to read each of these before the graph is written.
     pub fn arrays(&self) -> impl Iterator<Item = Object> {
         let shapes = &self.machine.layout().shapes;
-        self.objects.iter().copied().filter(|it| matches!(shapes[it.class()], Shape::Array { .. }))
+        self.inside().filter(|it| matches!(shapes[it.class()], Shape::Array { .. }))
+    }
+
+    /// What the reader must be given, in this order.
+    pub fn outside(&self) -> impl Iterator<Item = Object> {
+        self.objects.iter().filter(|it| !it.1).map(|it| it.0)
     }
 
     pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
@@ -61,12 +87,16 @@ impl<'a> Graph<'a> {
         let kind = |object: Object| kinds.of_class[object.class()].as_ref().expect("it is listed");
         kinds.list.put(&mut out);
         self.objects.len().put(&mut out);
-        for &object in &self.objects {
-            (kind(object).0, known_identity(object)).put(&mut out);
-            self.extents(object).iter().for_each(|extent| extent.put(&mut out));
+        for &(object, is_inside) in &self.objects {
+            if is_inside {
+                (kind(object).0, known_identity(object)).put(&mut out);
+                self.extents(object).iter().for_each(|extent| extent.put(&mut out));
+            } else {
+                (kinds.list.len() - 1, 0u32).put(&mut out);
+            }
             drain_if_full(&mut out, to)?;
         }
-        for &object in &self.objects {
+        for object in self.inside() {
             match self.machine.layout().shapes[object.class()] {
                 Shape::Object { .. } => self.put_fields(object, &kind(object).1, &mut out),
                 Shape::Array { element, rank } => {
@@ -115,16 +145,31 @@ impl<'a> Graph<'a> {
     fn put_fields(&self, object: Object, fields: &[FieldId], out: &mut Vec<u8>) {
         for &field in fields {
             let storage = self.machine.program().fields[field].storage;
-            // SAFETY: the object has this field.
-            unsafe {
-                self.put_cells(storage, object.at(self.machine.layout().offsets[field]), 1, out)
+            let at = match self.omitted.contains(field) {
+                true => std::ptr::from_ref(&0u64).cast(),
+                false => object.at(self.machine.layout().offsets[field]).cast_const(),
             };
+            // SAFETY: the object has this field, and a word of zeros is a value of any storage.
+            unsafe { self.put_cells(storage, at, 1, out) };
         }
     }
 
-    fn reach(&mut self, object: Object) {
+    fn inside(&self) -> impl Iterator<Item = Object> {
+        self.objects.iter().filter(|it| it.1).map(|it| it.0)
+    }
+
+    /// The offsets of the references that are not omitted.
+    fn followed(&self, class: ClassId) -> Vec<usize> {
+        let (program, offsets) = (self.machine.program(), &self.machine.layout().offsets);
+        let kept = fields_of(program, class).into_iter().filter(|&it| !self.omitted.contains(it));
+        kept.filter(|&it| program.fields[it].storage == Storage::Ref)
+            .map(|it| offsets[it])
+            .collect()
+    }
+
+    fn reach(&mut self, object: Object, is_outside: &impl Fn(Object) -> bool) {
         if let Entry::Vacant(entry) = self.numbers.entry(object) {
-            self.objects.push(object);
+            self.objects.push((object, !is_outside(object)));
             entry.insert(self.objects.len() as u32);
         }
     }
@@ -137,11 +182,12 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// The kind of the objects outside, if there are any, is the last.
     fn kinds(&self) -> Kinds {
         let frames: FxHashMap<_, _> =
             self.machine.frame_classes().map(|it| (it.class, it)).collect();
         let mut kinds = Kinds::default();
-        for class in self.objects.iter().map(|object| object.class()) {
+        for class in self.inside().map(Object::class) {
             kinds.of_class[class].get_or_insert_with(|| {
                 kinds.list.push(match frames.get(&class) {
                     Some(&&FrameClass { function, point, ref saved, .. }) => Kind::Frame {
@@ -155,6 +201,7 @@ impl<'a> Graph<'a> {
                 (kinds.list.len() - 1, fields_of(self.machine.program(), class))
             });
         }
+        kinds.list.extend(self.outside().next().map(|_| Kind::Outside));
         kinds
     }
 }
