@@ -1,6 +1,6 @@
 //! The memory that a run takes, as Linux counts it.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use crate::harness::Scratch;
@@ -20,16 +20,42 @@ const GARBAGE: &str = "class Garbage {
     }
 }";
 
+/// Each fills 8 MB, and is asked for it only when all have.
+const HOARDERS: &str = "import baf.octopus.*;
+class Hoarders extends Requester {
+    protected void setup() {
+        Node node = Topology.of(\"node\").node(0);
+        node.setMemory(20_000_000);
+        for (int i = 0; i < 64; i++) submit(\"hoarder\" + i, new Hoarder(), node);
+        int whole = 0;
+        while (collect() instanceof Hoarder hoarder) if (hoarder.hasFinished()) whole++;
+        if (whole != 64) throw new AssertionError();
+    }
+}
+
+class Hoarder extends ComputationAgent {
+    long[] hoard;
+
+    protected boolean stage(int number) {
+        setMemory(8_000_000);
+        hoard = new long[1_000_000];
+        java.util.Arrays.fill(hoard, getLocalName().hashCode());
+        doWait(10_000);
+        if (hoard[999_999] != getLocalName().hashCode()) throw new AssertionError();
+        hoard = null;
+        return false;
+    }
+}";
+
 fn peak_kib(process: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
-#[test]
-fn four_gigabytes_of_cycles_in_one_method_peak_below_300_megabytes() {
-    let scratch = Scratch::with("garbage.jubi", GARBAGE);
-    let mut command = Command::new(env!("CARGO_BIN_EXE_jubic"));
-    command.arg("run").arg(scratch.path("garbage.jubi")).stderr(Stdio::null());
+fn peaks_below_300_megabytes(source: &str) {
+    let scratch = Scratch::with("a.jubi", source);
+    let mut command = scratch.command(&["run", "a.jubi"]);
+    command.stderr(Stdio::null());
     let (mut child, mut peak) = (command.spawn().unwrap(), None);
     while child.try_wait().unwrap().is_none() {
         peak = peak.max(peak_kib(child.id()));
@@ -37,4 +63,14 @@ fn four_gigabytes_of_cycles_in_one_method_peak_below_300_megabytes() {
     }
     assert!(child.wait().unwrap().success());
     assert!(peak.is_some_and(|peak| peak < 300_000), "{peak:?} KiB");
+}
+
+#[test]
+fn four_gigabytes_of_cycles_in_one_method_peak_below_300_megabytes() {
+    peaks_below_300_megabytes(GARBAGE);
+}
+
+#[test]
+fn half_a_gigabyte_of_parked_agents_peaks_below_300_megabytes() {
+    peaks_below_300_megabytes(HOARDERS);
 }

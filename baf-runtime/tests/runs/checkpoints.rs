@@ -160,6 +160,12 @@ fn each_ubidule_keeps_its_statics() {
 }
 
 #[test]
+fn agents_that_are_parked_or_on_their_way_are_kept() {
+    let source = include_str!("../../../tests/cases/checkpoints/parked.jubi");
+    assert_eq!(Relay::new().agrees_with_an_unbroken_run(source, &[1500, 1500].map(keeping)), 2);
+}
+
+#[test]
 fn files_end_up_as_in_an_unbroken_run() {
     let source = program(
         "",

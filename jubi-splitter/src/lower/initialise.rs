@@ -29,7 +29,8 @@ impl Code<'_, '_> {
         let Some((class, _)) = self.nearest_initialiser(class) else { return };
         let typed = self.lowering.typed();
         let mut begun = self.initialised.iter().chain(&self.lowering.first_class);
-        if !begun.any(|&begun| typed.lineage(begun).any(|ancestor| ancestor == class)) {
+        let may_have_left = self.lowering.may_resume_elsewhere && !typed.classes[class].in_library;
+        if may_have_left || !begun.any(|&begun| typed.lineage(begun).any(|it| it == class)) {
             self.initialise_always(class);
             self.initialised.push(class);
         }

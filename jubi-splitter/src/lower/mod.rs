@@ -35,7 +35,8 @@ pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failu
     let text_params = lowering.set_params(&options.params)?;
     let start = lowering.choose_start(&options.agents)?;
     lowering.queue_roots()?;
-    lowering.may_have_ubidules = lowering.names_baf();
+    lowering.may_have_ubidules = lowering.names_library("baf.");
+    lowering.may_resume_elsewhere = lowering.names_library("baf.octopus.");
     let first_class = start.as_ref().map(|start| start.first_class(lowering.typed()));
     lowering.first_class = first_class.filter(|_| !lowering.may_have_ubidules);
     if let Some(start) = start {
@@ -67,6 +68,8 @@ struct Lowering<'a> {
     first_class: Option<ClassId>,
     /// If so, an object may come to a Ubidule that has not initialised its class.
     may_have_ubidules: bool,
+    /// If so, a method may block on one Ubidule and carry on in another.
+    may_resume_elsewhere: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -101,6 +104,7 @@ impl<'a> Lowering<'a> {
             queue: VecDeque::new(),
             first_class: None,
             may_have_ubidules: false,
+            may_resume_elsewhere: false,
         }
     }
 

@@ -18,12 +18,12 @@ impl Lowering<'_> {
         method.name == CONSTRUCT && self.typed().classes[method.owner].name == REGISTRY
     }
 
-    /// Once the user's code is checked, whether it names anything that could add a Ubidule.
-    /// Every program with messages reaches the Spy.
-    pub(super) fn names_baf(&self) -> bool {
+    /// Once the user's code is checked, whether it names a class of this package or one below it.
+    /// The Spy does not count, since every program with messages reaches it.
+    pub(super) fn names_library(&self, prefix: &str) -> bool {
         let mut classes = self.typed().classes.values();
         classes.any(|class| {
-            class.in_library && class.name.starts_with("baf.") && class.name != "baf.Spy"
+            class.in_library && class.name.starts_with(prefix) && class.name != "baf.Spy"
         })
     }
 
