@@ -18,6 +18,7 @@ mod jvm;
 mod kernel_rules;
 #[cfg(target_os = "linux")]
 mod memory;
+mod octopus;
 mod populations;
 mod profile;
 mod pruning;

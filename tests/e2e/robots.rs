@@ -83,6 +83,14 @@ fn every_mode_gives_the_same_results_and_pictures() {
 }
 
 #[test]
+fn the_result_does_not_depend_on_where_the_robots_are() {
+    let on = |ubidules| {
+        run(&Scratch::new(), &["robots=9", "generations=4", "heats=2", ubidules], &[]).printed()
+    };
+    assert_eq!(on("ubidules=4"), on("ubidules=0"));
+}
+
+#[test]
 fn the_tables_genome_completes_a_lap() {
     // A point of the infield, which a lap goes round once.
     let bearing = |&(x, y): &(f64, f64)| f64::atan2(y - 11.0, x - 25.0) / std::f64::consts::TAU;
