@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use baf_runtime::LIBRARY;
 
-use crate::harness::{Outcome, Scratch, jubic, result, root};
+use crate::harness::{Outcome, Scratch, jubic, read, result, root};
 
 const FAULTS: &str = "tests/octopus/faults.jubi";
 
@@ -81,6 +81,67 @@ fn an_agent_that_cannot_arrive_is_reported() {
         }"#;
     let refusal = Scratch::with("a.jubi", source).jubic(&["run", "a.jubi"]).refusal();
     assert!(refusal.contains("\"Leaver\" has left host, and waits for a route"), "{refusal}");
+}
+
+#[test]
+fn a_requester_whose_agent_is_stuck_on_disk_is_reported() {
+    let source = r#"import baf.octopus.*;
+        class Owner extends Requester {
+            protected void setup() {
+                Node node = Topology.of("node").node(0);
+                node.setMemory(1);
+                submit("deaf", new Listener(), node);
+                submit("brief", new Listener(), node);
+                doWait(100);
+                kill(list().get(1));
+                while (collect() != null) {}
+            }
+        }
+        class Listener extends ComputationAgent {
+            protected boolean stage(int number) { return blockingReceive() == null; }
+        }"#;
+    let refusal = Scratch::with("a.jubi", source).jubic(&["run", "a.jubi"]).refusal();
+    assert!(refusal.contains("\"Owner\" waits in collect for an agent to come back"), "{refusal}");
+}
+
+/// The limit is on each chip's cycles, so three launches fit only if they are on three chips.
+#[test]
+fn an_agent_takes_its_arrays_to_the_chip_of_each_node() {
+    let source = r#"import baf.octopus.*;
+        class Owner extends Requester {
+            @Param static int nodes = 3;
+            protected void setup() {
+                Topology ring = Topology.ring("node", nodes);
+                submit("adder", new Adder(ring), ring.node(0));
+                System.out.println(((Adder) collect()).sums[49]);
+            }
+        }
+        class Adder extends ComputationAgent {
+            static final int[] STEP = {7};
+            final int sums[50];
+            final Topology ring;
+            Adder(Topology ring) { this.ring = ring; }
+            protected boolean stage(int number) {
+                migrate(ring.node(number % ring.size()));
+                #jubi parallelfor (int i = 0; i < 50; i++) sums[i] += i + STEP[0];
+                return number < 2;
+            }
+        }"#;
+    let scratch = Scratch::with("a.jubi", source);
+    let run = |options: &[&str]| {
+        scratch.jubic(&[&["run", "a.jubi", "--mode", "hybrid"], options].concat())
+    };
+    assert_eq!(run(&["--stats", "stats"]).printed(), "168\n");
+    let limit = (scratch.json("stats")["chip"]["cycles"].as_u64().unwrap() * 2 / 3).to_string();
+    assert_eq!(run(&["--max-cycles", &limit]).printed(), "168\n");
+    run(&["--max-cycles", &limit, "--set", "nodes=1"]).refusal();
+}
+
+#[test]
+fn the_manuals_program_prints_its_sum() {
+    let manual = read("docs/octopus.md");
+    let source = manual.split("```").nth(1).unwrap().strip_prefix("java").unwrap();
+    assert_eq!(Scratch::with("a.jubi", source).jubic(&["run", "a.jubi"]).printed(), "499500\n");
 }
 
 /// The reference has 400 agents start on one of 50 nodes, with 20 seeds.

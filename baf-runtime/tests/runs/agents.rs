@@ -111,3 +111,11 @@ fn copies_and_other_ubidules_statics_survive_collections() {
     }"#;
     assert_eq!(Setup::stressed().run(source).output(), "3 on host on far ");
 }
+
+#[test]
+fn agents_that_move_and_are_parked_survive_collections() {
+    let source = include_str!("../../../tests/cases/checkpoints/parked.jubi");
+    let options = Options { collect_every: Some(7), ..Options::default() };
+    let output = Setup::with(options).run(source).output();
+    assert_eq!(output.matches(" node0 node1 node0 node1\n").count(), 6, "{output}");
+}
