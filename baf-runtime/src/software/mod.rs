@@ -1,5 +1,6 @@
 //! The accelerator that is the host itself: kernels run as vector code on its cores.
 
+mod copies;
 mod pace;
 mod pins;
 mod spread;
@@ -15,6 +16,7 @@ use crate::accelerator::*;
 use crate::array::{Array, ArrayId};
 use crate::pool::Pool;
 use crate::primitives::{Primitive, Primitives};
+use copies::Spares;
 use pace::Pace;
 use pins::Pins;
 use spread::Spread;
@@ -25,6 +27,7 @@ pub struct Software {
     width: Width,
     kernels: Vec<Loaded>,
     pool: Pool,
+    spares: Spares,
     /// Holds the last launch's totals until they are received.
     frame: Frame,
     counts: Counts,
@@ -65,6 +68,7 @@ impl Software {
             width: chosen_width(),
             kernels: Vec::new(),
             pool: Pool::default(),
+            spares: Spares::default(),
             frame: Frame::default(),
             counts: Counts::default(),
         }
@@ -110,7 +114,8 @@ impl Software {
         if most == 1 || threads.is_none() && pace.is_brief(count) {
             return alone(frame);
         }
-        let spread = Spread { kernel, code, count, arrays: launch.arrays, updates };
+        let spread =
+            Spread { kernel, code, count, arrays: launch.arrays, updates, spares: &self.spares };
         let threads = threads.unwrap_or_else(|| pace.threads(count, spread.copied_bytes(), most));
         let start = Instant::now();
         if threads == 1 {

@@ -7,12 +7,16 @@ use std::time::Duration;
 
 use jubi_ir::{Kernel, Nest, StmtKind};
 
+use super::copies::SPARE_BYTES;
+
 /// The least work that is worth handing to a thread. All times here are in nanoseconds.
 const SHARE: f64 = 4e3;
 /// Work so long that waiting for a thread's turn on a busy core is a small part of it.
 const LONG: f64 = 20e6;
-/// Clearing and merging a thread's copy of an updated array, for each byte.
+/// Making and merging a thread's copy of an updated array, for each byte.
 const COPYING: f64 = 0.2;
+/// The same for a copy that is kept between launches.
+const MERGING: f64 = 0.02;
 /// The most memory that such copies may take together, unless there is only one.
 const COPIED_BYTES: usize = 256 << 20;
 /// Reading the clock can take as long as a brief launch, so only one in this many is timed.
@@ -75,8 +79,10 @@ impl Pace {
     /// `copied_bytes` is what each further thread needs a copy of.
     pub fn threads(&mut self, iterations: usize, copied_bytes: usize, most: usize) -> usize {
         let work = self.work(iterations);
-        // Copies are merged one after another, so the best count is where the two costs meet.
-        let affordable = (work / (COPYING * copied_bytes as f64)).sqrt();
+        // Each copy adds to the merging, so the best count is where the two costs meet.
+        let best = |cost: f64| (work / (cost * copied_bytes as f64)).sqrt();
+        let kept = 1.0 + SPARE_BYTES as f64 / copied_bytes as f64;
+        let affordable = best(COPYING).max(best(MERGING).min(kept));
         let most = most.min(1 + (COPIED_BYTES / copied_bytes.max(1)).max(1));
         let threads = ((work / SHARE).min(affordable) as usize).clamp(1, most);
         self.is_contested = threads > 1 && work < LONG;

@@ -4,21 +4,23 @@
 //! cache, and afterwards takes pieces of the others' shares. A helper updates copies of its own,
 //! which are merged at the end: the reductions are order-free, so the bits are always the same.
 
-use std::num::Wrapping;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Range};
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use jubi_ir::{Const, Fault, Kernel, Reduce, Scalar};
+use jubi_ir::{Const, Fault, Kernel, Reduce};
 use jubi_native::vector::{Frame, LowestFault, Vectorised};
 
-use crate::array::{self, Array, OwnedArrays};
+use super::copies::{Scratch, Spares, bytes_of};
+use crate::array::Array;
 use crate::pool::Pool;
 
 const PIECES_PER_SHARE: usize = 16;
 /// With this many iterations in a piece, no two threads write one cache line.
 const LINE: usize = 64;
+/// Copies are merged in pieces of about this many bytes, which threads share out.
+const MERGED_PIECE: usize = 64 << 10;
 
 pub struct Spread<'a> {
     pub kernel: &'a Kernel,
@@ -26,6 +28,7 @@ pub struct Spread<'a> {
     pub count: usize,
     pub arrays: &'a [Array],
     pub updates: &'a [(usize, Reduce)],
+    pub spares: &'a Spares,
 }
 
 // SAFETY: threads only read the views of the arrays. `Spread::work` says who touches their data.
@@ -42,7 +45,7 @@ struct Share {
 struct Part {
     totals: Vec<Const>,
     /// A helper's copy of each updated array.
-    copies: Option<OwnedArrays>,
+    copies: Vec<Scratch>,
     fault: Option<Fault>,
     iterations: usize,
     busy: Duration,
@@ -66,16 +69,9 @@ impl Spread<'_> {
         let piece = if piece > LINE { piece.next_multiple_of(LINE) } else { piece };
         let pieces = self.count.div_ceil(piece);
         let start = |k| if k < pieces { self.code.group_start(k * piece) } else { self.count };
-        let bound = |thread: usize| pieces * thread / threads;
-        let shares: Vec<Share> =
-            (0..threads).map(|k| Share { next: bound(k).into(), end: bound(k + 1) }).collect();
-
         let (lowest_fault, parts) =
             (LowestFault::default(), Mutex::new(Vec::with_capacity(threads)));
-        pool.run(threads, &|thread| {
-            let visits = if thread < threads { threads } else { 0 };
-            let order = shares.iter().cycle().skip(thread).take(visits);
-            let pieces = order.flat_map(|share| std::iter::from_fn(|| share.take()));
+        share_out(pool, threads, pieces, &|thread, pieces| {
             let mut ranges = pieces.map(|k| start(k)..start(k + 1)).peekable();
             if ranges.peek().is_some() {
                 let part = self.work(thread, &frame.arguments, ranges, &lowest_fault);
@@ -89,9 +85,14 @@ impl Spread<'_> {
         {
             return Err(fault);
         }
-        parts.iter().for_each(|part| self.merge(part, &mut frame.totals));
+        parts.iter().for_each(|part| self.add_totals(part, &mut frame.totals));
         let fastest = parts.iter().max_by_key(|part| part.iterations);
-        Ok(fastest.map(|part| (part.iterations, part.busy)).unwrap_or_default())
+        let pace = fastest.map(|part| (part.iterations, part.busy)).unwrap_or_default();
+        if parts.iter().any(|part| !part.copies.is_empty()) {
+            self.merge(pool, threads, &parts);
+            self.spares.keep(parts.into_iter().flat_map(|part| part.copies));
+        }
+        Ok(pace)
     }
 
     fn work(
@@ -106,11 +107,13 @@ impl Spread<'_> {
         frame
             .totals
             .extend(self.kernel.totals.values().map(|total| total.reduce.identity(total.scalar)));
-        let copies = (thread > 0).then(|| self.blank_copies());
-        for (&(position, _), copy) in self.updates.iter().zip(copies.as_deref().unwrap_or_default())
-        {
-            frame.arguments[self.kernel.uniforms.len() + position] = copy.data() as i64;
-        }
+        let copied = if thread > 0 { self.updates } else { &[] };
+        let copies = copied.iter().map(|&(position, reduce)| {
+            let copy = self.spares.take(&self.arrays[position], reduce);
+            frame.arguments[self.kernel.uniforms.len() + position] = copy.array().data() as i64;
+            copy
+        });
+        let copies = copies.collect();
         let (start, mut iterations, mut fault) = (Instant::now(), 0, None);
         for range in ranges {
             iterations += range.len();
@@ -123,37 +126,27 @@ impl Spread<'_> {
         Part { totals: frame.totals, copies, fault, iterations, busy: start.elapsed() }
     }
 
-    fn blank_copies(&self) -> OwnedArrays {
-        let originals = self.updates.iter().map(|&(position, _)| &self.arrays[position]);
-        let copies =
-            OwnedArrays::new(originals.map(|array| (array.element(), array.extents().to_vec())));
-        for (copy, (_, reduce)) in copies.iter().zip(self.updates) {
-            let (scalar, identity) = (copy.element(), reduce.identity(copy.element()).bits());
-            for offset in (0..bytes_of(copy)).step_by(scalar.bytes()).take_while(|_| identity != 0)
-            {
-                // SAFETY: the offset is that of an element.
-                unsafe { array::store(scalar, copy.data().add(offset), identity) };
-            }
-        }
-        copies
-    }
-
-    fn merge(&self, part: &Part, totals: &mut [Const]) {
+    fn add_totals(&self, part: &Part, totals: &mut [Const]) {
         for ((kind, total), &term) in self.kernel.totals.values().zip(totals).zip(&part.totals) {
             *total = kind.reduce.combine(kind.scalar, *total, term);
         }
-        let copies = part.copies.as_deref().unwrap_or_default();
-        for (&(position, reduce), copy) in self.updates.iter().zip(copies) {
-            let merge = match copy.element() {
-                Scalar::Boolean | Scalar::Byte => merge::<i8>,
-                Scalar::Short => merge::<i16>,
-                Scalar::Char => merge::<u16>,
-                Scalar::Int => merge::<i32>,
-                Scalar::Long => merge::<i64>,
-                Scalar::Float | Scalar::Double => unreachable!("floats are not updated"),
-            };
-            // SAFETY: the copy has the array's type and shape, and the threads have finished.
-            unsafe { merge(reduce, &self.arrays[position], copy) };
+    }
+
+    fn merge(&self, pool: &mut Pool, threads: usize, parts: &[Part]) {
+        let pieces = self.copied_bytes().div_ceil(MERGED_PIECE);
+        let merge = |piece| self.merge_piece(parts, piece, pieces);
+        if pieces <= 1 {
+            (0..pieces).for_each(merge);
+        } else {
+            share_out(pool, threads, pieces, &|_, pieces| pieces.for_each(merge));
+        }
+    }
+
+    fn merge_piece(&self, parts: &[Part], piece: usize, pieces: usize) {
+        let copies = parts.iter().flat_map(|part| self.updates.iter().zip(&part.copies));
+        for (&(position, _), copy) in copies {
+            // SAFETY: the kernel has finished, and each piece goes to one thread.
+            unsafe { copy.merge_into(&self.arrays[position], piece, pieces) };
         }
     }
 }
@@ -164,36 +157,19 @@ impl Share {
     }
 }
 
-fn bytes_of(array: &Array) -> usize {
-    array::data_bytes(array.element().bytes(), array.extents()).expect("the array exists")
-}
-
-/// # Safety
-/// The two arrays are distinct, have one shape, hold `T`s, and are in no one else's use.
-unsafe fn merge<T>(reduce: Reduce, array: &Array, copy: &Array)
-where
-    Wrapping<T>: Copy
-        + Ord
-        + Add<Output = Wrapping<T>>
-        + BitAnd<Output = Wrapping<T>>
-        + BitOr<Output = Wrapping<T>>
-        + BitXor<Output = Wrapping<T>>,
-{
-    // SAFETY: as the caller promises.
-    let [elements, terms] = [array, copy].map(|array| unsafe {
-        std::slice::from_raw_parts_mut(
-            array.data().cast::<Wrapping<T>>(),
-            bytes_of(array) / size_of::<T>(),
-        )
+/// Gives each thread its number and the pieces that it gets: first its own, and then others'.
+fn share_out(
+    pool: &mut Pool,
+    threads: usize,
+    pieces: usize,
+    work: &(impl Fn(usize, &mut dyn Iterator<Item = usize>) + Sync),
+) {
+    let bound = |thread: usize| pieces * thread / threads;
+    let shares: Vec<Share> =
+        (0..threads).map(|k| Share { next: bound(k).into(), end: bound(k + 1) }).collect();
+    pool.run(threads, &|thread| {
+        let visits = if thread < threads { threads } else { 0 };
+        let order = shares.iter().cycle().skip(thread).take(visits);
+        work(thread, &mut order.flat_map(|share| std::iter::from_fn(|| share.take())));
     });
-    for (element, &mut term) in elements.iter_mut().zip(terms) {
-        *element = match reduce {
-            Reduce::Add => *element + term,
-            Reduce::And => *element & term,
-            Reduce::Or => *element | term,
-            Reduce::Xor => *element ^ term,
-            Reduce::Min => term.min(*element),
-            Reduce::Max => term.max(*element),
-        };
-    }
 }

@@ -349,3 +349,19 @@ fn computed_indices_find_their_elements() {
         assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
     }
 }
+
+/// The array is merged in several pieces, and the second launch gets the first one's copies.
+#[test]
+fn copies_of_a_large_updated_array_are_blank_again() {
+    for reduce in [Reduce::Add, Reduce::Min] {
+        let kernel = kernel_of(|code, [i, ..], [input, mut output]| {
+            output.indices[0] = code.value(KernelOp::Load(input), Type::I32);
+            code.effect(KernelOp::Update(output, reduce, i));
+        });
+        let (mut software, mut rng) = (loaded(&kernel, OptLevel::O2), fastrand::Rng::with_seed(5));
+        for reach in [50_001, 300, 50_001] {
+            let data = data_of((0..50_001).map(|_| rng.i64(0..reach)).collect(), 0, 0);
+            assert_eq!(run(&mut software, &data, 3), interpreted(&kernel, &data));
+        }
+    }
+}
