@@ -10,10 +10,10 @@ use ubichip_sim::{Executable, Machine};
 
 use crate::{Measurement, REPEATS, Target, median, root};
 
-/// Each of the simulator's programs, with the line that cuts it to about a million cycles.
+/// Each of the simulator's programs, with the line that cuts it to about 300,000 cycles.
 const PROGRAMS: [(&str, &str, &str); 2] = [
-    ("alu.asm", "ROUNDS = 5000000", "ROUNDS = 50000"),
-    ("simulator.asm", "STEPS = 100000", "STEPS = 150"),
+    ("alu.asm", "ROUNDS = 5000000", "ROUNDS = 15000"),
+    ("simulator.asm", "STEPS = 100000", "STEPS = 50"),
 ];
 
 pub fn measure(_: &Path) -> Vec<Measurement> {

@@ -87,9 +87,9 @@ fn conclude(
     }
     let [cycles, instructions, launches] =
         [all.cycles, all.instructions, all.launches].map(HumanCount);
-    if let Some(failure) = failure {
-        let note = format!("note: {cycles} cycles had agreed");
-        return Err(Failure::Invalid(vec![failure.with_note(note)]));
+    if let Some(mut failure) = failure {
+        failure.notes.insert(0, format!("note: {cycles} cycles had agreed"));
+        return Err(Failure::Invalid(vec![failure]));
     }
     if all.cycles == 0 {
         return print("rtl: nothing ran on the chip, so no cycle was compared\n");
