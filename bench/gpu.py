@@ -110,7 +110,8 @@ def has_kernels(jubic: str, program: list[str]) -> bool:
 
 
 def check_programs(jubic: str) -> bool:
-    paths = sorted([*ROOT.glob("examples/*.jubi"), *ROOT.glob("tests/cases/*/*.jubi")])
+    folders = ["examples", "tests/cases/*", "tests/spiking"]
+    paths = sorted(path for folder in folders for path in ROOT.glob(f"{folder}/*.jubi"))
     programs = [example(name, settings) for name, settings in LARGER]
     programs += [[str(path.relative_to(ROOT))] for path in paths if path not in ENDLESS]
 
