@@ -1,7 +1,7 @@
 //! Compiled kernels on disk.
 //!
 //! An entry is a checksum, the whole of its key, and the machine code. So a damaged entry, or one
-//! whose key only hashes alike, is a miss. No failure here is an error: the kernel is compiled again.
+//! whose key only hashes alike, is a miss. A failure here only costs a compilation.
 
 use std::env;
 use std::fs::{self, DirBuilder};

@@ -145,14 +145,9 @@ impl Accelerator for Gpu {
 
     fn load(&mut self, kernel: &Kernel) -> Result<KernelId, Vec<Diagnostic>> {
         if kernel.totals.len() > MOST_TOTALS {
-            let message =
-                format!("on a GPU a kernel may reduce into {MOST_TOTALS} variables at most");
-            return Err(vec![error(
-                "J0534",
-                message,
-                kernel.span.opening(),
-                "make them elements of an array",
-            )]);
+            let message = format!("on a GPU a kernel has {MOST_TOTALS} reductions at most");
+            let remedy = "reduce into the elements of an array";
+            return Err(vec![error("J0534", message, kernel.span.opening(), remedy)]);
         }
         self.kernels.push(Variants::new(kernel));
         Ok(KernelId(self.kernels.len() - 1))

@@ -19,7 +19,7 @@ fn on_gpu(test: impl FnOnce(Gpu)) {
     }
 }
 
-/// `JUBIC_KERNELS` gives how many, and `JUBIC_SEED` the first. A few are large enough for any schedule.
+/// `JUBIC_KERNELS` gives how many, and `JUBIC_SEED` the first. A few are very large.
 fn random_kernels(default: u64) -> impl Iterator<Item = (u64, Kernel, Data)> {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = setting("JUBIC_SEED", 0);

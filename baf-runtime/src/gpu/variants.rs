@@ -1,8 +1,10 @@
 //! The code for one kernel: first for any uniforms, and once it has done much work, for those that
-//! have never changed. Constants spare it bounds checks and divisions, and let it be scheduled well.
+//! have never changed. Constants spare it checks and divisions, and let it be scheduled well.
 //!
 //! Compiling takes as long as thousands of small launches, so the general code is kept, and is
 //! what runs when a guess turns out wrong.
+
+use std::collections::BTreeSet;
 
 use cranelift_entity::EntityRef;
 use jubi_gpu::cuda::{self, Emitted};
@@ -12,8 +14,9 @@ use jubi_native::host::Access;
 
 use crate::accelerator::Launch;
 
-/// A kernel is specialised after this many iterations or stored elements, and launches enough to show what changes.
-const ITERATIONS: u64 = 1 << 22;
+/// A kernel is specialised after this many iterations or stored elements.
+const WORK: u64 = 1 << 22;
+/// These are enough to show what changes.
 const LAUNCHES: u64 = 3;
 /// A first launch this large is specialised at once.
 const AT_ONCE: u64 = 1 << 28;
@@ -26,11 +29,11 @@ pub(super) struct Variants {
     /// The length of an array that is indexed by the iteration itself.
     bound: Option<Operand>,
     /// The positions of the arrays that its inner loops store to.
-    filled: Vec<usize>,
+    filled: BTreeSet<usize>,
     /// The uniforms that all launches have shared.
     steady: Vec<Option<Const>>,
     launches: u64,
-    iterations: u64,
+    work: u64,
     /// How many launches the next specialisation waits for.
     due: u64,
     made: Vec<(Emitted, FunctionId)>,
@@ -47,25 +50,14 @@ impl Variants {
             let own = op.element().filter(|it| it.indices[0] == kernel.iteration.into());
             bound = bound.or(own.map(|element| kernel.buffers[element.buffer].extents[0]));
         });
-        let mut filled = Vec::new();
-        kernel.body.root.walk(&mut |stmt| {
-            let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind else { return };
-            body.walk_ops(&mut |op| {
-                if let KernelOp::Store(element, _) = op
-                    && !filled.contains(&element.buffer.index())
-                {
-                    filled.push(element.buffer.index());
-                }
-            });
-        });
         Variants {
-            filled,
             kernel: kernel.clone(),
             accesses: kernel.usage().values().map(|usage| access(usage.writes())).collect(),
             bound,
+            filled: stored_in_loops(kernel),
             steady: Vec::new(),
             launches: 0,
-            iterations: 0,
+            work: 0,
             due: LAUNCHES,
             made: Vec::new(),
             general: None,
@@ -86,11 +78,9 @@ impl Variants {
         }
         self.launches += 1;
         // A few iterations with inner loops may fill a whole grid.
-        let filled = self
-            .filled
-            .iter()
-            .map(|&at| arrays[at].extents().iter().map(|&it| u64::from(it)).product());
-        self.iterations += filled.filter(|_| !is_counted).fold(iterations as u64, u64::max);
+        let elements = |&at: &usize| arrays[at].extents().iter().map(|&it| u64::from(it)).product();
+        let filled = self.filled.iter().filter(|_| !is_counted).map(elements);
+        self.work += filled.fold(iterations as u64, u64::max);
         for ((steady, now), uniform) in
             self.steady.iter_mut().zip(uniforms).zip(&self.kernel.uniforms)
         {
@@ -127,8 +117,21 @@ impl Variants {
     }
 
     fn is_hot(&self) -> bool {
-        (self.launches >= self.due || self.launches == 1 && self.iterations >= AT_ONCE)
-            && self.iterations >= ITERATIONS
+        (self.launches >= self.due || self.launches == 1 && self.work >= AT_ONCE)
+            && self.work >= WORK
             && self.steady.iter().any(Option::is_some)
     }
+}
+
+fn stored_in_loops(kernel: &Kernel) -> BTreeSet<usize> {
+    let mut stored = BTreeSet::new();
+    kernel.body.root.walk(&mut |stmt| {
+        let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind else { return };
+        body.walk_ops(&mut |op| {
+            if let KernelOp::Store(element, _) = op {
+                stored.insert(element.buffer.index());
+            }
+        });
+    });
+    stored
 }

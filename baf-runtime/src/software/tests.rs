@@ -11,12 +11,7 @@ use crate::{Accelerator, Figure, KernelId, Launch, OwnedArrays};
 /// Launches the one kernel that `software` has loaded.
 fn run(software: &mut Software, data: &Data, threads: usize) -> Result<Data, Fault> {
     let kernel = &software.kernels[0].kernel;
-    let extents = |buffer: &Buffer| {
-        buffer.extents.iter().map(|&size| kernel.size(size, &data.uniforms) as u32).collect()
-    };
-    let arrays =
-        OwnedArrays::new(kernel.buffers.values().map(|buffer| (buffer.element, extents(buffer))));
-    arrays.iter().zip(data.buffers.values()).for_each(|(array, values)| array.write(values));
+    let arrays = OwnedArrays::holding(kernel, data);
     let mut totals: Vec<Const> = data.totals.values().copied().collect();
     let launch =
         Launch { kernel: KernelId(0), uniforms: &data.uniforms, arrays: &arrays, totals: &totals };

@@ -2,7 +2,7 @@
 //! in bounds. A loop with no checks has one way out, so NVRTC unrolls it and overlaps its loads.
 
 use jubi_ir::{Arith, Binary, Block, Check, Compare, Counted, Facts, KernelOp, Label, Nest};
-use jubi_ir::{Operand, Range, StmtKind, Type, Value};
+use jubi_ir::{Operand, Range, Stmt, StmtKind, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::Names;
@@ -40,21 +40,17 @@ impl Guard {
     /// It covers the checks that each round makes of something fixed, or of the counter plus that.
     /// A loop that holds a guarded loop has no guard, so that no code is there more than twice.
     pub fn of(label: Label, nest: &Nest<KernelOp>, facts: &Facts, names: &Names) -> Option<Guard> {
-        let (Nest::Loop { params, body, .. }, Some(counted)) = (nest, Counted::of(label, nest))
-        else {
-            return None;
-        };
+        let Nest::Loop { params, body, .. } = nest else { return None };
+        let counted = Counted::of(label, nest).filter(|_| ends(label, nest, facts))?;
         let last = match counted.test {
-            _ if counted.step().is_none_or(|step| step <= 0) || !ends(label, nest, facts) => {
-                return None;
-            }
+            _ if counted.step()? <= 0 || holds_checked_loop(body) => return None,
             Compare::Lt => format!("{} - 1LL", names.operand(counted.bound)),
             Compare::Le => names.operand(counted.bound),
             Compare::Gt | Compare::Ge | Compare::Eq | Compare::Ne => return None,
         };
         let sums = Sums::of(counted.counter, params, body, names)?;
-        let (first, mut guard, mut tests) =
-            (names.operand(counted.start), Guard::default(), Vec::new());
+        let first = names.operand(counted.start);
+        let (mut guard, mut tests) = (Guard::default(), Vec::new());
         for stmt in &body.stmts {
             let StmtKind::Op(_, KernelOp::Check(check)) = stmt.kind else { continue };
             let Check::InBounds { index, extent } = check else { continue };
@@ -72,21 +68,19 @@ impl Guard {
             }
             guard.checks.insert(check);
         }
-        let mut holds_another = false;
-        body.walk(&mut |stmt| {
-            if let StmtKind::Nest { label, nest, .. } = &stmt.kind {
-                holds_another |= Guard::is_wanted(*label, nest);
-            }
-        });
         guard.test = format!("{first} > {last} || {}", tests.join(" && "));
-        (!tests.is_empty() && !holds_another).then_some(guard)
+        (!tests.is_empty()).then_some(guard)
     }
+}
 
-    fn is_wanted(label: Label, nest: &Nest<KernelOp>) -> bool {
-        let is_check = |kind: &StmtKind<_>| matches!(kind, StmtKind::Op(_, KernelOp::Check(_)));
-        Counted::of(label, nest).is_some()
-            && nest.blocks().flat_map(|body| &body.stmts).any(|stmt| is_check(&stmt.kind))
-    }
+fn holds_checked_loop(block: &Block<KernelOp>) -> bool {
+    let is_check = |stmt: &Stmt<_>| matches!(stmt.kind, StmtKind::Op(_, KernelOp::Check(_)));
+    block.stmts.iter().any(|stmt| {
+        let StmtKind::Nest { label, nest, .. } = &stmt.kind else { return false };
+        let is_counted = Counted::of(*label, nest).is_some();
+        nest.blocks()
+            .any(|body| is_counted && body.stmts.iter().any(is_check) || holds_checked_loop(body))
+    })
 }
 
 /// The values of a loop that are its counter plus terms from outside.

@@ -4,7 +4,7 @@
 //! then touch 32 cache lines, where one that takes 32 rows of a column touches one.
 
 use cranelift_entity::SecondaryMap;
-use jubi_ir::{Arith, Binary, Joins, Kernel, Nest, Operand, StmtKind, Value};
+use jubi_ir::{Arith, Binary, Joins, Kernel, Operand, StmtKind, Value};
 
 /// What a value is computed from: the iteration's quotient, its remainder, or with both itself.
 type Sources = u8;
@@ -48,36 +48,40 @@ fn part_of_iteration(kernel: &Kernel, arith: Arith) -> Option<(Sources, usize)> 
     (width > 1).then_some((part, width))
 }
 
-fn sources(kernel: &Kernel, width: usize) -> SecondaryMap<Value, Sources> {
-    let (mut sources, joins) = (SecondaryMap::new(), Joins::of(&kernel.body.root));
-    sources[kernel.iteration] = QUOTIENT | REMAINDER;
-    let mut flows: Vec<(Value, Operand)> = Vec::new();
+/// For each value, those that are computed straight from it.
+fn users(kernel: &Kernel) -> SecondaryMap<Value, Vec<Value>> {
+    let (mut users, joins) = (SecondaryMap::<_, Vec<_>>::new(), Joins::of(&kernel.body.root));
+    let mut feed = |user: Value, operand: &Operand| {
+        operand.as_value().into_iter().for_each(|value| users[value].push(user))
+    };
     kernel.body.root.walk_blocks(&mut |block| {
-        flows.extend(joins.fed_by(&block.exit).iter().copied().zip(block.exit.operands().to_vec()));
+        let exit = &block.exit;
+        joins.fed_by(exit).iter().zip(exit.operands()).for_each(|(&to, from)| feed(to, from));
         for stmt in &block.stmts {
-            match &stmt.kind {
-                &StmtKind::Arith(result, arith)
-                    if let Some((part, _)) =
-                        part_of_iteration(kernel, arith).filter(|it| it.1 == width) =>
-                {
-                    sources[result] = part
+            let operands = stmt.operands();
+            match (&stmt.kind, stmt.results()) {
+                (StmtKind::Nest { nest, .. }, _) => {
+                    nest.params().iter().zip(&operands).for_each(|(&to, from)| feed(to, from))
                 }
-                StmtKind::Nest { nest: Nest::Loop { params, initial, .. }, .. } => {
-                    flows.extend(params.iter().copied().zip(initial.iter().copied()))
-                }
-                StmtKind::Nest { .. } => {}
-                StmtKind::Arith(..) | StmtKind::Op(..) => {
-                    flows.extend(stmt.results().first().into_iter().flat_map(|&result| {
-                        stmt.operands().into_iter().map(move |operand| (result, operand))
-                    }))
-                }
+                (_, &[result]) => operands.iter().for_each(|from| feed(result, from)),
+                _ => {}
             }
         }
     });
-    let mut users: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
-    for (user, operand) in flows {
-        operand.as_value().into_iter().for_each(|value| users[value].push(user));
-    }
+    users
+}
+
+fn sources(kernel: &Kernel, width: usize) -> SecondaryMap<Value, Sources> {
+    let (mut sources, mut users) = (SecondaryMap::new(), users(kernel));
+    kernel.body.root.walk(&mut |stmt| {
+        if let StmtKind::Arith(result, arith) = stmt.kind
+            && let Some((part, _)) = part_of_iteration(kernel, arith).filter(|it| it.1 == width)
+        {
+            sources[result] = part;
+        }
+    });
+    users[kernel.iteration].retain(|&user| sources[user] == 0);
+    sources[kernel.iteration] = QUOTIENT | REMAINDER;
     let mut pending: Vec<Value> = sources.keys().filter(|&value| sources[value] != 0).collect();
     while let Some(value) = pending.pop() {
         for &user in &users[value] {

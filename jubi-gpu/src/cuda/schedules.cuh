@@ -26,7 +26,8 @@ template <int THREADS, int EACH, class Body> inline void for_each(int count, Lau
 }
 
 // The iterations make rows of `WIDTH`, and a warp takes 32 rows of one column.
-template <int THREADS, int EACH, unsigned WIDTH, class Body> inline void for_each_down(int count, Launch launch, Body body) {
+template <int THREADS, int EACH, unsigned WIDTH, class Body>
+inline void for_each_down(int count, Launch launch, Body body) {
   unsigned band = 32 * WIDTH;
   take_turns<THREADS, EACH>((count + band - 1) / band * band, [&](unsigned turn) INLINE {
     unsigned i = turn / band * band + turn % 32 * WIDTH + turn / 32 % WIDTH;

@@ -8,7 +8,8 @@ template <Reduce R, class T> inline T identity() {
 }
 
 template <Reduce R, class T> inline T combine(T a, T b) {
-  return R == Add ? add(a, b) : R == And ? a & b : R == Or ? a | b : R == Xor ? a ^ b : R == Min ? min(a, b) : max(a, b);
+  if (R == Min || R == Max) return R == Min ? min(a, b) : max(a, b);
+  return R == Add ? add(a, b) : R == And ? a & b : R == Or ? a | b : a ^ b;
 }
 
 template <Reduce R, class T> inline void update_word(T *at, T value) {

@@ -28,7 +28,7 @@ const MOST_PATTERNS: usize = 256;
 pub(super) struct Queue {
     batch: Batch,
     patterns: FxHashMap<Vec<FunctionId>, Pattern>,
-    /// A launch's number is the sum of these. The GPU holds the first, and a graph resets the second.
+    /// A launch's number is the sum of these. The GPU holds the first; a graph resets the second.
     epoch: u32,
     since: u32,
 }

@@ -1,6 +1,8 @@
 // A copy as a kernel, so that it can be part of a batch.
 
-template <class Unit> inline void copy_as(const void *from, void *to, size_t at) { ((Unit *)to)[at] = ((const Unit *)from)[at]; }
+template <class Unit> inline void copy_as(const void *from, void *to, size_t at) {
+  ((Unit *)to)[at] = ((const Unit *)from)[at];
+}
 
 extern "C" __global__ void copy(const void *from, void *to, size_t units, int unit_bytes) {
   size_t at = size_t(blockIdx.x) * blockDim.x + threadIdx.x;

@@ -1,4 +1,4 @@
-//! Scan, compaction and sort, as `jubi.Parallel` defines them, and copying. None makes the host wait.
+//! Scan, compaction and sort, as `jubi.Parallel` defines them, and copying. The host never waits.
 
 use crate::{Address, Device, Error, FunctionId, Grid, Memory};
 

@@ -6,7 +6,8 @@ extern "C" __global__ void scan(Chain *chain, const int *values, const int *coun
 // Multiplying by it moves the low bit of each of four bytes into the top byte.
 constexpr unsigned GATHER = 0x01020408;
 
-extern "C" __global__ void compact(Chain *chain, const bool *keep, const int *count, int length, int *kept, int *total) {
+extern "C" __global__ void compact(Chain *chain, const bool *keep, const int *count, int length, int *kept,
+                                   int *total) {
   unsigned n = clamped(count, length), bits = 0;
   auto read = [&](unsigned first) {
     uint4 flags = *(const uint4 *)(keep + first);

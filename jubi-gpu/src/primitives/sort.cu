@@ -88,9 +88,10 @@ extern "C" __global__ void sort_merge(unsigned bins, const int *starts, const in
     if (threadIdx.x == 0) while (*(volatile unsigned *)&merging->finished < pass * tiles) {}
     __threadfence();
     __syncthreads();
+    long long *from = pass % 2 ? spare : runs, *to = pass % 2 ? runs : spare;
     for (unsigned at = tile * MERGE_TILE + threadIdx.x; at < min(n, (tile + 1) * MERGE_TILE); at += THREADS) {
       unsigned key = sorted_keys[at], start = starts[key], size = starts[key + 1] - start;
-      if (size > RUN << pass) merge_item(at, start, size, RUN << pass, pass % 2 ? spare : runs, pass % 2 ? runs : spare, order);
+      if (size > RUN << pass) merge_item(at, start, size, RUN << pass, from, to, order);
     }
     __threadfence();
     __syncthreads();

@@ -24,7 +24,7 @@ impl Client {
         // These would hold for the first launch only.
         kernel.buffers.values_mut().for_each(|buffer| buffer.initial_range = None);
         let id = ubicom.load(&kernel).unwrap();
-        Client { arrays: allocate(&kernel, &expected), kernel, id, expected }
+        Client { arrays: OwnedArrays::holding(&kernel, &expected), kernel, id, expected }
     }
 
     /// One whose arrays hold both limits of their types, so that nothing is gained by their ranges.
@@ -77,15 +77,6 @@ impl Client {
         edit(values);
         array.write(values);
     }
-}
-
-fn allocate(kernel: &Kernel, data: &Data) -> OwnedArrays {
-    let arrays = OwnedArrays::new(kernel.buffers.values().map(|buffer| {
-        let extents = buffer.extents.iter().map(|&size| kernel.size(size, &data.uniforms) as u32);
-        (buffer.element, extents.collect())
-    }));
-    arrays.iter().zip(data.buffers.values()).for_each(|(array, values)| array.write(values));
-    arrays
 }
 
 fn read(text: &str) -> (Kernel, Data) {
@@ -210,7 +201,7 @@ fn sizes_that_change_at_every_launch_are_compiled_for_only_a_few_times() {
             if resize_arrays {
                 client.arrays.iter().map(Array::id).for_each(|array| ubicom.forget(array));
                 client.expected.buffers.values_mut().for_each(|a| a.resize(n as usize, 9));
-                client.arrays = allocate(&client.kernel, &client.expected);
+                client.arrays = OwnedArrays::holding(&client.kernel, &client.expected);
             }
             client.launch(ubicom).unwrap();
             client.check_arrays(ubicom);
@@ -249,7 +240,7 @@ fn random_kernels_take_turns_in_a_small_sram() {
                 // After a fault the arrays hold nothing in particular.
                 _ => {
                     client.arrays.iter().for_each(|array| ubicom.forget(array.id()));
-                    client.arrays = allocate(&client.kernel, &client.expected);
+                    client.arrays = OwnedArrays::holding(&client.kernel, &client.expected);
                 }
             }
         }
