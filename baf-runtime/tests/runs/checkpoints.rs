@@ -162,7 +162,7 @@ fn each_ubidule_keeps_its_statics() {
 #[test]
 fn agents_that_are_parked_or_on_their_way_are_kept() {
     let source = include_str!("../../../tests/cases/checkpoints/parked.jubi");
-    assert_eq!(Relay::new().agrees_with_an_unbroken_run(source, &[1500, 1500].map(keeping)), 2);
+    assert_eq!(Relay::new().agrees_with_an_unbroken_run(source, &[90, 70, 50, 60].map(keeping)), 4);
 }
 
 #[test]
