@@ -57,7 +57,7 @@ impl Model {
 }
 
 fn compile(design: &Design, effort: Effort, folder: &Path, cache: &Path) -> Result<()> {
-    // A `generate` loop may be sixteen times as long as this, which is 64 by default.
+    // The default of 64 is too little for the `generate` loops of the largest chips.
     let unroll = (design.chip.pes / 4).max(64).to_string();
     let options = VERILATE.split_whitespace().chain(["--unroll-count", &unroll]);
     Tool::Verilator.run(folder, options.chain(design.modules()))?;
