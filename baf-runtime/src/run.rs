@@ -81,8 +81,19 @@ pub fn run(
     options: &Options,
     devices: Devices<'_>,
 ) -> Report {
-    let (program, typing) = parcel::prepare(program);
-    run_with((&program, typing.as_ref()), sources, options, devices, None)
+    match parcel::prepare(program) {
+        Ok((program, typing)) => {
+            run_with((&program, typing.as_ref()), sources, options, devices, None)
+        }
+        Err(fault) => Report {
+            outcome: Err(Failure::Io(format!("cannot move this program's agents: {fault}"))),
+            compile_s: 0.0,
+            run_s: 0.0,
+            launches: 0,
+            collections: 0,
+            statistics: Statistics::default(),
+        },
+    }
 }
 
 /// The program has a thread of its own, for the sake of its stack. This one flushes its output.

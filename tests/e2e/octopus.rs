@@ -83,6 +83,47 @@ fn an_agent_that_cannot_arrive_is_reported() {
     assert!(refusal.contains("\"Leaver\" has left host, and waits for a route"), "{refusal}");
 }
 
+/// The reader comes nearer while earlier messages are in the air, and then the line is cut for a time.
+#[test]
+fn messages_keep_their_order_across_a_first_move_and_a_partition() {
+    let source = r#"import baf.*; import jade.lang.acl.*;
+        class Line {
+            public static void main(String[] args) throws Exception {
+                Network.setRange(1);
+                Network.setDelay(5);
+                for (int i = 1; i <= 6; i++) Network.add("u" + i, i, 0);
+                AID reader = Ubidule.named("u6").start("reader", new Reader());
+                Ubidule.host().start("writer", new Writer(), reader);
+                Thread.sleep(200);
+                Ubidule.named("u1").moveTo(50, 0);
+                Thread.sleep(5000);
+                Ubidule.named("u1").moveTo(1, 0);
+            }
+        }
+        class Writer extends Agent {
+            protected void setup() {
+                for (int i = 0; i < 200; i++, doWait(2)) {
+                    ACLMessage message = new ACLMessage(ACLMessage.INFORM);
+                    message.addReceiver((AID) getArguments()[0]);
+                    message.setContent("" + i);
+                    send(message);
+                }
+            }
+        }
+        class Reader extends Agent {
+            protected void setup() {
+                blockingReceive();
+                doMove(Ubidule.named("u2"));
+            }
+            protected void afterMove() {
+                for (int i = 1; i < 200; i++) System.out.print(blockingReceive().getContent() + " ");
+                System.out.print(here().getName());
+            }
+        }"#;
+    let numbers = String::from_iter((1..200).map(|number| format!("{number} ")));
+    assert_eq!(Scratch::with("a.jubi", source).jubic(&["run", "a.jubi"]).printed(), numbers + "u2");
+}
+
 #[test]
 fn a_requester_whose_agent_is_stuck_on_disk_is_reported() {
     let source = r#"import baf.octopus.*;

@@ -42,10 +42,10 @@ pub(crate) fn packs_agents(program: &Program) -> bool {
 }
 
 /// The program that such a run must run, and what may be read into it.
-pub(crate) fn prepare(program: &Program) -> (Cow<'_, Program>, Option<Typing>) {
+pub(crate) fn prepare(program: &Program) -> Checked<(Cow<'_, Program>, Option<Typing>)> {
     let mut program = Cow::Borrowed(program);
-    let typing = packs_agents(&program).then(|| vet::vet(program.to_mut()));
-    (program, typing.map(|typing| typing.expect("the front end's programs are well formed")))
+    let typing = packs_agents(&program).then(|| vet::vet(program.to_mut())).transpose()?;
+    Ok((program, typing))
 }
 
 impl<'a> Packer<'a> {
