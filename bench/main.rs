@@ -6,6 +6,7 @@
 mod agents;
 mod host;
 mod jvm;
+mod models;
 mod robots;
 mod rtl;
 mod simulator;
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
         ("start", start_up),
         ("pruning", pruning),
         ("robots", robots::measure),
+        ("models", models::measure),
         ("agents", agents::measure),
     ];
     let wanted: Vec<String> =
