@@ -17,7 +17,7 @@ use crate::array::{Array, ArrayId};
 use crate::pool::Pool;
 use crate::primitives::{Primitive, Primitives};
 use copies::Spares;
-use pace::Pace;
+use pace::{Pace, Tempo};
 use pins::Pins;
 use spread::Spread;
 
@@ -28,6 +28,8 @@ pub struct Software {
     kernels: Vec<Loaded>,
     pool: Pool,
     spares: Spares,
+    tempo: Tempo,
+    epoch: Instant,
     /// Holds the last launch's totals until they are received.
     frame: Frame,
     counts: Counts,
@@ -69,6 +71,8 @@ impl Software {
             kernels: Vec::new(),
             pool: Pool::default(),
             spares: Spares::default(),
+            tempo: Tempo::default(),
+            epoch: Instant::now(),
             frame: Frame::default(),
             counts: Counts::default(),
         }
@@ -116,19 +120,20 @@ impl Software {
         }
         let spread =
             Spread { kernel, code, count, arrays: launch.arrays, updates, spares: &self.spares };
-        let threads = threads.unwrap_or_else(|| pace.threads(count, spread.copied_bytes(), most));
-        let start = Instant::now();
-        if threads == 1 {
-            alone(frame)?;
-            let elapsed = start.elapsed();
-            pace.measure(count, elapsed);
-            pace.compare(count, elapsed);
+        let threads = threads
+            .unwrap_or_else(|| pace.threads(count, spread.copied_bytes(), most, &self.tempo));
+        let start = self.epoch.elapsed();
+        let busiest = if threads == 1 {
+            alone(frame).map(|()| None)?
         } else {
             counts.spread_launches += 1;
-            let (iterations, busy) = spread.run(&mut self.pool, threads, frame)?;
-            pace.measure(iterations, busy);
-            pace.compare(count, start.elapsed());
-        }
+            Some(spread.run(&mut self.pool, threads, frame)?)
+        };
+        let end = self.epoch.elapsed();
+        let (iterations, busy) = busiest.unwrap_or((count, end - start));
+        pace.measure(iterations, busy);
+        let progress = (end.saturating_sub(counts.compiling), counts.launches);
+        pace.compare(count, end - start, &mut self.tempo, progress);
         Ok(())
     }
 }
