@@ -1,5 +1,6 @@
 //! Keeps track of which side may touch each array, as [the trait](crate::accelerator) describes.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
 use jubi_ir::host::Site;
@@ -188,7 +189,11 @@ impl<'a> Accelerators<'a> {
             accelerator.primitives().map(|_| memory)
         });
         let side = memory.map_or(Side::Cores, Side::Accelerator);
-        let primitive = primitive.try_map(|&array, access| self.lend(side, array, access))?;
+        // Views that came back inside results would be copied about for longer than a short scan takes.
+        if self.is_separate {
+            primitive.try_map(|&array, access| self.lend(side, array, access).map(drop))?;
+        }
+        let Ok(primitive) = primitive.try_map(|&array, _| Ok::<_, Infallible>(self.view(array)));
         self.in_flight |= side == APART;
         self.on(side)
             .primitives()

@@ -33,6 +33,7 @@ pub trait Primitives {
 
 impl<A> Primitive<A> {
     /// Replaces each array, given what is done to it.
+    #[inline(always)]
     pub fn try_map<B, E>(
         &self,
         mut map: impl FnMut(&A, Access) -> Result<B, E>,
