@@ -4,8 +4,8 @@
 //! class Sheep extends Individual { float energy; }
 //! ```
 //!
-//! gets `Sheep(Row)`, which takes each field from a row; `store(Row)`, which puts each back; and
-//! `fieldNames()`. They are made as text, so that the checker and the Java translation share them.
+//! gets `Sheep(Row)`, which takes each field from a row, and `store(Row)`, which puts each back.
+//! They are made as text, so that the checker and the Java translation share them.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -121,7 +121,7 @@ impl Visitor for Deriver<'_> {
 }
 
 fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
-    let (mut loads, mut stores, mut names) = (String::new(), String::new(), String::new());
+    let (mut loads, mut stores) = (String::new(), String::new());
     for (name, column) in columns {
         _ = match column {
             Column::Scalar(scalar) => {
@@ -134,7 +134,6 @@ fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
             Column::List => write!(loads, " $row.attach(this.{name}, this);"),
         };
         _ = write!(stores, " $row.put(this.{name});");
-        _ = write!(names, " {name}");
     }
     let name = &class.name.text;
     let is_constructor =
@@ -146,7 +145,6 @@ fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
     format!(
         "{default}public {name}({row} $row) {{ super($row);{loads} }}
 protected void store({row} $row) {{ super.store($row);{stores} }}
-protected String fieldNames() {{ return super.fieldNames() + \"{names}\"; }}
 "
     )
 }
