@@ -58,8 +58,8 @@ fn main() -> ExitCode {
     {
         for Measurement { what, value, unit, target } in benchmark(scratch.path()) {
             let (met, goal) = match target {
-                Some(Target::AtLeast(least)) => (value >= least, format!("at least {least}")),
-                Some(Target::AtMost(most)) => (value <= most, format!("at most {most}")),
+                Some(Target::AtLeast(least)) => (value >= least, format!("at least {least:.2}")),
+                Some(Target::AtMost(most)) => (value <= most, format!("at most {most:.2}")),
                 None => (true, String::new()),
             };
             println!(
