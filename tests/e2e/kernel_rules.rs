@@ -88,10 +88,37 @@ fn kernels_neither_allocate_nor_choose_references() {
     assert_snapshot!(rejected(
         "static int[] kept;",
         "int a[8], b[8], c[8];
-         parallelfor (int i = 0; i < 8; i++) { int[] scratch = new int[4]; a[i] = scratch[0]; }
+         parallelfor (int i = 0; i < 8; i++) { int[] scratch = new int[i]; a[i] = scratch[0]; }
          parallelfor (int i = 0; i < 8; i++) c[i] = (i > 3 ? a : b)[i];
          parallelfor (int i = 0; i < 8; i++) kept = a;
          parallelfor (int i = 0; i < 8; i++) System.out.println(\"at \" + i);"
+    ));
+}
+
+#[test]
+fn a_chosen_object_cannot_be_told_from_a_copy() {
+    assert_snapshot!(rejected(
+        "static class Box { int v; int[] all; }",
+        "int a[8];
+         parallelfor (int i = 0; i < 8; i++) { Box p = new Box(), q = i > 3 ? p : new Box(); q.v = 1; a[i] = p.v; }
+         parallelfor (int i = 0; i < 8; i++) { Box p = new Box(), q = i > 3 ? p : new Box(); p.v = 1; a[i] = q.v; }
+         parallelfor (int i = 0; i < 8; i++) { Box p = new Box(), q = i > 3 ? p : new Box(); a[i] = p == q ? 1 : 0; }
+         parallelfor (int i = 0; i < 8; i++) { Box p = new Box(); p.all = a; a[i] = (i > 3 ? p : new Box()).all.length; }
+         parallelfor (int i = 0; i < 8; i++) { Box p = new Box(), q = null; while (p.v++ < i) if (p.v == 2) q = p; a[i] = q.v; }"
+    ));
+}
+
+#[test]
+fn kernels_neither_share_a_generator_nor_compare_messages() {
+    assert_snapshot!(rejected(
+        "static class Ant extends Individual { int seen; }",
+        "double a[8];
+         java.util.Random random = new java.util.Random(1);
+         Population<Ant> ants = new Population<>(Ant::new);
+         Broadcast<Ant> heard = new Broadcast<>(Ant::new);
+         parallelfor (int i = 0; i < 8; i++) a[i] = Math.random();
+         parallelfor (int i = 0; i < 8; i++) a[i] = random.nextDouble();
+         parallelfor (Ant ant : ants) for (Ant other : heard.all()) if (other != ant) ant.seen++;"
     ));
 }
 

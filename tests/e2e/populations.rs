@@ -33,6 +33,12 @@ fn agents_live_breed_talk_and_die_as_the_manual_says() {
 }
 
 #[test]
+fn lists_and_queries_read_as_in_java() {
+    let case = "tests/cases/populations/idioms.jubi";
+    assert_eq!(jubic(&["run", case]).printed(), expected_output(case));
+}
+
+#[test]
 fn circles_drift_as_in_the_reference_on_any_number_of_threads() {
     for threads in ["1", "3"] {
         assert_eq!(example("circles", "steps=10", &["--threads", threads]), "drift = 0.0078127\n");

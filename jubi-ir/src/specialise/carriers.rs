@@ -1,8 +1,10 @@
 //! Takes values across a construct's exits.
 //!
-//! A reference must be the same on every path, unless it is an enum's constant.
+//! A reference must be the same on every path, unless it is an enum's constant or can be
+//! [copied](super::copies).
 
 use super::World;
+use super::copies::{Contents, Crossing, Hold};
 use super::enums::{Chosen, NULL_ORDINAL};
 use super::inline::{Inliner, Item};
 use super::memory::Reference;
@@ -10,7 +12,7 @@ use super::problem::Problem;
 use crate::{Type, Var};
 
 pub(super) struct Carrier {
-    /// Holds a scalar, or a constant's ordinal.
+    /// Holds a scalar or a constant's ordinal, or is the first of a copy's.
     pub variable: Var,
     cargo: Cargo,
 }
@@ -18,69 +20,107 @@ pub(super) struct Carrier {
 enum Cargo {
     Scalar,
     /// What the exits so far have given.
-    Result(Option<Reference>),
+    Result(Option<Reference>, Crossing),
     /// What a loop's body has been told that it is.
-    Param(Reference),
+    Param(Reference, Crossing),
+    Copy(Hold),
+}
+
+/// What a carrier has brought. It outlives the carrier's variables.
+pub(super) enum Delivery {
+    Item(Item),
+    Copy(Contents),
 }
 
 impl<W: World> Inliner<'_, W> {
     pub fn carriers(&mut self, types: impl IntoIterator<Item = Type>) -> Vec<Carrier> {
-        let carrier = |ty| match ty {
-            Type::Ref => {
-                Carrier { variable: self.code.declare_as(NULL_ORDINAL), cargo: Cargo::Result(None) }
+        let carrier = |(position, ty)| {
+            if ty != Type::Ref {
+                return Carrier { variable: self.code.declare(ty), cargo: Cargo::Scalar };
             }
-            _ => Carrier { variable: self.code.declare(ty), cargo: Cargo::Scalar },
+            let crossing = Crossing { path: self.path(), is_param: false, position };
+            self.copier(&crossing, &Reference::Null).unwrap_or_else(|| Carrier {
+                variable: self.code.declare_as(NULL_ORDINAL),
+                cargo: Cargo::Result(None, crossing),
+            })
         };
-        types.into_iter().map(carrier).collect()
+        types.into_iter().enumerate().map(carrier).collect()
     }
 
     pub fn loop_carriers(&mut self, initial: Vec<Item>) -> Vec<Carrier> {
-        let carrier = |item| {
+        let carrier = |(position, item)| {
             let (start, cargo) = match item {
                 Item::Scalar(start) => (start, Cargo::Scalar),
-                Item::Reference(start) => match self.as_chosen(&start) {
-                    Some(chosen) => (chosen.ordinal, Cargo::Param(Reference::Chosen(chosen))),
-                    None => (NULL_ORDINAL, Cargo::Param(start)),
-                },
+                Item::Reference(start) => {
+                    let crossing = Crossing { path: self.path(), is_param: true, position };
+                    if let Some(copier) = self.copier(&crossing, &start) {
+                        return copier;
+                    }
+                    match self.as_chosen(&start) {
+                        Some(chosen) => {
+                            (chosen.ordinal, Cargo::Param(Reference::Chosen(chosen), crossing))
+                        }
+                        None => (NULL_ORDINAL, Cargo::Param(start, crossing)),
+                    }
+                }
             };
             Carrier { variable: self.code.declare_as(start), cargo }
         };
-        initial.into_iter().map(carrier).collect()
+        initial.into_iter().enumerate().map(carrier).collect()
+    }
+
+    /// The carrier, if an earlier walk found that a copy is needed here.
+    fn copier(&mut self, crossing: &Crossing, start: &Reference) -> Option<Carrier> {
+        let hold = self.hold(*self.copies.get(crossing)?);
+        self.pack(&hold, start, self.depth);
+        Some(Carrier { variable: hold.is_present, cargo: Cargo::Copy(hold) })
     }
 
     pub fn carry(&mut self, carriers: &mut [Carrier], items: Vec<Item>, depth: usize) {
         for (Carrier { variable, cargo }, item) in carriers.iter_mut().zip(items) {
             match (cargo, item) {
                 (Cargo::Scalar, Item::Scalar(value)) => self.code.set(*variable, value),
-                (Cargo::Result(earlier), Item::Reference(reference)) => {
+                (Cargo::Result(earlier, crossing), Item::Reference(reference)) => {
                     let earlier = earlier.get_or_insert(reference.clone());
                     if *earlier != reference {
                         self.allow_choice(earlier, &reference);
                     }
-                    self.merge(*variable, earlier, &reference, depth);
+                    self.merge(*variable, crossing, earlier, &reference, depth);
                 }
-                (Cargo::Param(earlier), Item::Reference(reference)) => {
-                    self.merge(*variable, earlier, &reference, depth)
+                (Cargo::Param(earlier, crossing), Item::Reference(reference)) => {
+                    self.merge(*variable, crossing, earlier, &reference, depth)
                 }
+                (Cargo::Copy(hold), Item::Reference(object)) => self.pack(hold, &object, depth),
                 _ => panic!("an exit's operands have the types of what they feed"),
             }
         }
     }
 
-    pub fn carried(&self, carriers: &[Carrier]) -> Vec<Item> {
-        let item = |Carrier { variable, cargo }: &Carrier| match cargo {
-            Cargo::Scalar => Item::Scalar(self.code.get(*variable)),
-            Cargo::Result(None) => Item::Reference(Reference::Unknown),
-            Cargo::Result(Some(Reference::Chosen(chosen)))
-            | Cargo::Param(Reference::Chosen(chosen)) => {
-                let ordinal = self.code.get(*variable);
-                Item::Reference(Reference::Chosen(Chosen { ordinal, ..chosen.clone() }))
-            }
-            Cargo::Result(Some(reference)) | Cargo::Param(reference) => {
-                Item::Reference(reference.clone())
-            }
+    pub fn carried(&self, carriers: &[Carrier]) -> Vec<Delivery> {
+        let delivery = |Carrier { variable, cargo }: &Carrier| {
+            Delivery::Item(match cargo {
+                Cargo::Scalar => Item::Scalar(self.code.get(*variable)),
+                Cargo::Result(None, _) => Item::Reference(Reference::Unknown),
+                Cargo::Result(Some(Reference::Chosen(chosen)), _)
+                | Cargo::Param(Reference::Chosen(chosen), _) => {
+                    let ordinal = self.code.get(*variable);
+                    Item::Reference(Reference::Chosen(Chosen { ordinal, ..chosen.clone() }))
+                }
+                Cargo::Result(Some(reference), _) | Cargo::Param(reference, _) => {
+                    Item::Reference(reference.clone())
+                }
+                Cargo::Copy(hold) => return Delivery::Copy(self.contents(hold)),
+            })
         };
-        carriers.iter().map(item).collect()
+        carriers.iter().map(delivery).collect()
+    }
+
+    pub fn receive(&mut self, deliveries: Vec<Delivery>) -> Vec<Item> {
+        let item = |delivery| match delivery {
+            Delivery::Item(item) => item,
+            Delivery::Copy(contents) => Item::Reference(self.unpack(contents)),
+        };
+        deliveries.into_iter().map(item).collect()
     }
 
     /// Makes a result that has been one constant, or null, any constant of that enum.
@@ -94,6 +134,7 @@ impl<W: World> Inliner<'_, W> {
     fn merge(
         &mut self,
         variable: Var,
+        crossing: &Crossing,
         earlier: &mut Reference,
         reference: &Reference,
         depth: usize,
@@ -109,6 +150,8 @@ impl<W: World> Inliner<'_, W> {
         if *earlier == Reference::Unknown || *reference == Reference::Unknown {
             *earlier = Reference::Unknown;
         } else if !fits {
+            let class = self.class_to_copy(reference).or_else(|| self.class_to_copy(earlier));
+            self.copies.extend(class.map(|class| (crossing.clone(), class)));
             *earlier = Reference::Unknown;
             self.report(Problem::ChoosesReference);
         }

@@ -6,7 +6,7 @@ use super::inline::Inliner;
 use super::memory::{Outer, Reference};
 use super::{Cell, World};
 use crate::host::{Class, ClassId, FieldId, Function, HostOp, Place};
-use crate::{Compare, Const, Operand};
+use crate::{Compare, Const, Operand, Scalar};
 
 pub(super) const NULL_ORDINAL: Operand = Operand::int(-1);
 
@@ -63,7 +63,8 @@ impl<W: World> Inliner<'_, W> {
                 let class = self.world.sure_class(self.objects[sample.id.index()])?;
                 let among = Enum { class: self.enum_class(class)?, sample: sample.clone() };
                 self.class_of(reference);
-                let ordinal = self.read_int(sample.id, self.enum_field(&among, "ordinal"));
+                let ordinal =
+                    self.read_scalar(sample.id, self.enum_field(&among, "ordinal"), Scalar::Int);
                 Some(Chosen { among, ordinal })
             }
             _ => None,

@@ -95,7 +95,8 @@ impl<W: World> Inliner<'_, W> {
     pub fn note_store(&mut self, place: &Place) {
         let Some(spot) = self.spot(place) else { return };
         if let Some(earlier) = self.headers.earlier_locals {
-            if !matches!(spot, Spot::Field(Owner::Local(id), _) if id >= earlier) {
+            if !matches!(spot, Spot::Field(Owner::Local(id), _) | Spot::Elements(Owner::Local(id), _) if id >= earlier)
+            {
                 self.report(Problem::HeaderVaries);
             }
         } else if let Some(&(_, read)) = self.headers.reads.iter().find(|it| it.0.overlaps(spot)) {

@@ -4,6 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::carriers::Carrier;
+use super::copies::Copies;
 use super::header::Headers;
 use super::locals::Local;
 use super::memory::{Outer, Reference};
@@ -20,6 +21,8 @@ use crate::{
 const VOUCH: &str = "jubi.Disjoint.elementsOf";
 /// A method may call itself on other objects outside the kernel, as along a list, this deeply.
 const MAX_WALK: usize = 64;
+/// How many statements may be walked in all, in finding the copies that a kernel needs.
+const MAX_WALKED: usize = 20 * MAX_STATEMENTS;
 
 /// What a value of the host function is in the kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +39,7 @@ pub(super) struct Inliner<'a, W: World> {
     pub code: Builder<KernelOp>,
     pub resources: Resources,
     pub headers: Headers,
+    pub copies: Copies,
     /// How many constructs are open.
     pub depth: usize,
     calls: Vec<Call>,
@@ -45,6 +49,8 @@ pub(super) struct Inliner<'a, W: World> {
 
 struct Call {
     function: FuncId,
+    /// The statement that it has reached, which is only ever compared.
+    at: *const Stmt<HostOp>,
     /// Its first argument, if that is an object outside the kernel.
     receiver: Option<ObjectId>,
     values: SecondaryMap<Value, Option<Item>>,
@@ -67,29 +73,29 @@ pub(super) fn flatten<W: World>(
     envelope: W::Object,
 ) -> Result<(Kernel, Resources), Vec<Diagnostic>> {
     let site = &program.sites[id];
-    let (mut code, mut resources) = (Builder::new(site.span), Resources::default());
-    let iteration = code.param(Type::I32);
-    let count = site
-        .count
-        .map_or_else(|| resources.size(&mut code, Input::Count, "count".to_owned()), Operand::int);
-    let (objects, locals, calls, problems) = (vec![envelope], Vec::new(), Vec::new(), Vec::new());
     let mut inliner = Inliner {
         program,
         world,
-        objects,
-        locals,
-        code,
-        resources,
+        objects: vec![envelope],
+        locals: Vec::new(),
+        code: Builder::new(site.span),
+        resources: Resources::default(),
         headers: Headers::default(),
+        copies: Copies::default(),
         depth: 0,
-        calls,
-        problems,
+        calls: Vec::new(),
+        problems: Vec::new(),
         statements: 0,
     };
-    let envelope =
-        Outer { id: ObjectId::new(0), name: String::new(), declared_in: None, role: None };
-    let envelope = Reference::Outer(envelope);
-    inliner.iteration(id, Item::Reference(envelope), Item::Scalar(iteration.into()));
+    let mut walked = 0;
+    let (iteration, count) = loop {
+        let known = inliner.copies.len();
+        let header = inliner.walk(id);
+        walked += inliner.statements;
+        if inliner.copies.len() == known || walked > MAX_WALKED {
+            break header;
+        }
+    };
 
     let Inliner { code, mut resources, mut problems, statements, .. } = inliner;
     if statements > MAX_STATEMENTS {
@@ -125,6 +131,33 @@ impl Item {
 }
 
 impl<W: World> Inliner<'_, W> {
+    /// Starts the kernel afresh, but for the objects found so far. Returns its iteration and count.
+    fn walk(&mut self, id: SiteId) -> (Value, Operand) {
+        let site = &self.program.sites[id];
+        self.resources.binding.reads = std::mem::take(&mut self.resources).binding.reads;
+        (self.code, self.headers, self.statements) =
+            (Builder::new(site.span), Headers::default(), 0);
+        self.locals.clear();
+        self.problems.clear();
+        let iteration = self.code.param(Type::I32);
+        let count = site.count.map_or_else(
+            || self.resources.size(&mut self.code, Input::Count, "count".to_owned()),
+            Operand::int,
+        );
+        let envelope =
+            Outer { id: ObjectId::new(0), name: String::new(), declared_in: None, role: None };
+        self.iteration(
+            id,
+            Item::Reference(Reference::Outer(envelope)),
+            Item::Scalar(iteration.into()),
+        );
+        (iteration, count)
+    }
+
+    pub fn path(&self) -> Vec<*const Stmt<HostOp>> {
+        self.calls.iter().map(|call| call.at).collect()
+    }
+
     /// Inside the library, the fault is put down to the user's call.
     pub fn report(&mut self, problem: Problem) {
         let Some(problem) = self.headers.judge(problem) else { return };
@@ -140,6 +173,8 @@ impl<W: World> Inliner<'_, W> {
                 _,
                 problem @ (Problem::WritesInput { .. }
                 | Problem::Misuse(_)
+                | Problem::UsesCopy
+                | Problem::SharedRandom
                 | Problem::HeaderVaries
                 | Problem::ChangesHeader { .. }),
             ) => problem,
@@ -157,7 +192,7 @@ impl<W: World> Inliner<'_, W> {
         }
     }
 
-    fn is_in_library(&self) -> bool {
+    pub fn is_in_library(&self) -> bool {
         self.calls.last().is_some_and(|call| self.program.functions[call.function].in_library)
     }
 
@@ -226,6 +261,7 @@ impl<W: World> Inliner<'_, W> {
         let (body, span) = (&function.body, self.code.span);
         self.calls.push(Call {
             function: id,
+            at: std::ptr::null(),
             receiver,
             values: SecondaryMap::new(),
             targets: FxHashMap::default(),
@@ -341,6 +377,7 @@ impl<W: World> Inliner<'_, W> {
 
     fn enter(&mut self, stmt: &Stmt<HostOp>) {
         self.statements += 1;
+        self.frame().at = stmt;
         if !self.is_in_library() {
             self.code.span = stmt.span;
         }
@@ -428,7 +465,7 @@ impl<W: World> Inliner<'_, W> {
                 let carriers = self.loop_carriers(self.items(initial));
                 self.construct(key, results, carriers, Builder::begin_loop, |this| {
                     let call = this.calls.last().expect("a function is being inlined");
-                    let items = this.carried(&call.targets[&key].params);
+                    let items = this.receive(this.carried(&call.targets[&key].params));
                     this.define(params, items);
                     this.block(body);
                 })
@@ -456,10 +493,10 @@ impl<W: World> Inliner<'_, W> {
         self.depth -= 1;
         self.code.end();
         let target = self.frame().targets.remove(&key).expect("the construct was open");
-        let items = self.carried(&target.results);
+        let deliveries = self.carried(&target.results);
         if let Some(first) = target.results.iter().chain(&target.params).next() {
             self.code.take(first.variable);
         }
-        items
+        self.receive(deliveries)
     }
 }

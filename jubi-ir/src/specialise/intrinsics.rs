@@ -6,6 +6,7 @@ use super::World;
 use super::enums::Chosen;
 use super::inline::{Inliner, Item};
 use super::memory::Reference;
+use super::problem::Problem;
 use crate::Const;
 use crate::host::{ClassId, Function};
 
@@ -21,9 +22,19 @@ impl<W: World> Inliner<'_, W> {
                 let classes = self.sure_class(a).zip(self.sure_class(b));
                 Some(Scalar(Const::Bool(classes.is_some_and(|(a, b)| a != b)).into()))
             }
+            ("java.lang.Math.random", []) => self.refuse_draw(function),
+            ("java.util.Random.next", [Object(Reference::Outer(_)), _]) => {
+                self.refuse_draw(function)
+            }
             (name, []) => self.values(name.strip_suffix(".values")?, function).map(Object),
             _ => None,
         }
+    }
+
+    /// It would be a race on the generator's state, whose remedy is of no use.
+    fn refuse_draw(&mut self, function: &Function) -> Option<Item> {
+        self.report(Problem::SharedRandom);
+        function.signature.result.map(Item::unknown)
     }
 
     fn sure_class(&mut self, reference: &Reference) -> Option<ClassId> {

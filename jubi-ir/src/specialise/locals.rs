@@ -8,30 +8,67 @@ use super::inline::Inliner;
 use super::memory::Reference;
 use super::problem::Problem;
 use crate::host::{ClassId, FieldId};
-use crate::{Storage, Var};
+use crate::{Operand, Storage, Var};
 
 pub(super) struct Local {
     pub class: ClassId,
     /// A field's value or, for a reference, the ordinal of the constant that it may hold.
     pub variables: FxHashMap<FieldId, Var>,
+    /// If it is an [array](super::small_arrays).
+    pub elements: Vec<Var>,
     /// The reference fields that have been stored or read.
     references: FxHashMap<FieldId, Reference>,
     /// The sticky flags that the code so far may have set.
     pub marks: Vec<FieldId>,
+    pub state: State,
+}
+
+/// How an object stands towards [copies](super::copies).
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    /// Every store so far is in the block that made it.
+    Settled,
+    /// A store is in a deeper block, so a loop might repeat it after a copy is taken.
+    Changing,
+    Copied,
+    Copy {
+        is_present: Operand,
+    },
 }
 
 impl<W: World> Inliner<'_, W> {
+    /// Inherited ones too.
+    pub fn fields_of(&self, class: ClassId) -> Vec<FieldId> {
+        let classes = &self.program.classes;
+        let ancestry = std::iter::successors(Some(class), |&class| classes[class].parent);
+        ancestry.flat_map(|class| classes[class].fields.iter().copied()).collect()
+    }
+
     pub fn new_local(&mut self, class: ClassId) -> Reference {
-        let program = self.program;
-        let ancestry = std::iter::successors(Some(class), |&class| program.classes[class].parent);
-        let fields = ancestry.flat_map(|class| &program.classes[class].fields);
-        let declare = |&field: &FieldId| match program.fields[field].storage {
+        let (program, fields) = (self.program, self.fields_of(class).into_iter());
+        let declare = |field: FieldId| match program.fields[field].storage {
             Storage::Scalar(scalar) => (field, self.code.declare(scalar.value_type())),
             Storage::Ref => (field, self.code.declare_as(NULL_ORDINAL)),
         };
         let (variables, references) = (fields.map(declare).collect(), FxHashMap::default());
-        self.locals.push(Local { class, variables, references, marks: Vec::new() });
+        self.locals.push(Local {
+            class,
+            variables,
+            elements: Vec::new(),
+            references,
+            marks: Vec::new(),
+            state: State::Settled,
+        });
         Reference::Local { id: self.locals.len() - 1, depth: self.depth }
+    }
+
+    /// Precedes a store to a field of an object that was made at this depth.
+    pub fn change_local(&mut self, id: usize, depth: usize) {
+        match self.locals[id].state {
+            State::Copied | State::Copy { .. } => self.report(Problem::UsesCopy),
+            State::Settled if depth < self.depth => self.locals[id].state = State::Changing,
+            State::Settled | State::Changing => {}
+        }
     }
 
     pub fn load_from_local(&mut self, id: usize, field: FieldId) -> Reference {

@@ -54,6 +54,7 @@ pub(super) struct Member {
 /// Where a primitive lives.
 enum Location {
     Variable(Var),
+    InLocal { id: usize, index: Operand },
     Element { element: Element, name: String, declared_in: Option<Span> },
 }
 
@@ -90,7 +91,13 @@ impl<W: World> Inliner<'_, W> {
                 self.store(place, self.item(*value))?
             }
             HostOp::New(class) => return Some(Item::Reference(self.new_local(*class))),
-            HostOp::NewArray(..) | HostOp::ArrayLiteral(..) => self.report(Problem::Allocation),
+            HostOp::NewArray(class, extents) => {
+                return self.new_array(*class, self.scalar(extents[0]), &[]).map(Item::Reference);
+            }
+            HostOp::ArrayLiteral(class, contents) => {
+                let length = Operand::int(contents.len() as i32);
+                return self.new_array(*class, length, contents).map(Item::Reference);
+            }
             HostOp::Text(_) => self.report(Problem::Text),
             HostOp::Extent { array, element, rank, dimension } => {
                 return self
@@ -110,9 +117,10 @@ impl<W: World> Inliner<'_, W> {
                 self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
             }
             HostOp::InstanceOf(object, class) => {
-                return Some(Item::Scalar(
-                    Const::Bool(self.is_instance(*object, *class)?.unwrap_or(false)).into(),
-                ));
+                return Some(Item::Scalar(match self.is_instance(*object, *class)? {
+                    Some(true) => self.is_present(&self.reference(*object))?,
+                    Some(false) | None => Operand::FALSE,
+                }));
             }
             HostOp::CheckCast(object, _) if let Reference::Values(..) = self.reference(*object) => {
             }
@@ -149,11 +157,11 @@ impl<W: World> Inliner<'_, W> {
         (present != Operand::FALSE).then_some(reference)
     }
 
-    fn is_present(&mut self, reference: &Reference) -> Option<Operand> {
+    pub fn is_present(&mut self, reference: &Reference) -> Option<Operand> {
         match reference {
             Reference::Null => Some(Operand::FALSE),
             Reference::Outer(_) | Reference::Local { .. } | Reference::Values(..) => {
-                Some(Operand::TRUE)
+                Some(self.presence_of_copy(reference).unwrap_or(Operand::TRUE))
             }
             Reference::Chosen(chosen) => {
                 Some(self.code.compare(Compare::Ne, chosen.ordinal, NULL_ORDINAL))
@@ -172,6 +180,9 @@ impl<W: World> Inliner<'_, W> {
                 let present = self.is_present(other)?;
                 Some(self.code.unary(Unary::Not, present))
             }
+            _ if self.presence_of_copy(a).or(self.presence_of_copy(b)).is_some() => {
+                self.refuse(Problem::UsesCopy)
+            }
             (Reference::Member(_), _) | (_, Reference::Member(_)) => {
                 self.refuse(Problem::MemberClass)
             }
@@ -181,6 +192,13 @@ impl<W: World> Inliner<'_, W> {
             (Reference::Outer(a), Reference::Outer(b)) => {
                 let [a, b] = [a, b].map(|outer| self.objects[outer.id.index()]);
                 Some(Const::Bool(self.world.are_same(a, b)?).into())
+            }
+            (Reference::Local { id: a, .. }, Reference::Local { id: b, .. })
+                if a != b
+                    && !self.is_in_library()
+                    && [a, b].iter().any(|&&id| !self.locals[id].marks.is_empty()) =>
+            {
+                self.refuse(Problem::ComparesMessage)
             }
             _ => Some(Const::Bool(a == b).into()),
         }
@@ -228,11 +246,15 @@ impl<W: World> Inliner<'_, W> {
         if let Some(ordinal) = self.chosen_ordinal(place) {
             return Some(Item::Scalar(ordinal));
         }
-        if let Some((Reference::Local { id, .. }, flag)) = self.sticky(place) {
+        if let Some((object @ Reference::Local { id, .. }, flag)) = self.sticky(place) {
+            if self.presence_of_copy(&object).is_some() {
+                return self.refuse(Problem::UsesCopy);
+            }
             return Some(Item::Scalar(Const::Bool(self.locals[id].marks.contains(&flag)).into()));
         }
         Some(Item::Scalar(match self.locate(place, scalar)? {
             Location::Variable(variable) => self.code.get(variable),
+            Location::InLocal { id, index } => self.load_element(id, index, scalar),
             Location::Element { element, .. } => {
                 self.code.value(KernelOp::Load(element), scalar.value_type())
             }
@@ -258,9 +280,15 @@ impl<W: World> Inliner<'_, W> {
             }
             return Some(());
         }
+        if let Place::Field(object, _) = place
+            && let Reference::Local { id, depth } = self.reference(*object)
+        {
+            self.change_local(id, depth);
+        }
         match (self.storage(place)?, item) {
             (Storage::Scalar(scalar), Item::Scalar(value)) => match self.locate(place, scalar)? {
                 Location::Variable(variable) => self.code.set(variable, value),
+                Location::InLocal { id, index } => self.store_element(id, index, value),
                 Location::Element { name, declared_in: Some(declared), .. } => {
                     self.report(Problem::WritesInput { name, declared });
                 }
@@ -296,11 +324,11 @@ impl<W: World> Inliner<'_, W> {
         }
     }
 
-    pub fn read_int(&mut self, object: ObjectId, field: FieldId) -> Operand {
+    pub fn read_scalar(&mut self, object: ObjectId, field: FieldId, scalar: Scalar) -> Operand {
         let name = self.program.fields[field].name.clone();
         let source = Source::Cell(Cell::Field(object, field));
-        let element = self.element(source, name, Scalar::Int, Vec::new(), Vec::new());
-        self.code.value(KernelOp::Load(element), Scalar::Int.value_type())
+        let element = self.element(source, name, scalar, Vec::new(), Vec::new());
+        self.code.value(KernelOp::Load(element), scalar.value_type())
     }
 
     fn load_reference(&mut self, place: &Place) -> Option<Reference> {
@@ -316,6 +344,7 @@ impl<W: World> Inliner<'_, W> {
                     member.fields.push(*field);
                     Some(Reference::Member(member))
                 }
+                copy if self.presence_of_copy(&copy).is_some() => self.refuse(Problem::UsesCopy),
                 Reference::Local { id, .. } => Some(self.load_from_local(id, *field)),
                 _ => None,
             },
@@ -391,6 +420,9 @@ impl<W: World> Inliner<'_, W> {
                     (Reference::Outer(array), _) => {
                         (self.array_element(&array, scalar, indices), array)
                     }
+                    (Reference::Local { id, .. }, &[index]) => {
+                        return Some(Location::InLocal { id, index });
+                    }
                     (Reference::Member(row), &[index]) => {
                         let extent = self.load_column(&row, Column::Length, Scalar::Int);
                         self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
@@ -423,6 +455,7 @@ impl<W: World> Inliner<'_, W> {
                 }
                 Some(self.extent_of(&array, dimension))
             }
+            (Reference::Local { id, .. }, _) => Some(self.length_of_local(id)),
             (Reference::Values(_, length), _) => Some(Operand::int(length as i32)),
             (Reference::Member(row), Storage::Scalar(_)) if rank == 1 => {
                 Some(self.load_column(&row, Column::Length, Scalar::Int))
@@ -498,7 +531,7 @@ impl<W: World> Inliner<'_, W> {
         Element { buffer: self.resources.buffer(source, buffer), indices }
     }
 
-    fn refuse<T>(&mut self, problem: Problem) -> Option<T> {
+    pub fn refuse<T>(&mut self, problem: Problem) -> Option<T> {
         self.report(problem);
         None
     }

@@ -7,6 +7,7 @@
 mod binding;
 mod carriers;
 mod columns;
+mod copies;
 mod enums;
 mod guess;
 mod guessed_world;
@@ -18,6 +19,7 @@ mod memory;
 mod objections;
 mod problem;
 mod resources;
+mod small_arrays;
 mod static_world;
 
 pub use binding::{

@@ -4,6 +4,8 @@ use crate::{Diagnostic, Span, error};
 
 /// The most statements that a kernel may have once its calls are inlined.
 pub(super) const MAX_STATEMENTS: usize = 200_000;
+/// The longest array that a kernel may make.
+pub(super) const MAX_ELEMENTS: i32 = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Problem {
@@ -23,6 +25,11 @@ pub(super) enum Problem {
     Exception,
     StoresReference,
     ChoosesReference,
+    /// Does what would tell a chosen object from a copy of its primitive fields.
+    UsesCopy,
+    /// Asks whether a read-only copy of an agent is another object, which it never is.
+    ComparesMessage,
+    SharedRandom,
     /// Needs the class of an array's element.
     MemberClass,
     /// Indexes an array of references, or a table, that was itself an element.
@@ -65,13 +72,13 @@ impl Problem {
             ),
             Problem::Allocation => (
                 "J0304",
-                "a kernel cannot allocate an array".into(),
+                format!("a kernel can only allocate an array of primitives whose length is a constant, up to {MAX_ELEMENTS}"),
                 "declare a table before the loop, with a row for each iteration: `int scratch[n][size];`",
             ),
             Problem::Text => (
                 "J0304",
                 "a kernel cannot make strings".into(),
-                "compute numbers in the kernel, and turn them into text after it",
+                "compare strings before the kernel, compute numbers in it, and turn them into text after it",
             ),
             Problem::Exception => (
                 "J0305",
@@ -85,13 +92,28 @@ impl Problem {
             ),
             Problem::ChoosesReference => (
                 "J0306",
-                "a kernel cannot choose between objects or arrays as it runs".into(),
-                "choose before the loop, or read from each in its own branch; for one of a query's messages, use `leastBy`",
+                "a kernel cannot choose between arrays, or objects like these, as it runs".into(),
+                "choose before the loop, use each in its own branch, or put them in a `Choice`",
+            ),
+            Problem::UsesCopy => (
+                "J0306",
+                "a kernel can only read the primitive fields of objects that it chooses between".into(),
+                "make a new object in place of changing one, or use each in its own branch; for one of a query's messages, use `leastBy`",
+            ),
+            Problem::ComparesMessage => (
+                "J0313",
+                "a message is a copy, so it is never the same object as an agent".into(),
+                "compare their `id()`s, or use a query that leaves the agent out, such as `others(agent)` or `near(agent)`",
+            ),
+            Problem::SharedRandom => (
+                "J0311",
+                "iterations of this kernel would race to draw from one random generator".into(),
+                "use an agent's own `uniform()`, or `jubi.Random.uniform(i, step, draw)`",
             ),
             Problem::MemberClass => (
                 "J0307",
                 "a kernel cannot yet cast, compare or dispatch on an element of an array of objects".into(),
-                "give the elements a field that tells them apart, and branch on that",
+                "keep them in an array of one class, not in a `List`, and branch on a field that tells them apart",
             ),
             Problem::DeepMember => (
                 "J0307",
