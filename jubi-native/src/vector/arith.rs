@@ -44,7 +44,7 @@ impl Vectoriser<'_> {
         !matches!(self.held(operand), Held::Numbers(pack) if pack.exact.is_none() && !pack.lane.is_float())
     }
 
-    fn on_scalars(&self, arith: Arith, scalar: impl Fn(Operand) -> Reg) -> Reg {
+    pub fn on_scalars(&self, arith: Arith, scalar: impl Fn(Operand) -> Reg) -> Reg {
         let emitter = self.emitter;
         match arith {
             Arith::Unary(op, a) => emitter.unary(op, scalar(a)),

@@ -12,6 +12,7 @@ mod convert;
 mod cranelift;
 mod emitter;
 mod faults;
+mod foresight;
 mod group;
 mod idioms;
 mod join;

@@ -8,6 +8,7 @@ use jubi_ir::*;
 
 use super::Width;
 use super::emitter::Lane;
+use super::foresight::Foresight;
 use super::idioms::Idioms;
 use super::rows::lanes_for_rows;
 use super::shape::Shapes;
@@ -28,6 +29,7 @@ pub struct Plan {
     pub usage: PrimaryMap<BufferId, Usage>,
     pub idioms: Idioms,
     pub shapes: Shapes,
+    pub foresight: Foresight,
     /// How many iterations run at once. A power of two.
     pub lanes: usize,
     /// The lane of iteration 0. In a loop from 1, rows then still line up with a table's tiles.
@@ -59,6 +61,7 @@ impl Plan {
             usage: kernel.usage(),
             idioms: Idioms::default(),
             shapes: Shapes::default(),
+            foresight: Foresight::default(),
             lanes: 0,
             phase: 0,
             row_length: None,
@@ -75,6 +78,7 @@ impl Plan {
         plan.choose_groups();
         plan.idioms = Idioms::find(&plan);
         plan.shapes = Shapes::of(&plan);
+        plan.foresight = Foresight::of(&plan);
         plan
     }
 

@@ -10,12 +10,9 @@ impl Vectoriser<'_> {
     /// An index that is unchanged if it is in bounds, and otherwise is in bounds or 0.
     pub fn clamp(&self, index: Operand, extent: Operand) -> Held {
         let emitter = self.emitter;
-        let last = emitter.binary(Binary::Sub, self.uniform(extent), emitter.int(1));
-        let last = emitter.binary(Binary::Max, last, emitter.int(0));
+        let last = self.last_index(extent);
         let pack = match self.held(index) {
-            Held::Uniform(index) => {
-                return Held::Uniform(emitter.select(emitter.below(index, last), index, last));
-            }
+            Held::Uniform(index) => return Held::Uniform(self.clamp_scalar(index, extent)),
             Held::Numbers(pack) if pack.lane <= Lane::I32 => pack,
             held => self.expand(&held, Lane::I32),
         };
@@ -24,6 +21,18 @@ impl Vectoriser<'_> {
             self.simd.splat(pack.lane, emitter.binary(Binary::Min, last, emitter.int(most as i32)));
         let clamped = self.simd.binary(LaneBinary::MinUnsigned, &pack, &last);
         Held::Numbers(clamped.holding(Range { min: 0, max: most }))
+    }
+
+    pub fn clamp_scalar(&self, index: Reg, extent: Operand) -> Reg {
+        let last = self.last_index(extent);
+        self.emitter.select(self.emitter.below(index, last), index, last)
+    }
+
+    /// It is 0 in an empty array.
+    fn last_index(&self, extent: Operand) -> Reg {
+        let emitter = self.emitter;
+        let last = emitter.binary(Binary::Sub, self.uniform(extent), emitter.int(1));
+        emitter.binary(Binary::Max, last, emitter.int(0))
     }
 
     /// A position that may be read in every lane, whatever the indices.

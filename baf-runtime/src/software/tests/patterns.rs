@@ -57,6 +57,33 @@ fn gathers_find_elements_near_and_far() {
     }
 }
 
+/// The input says where each row of a list starts, and the list is large enough to be prefetched.
+/// Rows that are skipped start far outside it, and the last row that is not is at its very end.
+#[test]
+fn looking_ahead_is_safe_where_a_later_group_loads_nothing() {
+    const LENGTH: i32 = 1 << 20;
+    let mut kernel = kernel_of(|code, [i, _, _], [input, output]| {
+        let [row, place] =
+            [Binary::Div, Binary::Rem].map(|op| code.binary(op, i, Operand::int(32)));
+        let start = code.value(KernelOp::Load(Element { indices: vec![row], ..input }), Type::I32);
+        let fits = [(Compare::Ge, 0), (Compare::Lt, LENGTH)];
+        for (op, bound) in fits {
+            let enters = code.compare(op, start, Operand::int(bound));
+            code.begin_if(enters);
+        }
+        let at = code.binary(Binary::Add, start, place);
+        let entry = code.value(KernelOp::Load(third(&[at])), Type::I32);
+        let loaded = code.value(KernelOp::Load(third(&[entry])), Type::I32);
+        code.effect(KernelOp::Store(output, loaded));
+        fits.iter().for_each(|_| code.end());
+    });
+    add_buffer(&mut kernel, Scalar::Int, &[LENGTH]);
+    let starts = [5, i32::MIN, 70_001, i32::MAX, -1, LENGTH, LENGTH - 32, 1 << 30];
+    let mut data = data_of(starts.into_iter().cycle().take(300).map(i64::from).collect(), 0, 0);
+    data.buffers.push((0..i64::from(LENGTH)).map(|k| k * 7919 % i64::from(LENGTH)).collect());
+    assert_agrees(&mut at_every_width(&kernel, OptLevel::O2), &data);
+}
+
 #[test]
 fn updates_of_one_element_or_of_a_run_lose_no_term() {
     let mut rng = fastrand::Rng::with_seed(6);
