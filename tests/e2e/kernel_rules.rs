@@ -123,6 +123,16 @@ fn kernels_neither_share_a_generator_nor_compare_messages() {
 }
 
 #[test]
+fn an_element_is_checked_when_it_is_cast() {
+    assert_snapshot!(fails_at_launch(
+        "record Rock(int size) {}",
+        "Object[] things = {new Rock(1), null, \"tree\"};
+         int a[3];
+         #jubi parallelfor (int i = 0; i < 3; i++) a[i] = (Rock) things[i] == null ? 0 : 1;"
+    ));
+}
+
+#[test]
 fn two_names_for_one_array_may_race_only_at_the_launch() {
     assert_snapshot!(fails_at_launch(
         "static void shift(int[] from, int[] to) {

@@ -145,7 +145,7 @@ impl Columns {
             let field = match staged.column {
                 Column::Field(field) => Some(field),
                 Column::Elements => None,
-                Column::Present | Column::Length => continue,
+                Column::Present | Column::Instance(_) | Column::Length => continue,
             };
             for (index, member) in self.groups[staged.group].members.iter().enumerate() {
                 let earlier = member.and_then(|member| used.insert((member, field), access));
@@ -222,6 +222,7 @@ impl Columns {
         let staging = Staging { world, members, array, access };
         match staged.column {
             Column::Present => staging.summarise(|_| true),
+            Column::Instance(class) => staging.summarise(|member| world.is_instance(member, class)),
             Column::Length => staging.summarise(Object::length),
             Column::Field(field) => staging.field(field, self.owners[&field]),
             Column::Elements => staging.rows(accelerators)?,

@@ -68,6 +68,8 @@ pub enum Origin {
 pub enum Column {
     /// Whether the member is not null.
     Present,
+    /// Whether it is an instance of the class.
+    Instance(ClassId),
     Field(FieldId),
     /// The length of a member that is an array of primitives.
     Length,

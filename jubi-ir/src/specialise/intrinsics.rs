@@ -7,8 +7,8 @@ use super::enums::Chosen;
 use super::inline::{Inliner, Item};
 use super::memory::Reference;
 use super::problem::Problem;
-use crate::Const;
 use crate::host::{ClassId, Function};
+use crate::{Check, Const, KernelOp};
 
 impl<W: World> Inliner<'_, W> {
     pub fn intrinsic(&mut self, function: &Function, arguments: &[Item]) -> Option<Item> {
@@ -26,6 +26,12 @@ impl<W: World> Inliner<'_, W> {
             ("java.util.Random.next", [Object(Reference::Outer(_)), _]) => {
                 self.refuse_draw(function)
             }
+            ("java.util.Objects.checkIndex", &[Scalar(index), Scalar(extent)]) => {
+                self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
+                Some(Scalar(index))
+            }
+            // No kernel changes a list's size, and `get` checks the index.
+            ("java.util.AbstractList$Cursor.checked", [_, index]) => Some(index.clone()),
             (name, []) => self.values(name.strip_suffix(".values")?, function).map(Object),
             _ => None,
         }

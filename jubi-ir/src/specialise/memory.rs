@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 use super::binding::{Read, identify};
 use super::enums::{Chosen, Enum, NULL_ORDINAL};
 use super::inline::{Inliner, Item};
-use super::problem::Problem;
+use super::problem::{FAILED_CAST, Problem};
 use super::resources::Source;
 use super::{Cell, Column, Input, Members, ObjectId, Origin, World};
 use crate::host::{ClassId, Direction, Field, FieldId, HostOp, Place, Role};
@@ -115,6 +115,23 @@ impl<W: World> Inliner<'_, W> {
             HostOp::CheckIndex { index, extent } => {
                 let (index, extent) = (self.scalar(*index), self.scalar(*extent));
                 self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
+            }
+            HostOp::InstanceOf(object, class)
+                if let Reference::Member(member) = self.reference(*object) =>
+            {
+                return Some(Item::Scalar(self.load_column(
+                    &member,
+                    Column::Instance(*class),
+                    Scalar::Boolean,
+                )));
+            }
+            HostOp::CheckCast(object, class)
+                if let Reference::Member(member) = self.reference(*object) =>
+            {
+                let [is_present, is_instance] = [Column::Present, Column::Instance(*class)]
+                    .map(|column| self.load_column(&member, column, Scalar::Boolean));
+                let fails = self.code.compare(Compare::Ne, is_present, is_instance);
+                self.object_if(fails, FAILED_CAST.to_owned());
             }
             HostOp::InstanceOf(object, class) => {
                 return Some(Item::Scalar(match self.is_instance(*object, *class)? {
@@ -492,6 +509,7 @@ impl<W: World> Inliner<'_, W> {
         parts.extend(member.fields.iter().map(field_name));
         parts.extend(match column {
             Column::Present => Some("present"),
+            Column::Instance(_) => Some("instance"),
             Column::Field(field) => Some(field_name(&field)),
             Column::Length => Some("lengths"),
             Column::Elements => None,

@@ -6,6 +6,9 @@ use crate::{Diagnostic, Span, error};
 pub(super) const MAX_STATEMENTS: usize = 200_000;
 /// The longest array that a kernel may make.
 pub(super) const MAX_ELEMENTS: i32 = 64;
+/// The fault, and its remedy, where an element of an array is cast.
+pub(super) const FAILED_CAST: &str =
+    "this object is null or not of the class that it is cast to; test with `instanceof` first";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Problem {
@@ -72,7 +75,9 @@ impl Problem {
             ),
             Problem::Allocation => (
                 "J0304",
-                format!("a kernel can only allocate an array of primitives whose length is a constant, up to {MAX_ELEMENTS}"),
+                format!(
+                    "a kernel can only allocate an array of primitives whose length is a constant, up to {MAX_ELEMENTS}"
+                ),
                 "declare a table before the loop, with a row for each iteration: `int scratch[n][size];`",
             ),
             Problem::Text => (
@@ -97,7 +102,8 @@ impl Problem {
             ),
             Problem::UsesCopy => (
                 "J0306",
-                "a kernel can only read the primitive fields of objects that it chooses between".into(),
+                "a kernel can only read the primitive fields of objects that it chooses between"
+                    .into(),
                 "make a new object in place of changing one, or use each in its own branch; for one of a query's messages, use `leastBy`",
             ),
             Problem::ComparesMessage => (
@@ -112,8 +118,9 @@ impl Problem {
             ),
             Problem::MemberClass => (
                 "J0307",
-                "a kernel cannot yet cast, compare or dispatch on an element of an array of objects".into(),
-                "keep them in an array of one class, not in a `List`, and branch on a field that tells them apart",
+                "a kernel cannot yet compare or dispatch on an element of an array of objects"
+                    .into(),
+                "give the elements a field that tells them apart, and branch on that",
             ),
             Problem::DeepMember => (
                 "J0307",
@@ -127,7 +134,8 @@ impl Problem {
             ),
             Problem::HeaderVaries => (
                 "J0320",
-                "the bound or step of a `parallelfor` might differ each time it is evaluated".into(),
+                "the bound or step of a `parallelfor` might differ each time it is evaluated"
+                    .into(),
                 "compute it into a variable before the loop",
             ),
             Problem::ChangesHeader { .. } => (
@@ -137,7 +145,9 @@ impl Problem {
             ),
             Problem::TooLarge => (
                 "J0309",
-                format!("this kernel has over {MAX_STATEMENTS} operations once its calls are inlined"),
+                format!(
+                    "this kernel has over {MAX_STATEMENTS} operations once its calls are inlined"
+                ),
                 "split it into several kernels, or turn repeated calls into a loop",
             ),
         };

@@ -19,7 +19,8 @@ import java.util.regex.Pattern;
  * runs "jubic sim" on it.
  *
  * A path leads to a value. It starts with the position of an argument of sendToUbicom, or with a
- * class, and goes on through fields; "*" means each element of an array, and "?" "is not null".
+ * class, and goes on through fields; "*" means each element of an array, and "?" "is not null"
+ * or, before a class, "is one of".
  */
 public final class Ubicom {
     public static final boolean HYBRID = isHybrid(System.getProperty("jubi.mode", "software"));
@@ -137,7 +138,8 @@ public final class Ubicom {
         Object holder = dot < 0 ? arguments : present(variable.path.substring(0, dot));
         for (Object member : variable.kind == Kind.FIELDS ? (Object[]) holder : new Object[] {holder}) {
             Object result = parse(words.next(), variable.type);
-            if (member != null) set(member, variable.path.substring(dot + 1), result);
+            String step = variable.path.substring(dot + 1);
+            if (has(member, step)) set(member, step, result);
         }
     }
 
@@ -151,10 +153,21 @@ public final class Ubicom {
         if (steps.isEmpty()) return from;
         String step = steps.get(0);
         List<String> rest = steps.subList(1, steps.size());
-        if (step.equals("?")) return from != null;
+        if (step.equals("?")) return rest.isEmpty() ? from != null : ((Class<?>) follow(arguments, rest)).isInstance(from);
         if (from == null) return null;
-        if (step.equals("*")) return Arrays.stream((Object[]) from).map(each -> follow(each, rest)).toArray();
-        return follow(get(from, step), rest);
+        if (!step.equals("*")) return follow(get(from, step), rest);
+        boolean takesAny = rest.isEmpty() || rest.get(0).equals("?");
+        return Arrays.stream((Object[]) from).map(each -> takesAny || has(each, rest.get(0)) ? follow(each, rest) : null).toArray();
+    }
+
+    /** An array of a general type may hold objects that the kernel never looks at. */
+    private static boolean has(Object holder, String step) {
+        if (holder == null) return false;
+        try {
+            return holder.getClass().isArray() || holder instanceof Enum || field(holder, step) != null;
+        } catch (NoSuchFieldException absent) {
+            return false;
+        }
     }
 
     private Object get(Object holder, String step) {

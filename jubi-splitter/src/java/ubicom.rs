@@ -161,6 +161,10 @@ fn describe(
             Origin::Array(array) => ("ARRAY", paths.object(*array)),
             Origin::Column(members, Column::Elements) => ("ARRAY", paths.members(members)),
             Origin::Column(members, Column::Present) => ("FIELDS", paths.members(members) + ".?"),
+            Origin::Column(members, Column::Instance(class)) => {
+                let class = world.support.binary_name(&world.program.classes[*class].name);
+                ("FIELDS", format!("{}.?./{}", paths.members(members), class.replace('.', "/")))
+            }
             Origin::Column(members, Column::Length) => {
                 ("FIELDS", paths.members(members) + ".length")
             }
