@@ -73,7 +73,7 @@ fn remedy(kernel: &Kernel, conflict: &Conflict) -> &'static str {
     let buffer = &kernel.buffers[conflict.buffer];
     match (buffer.extents.is_empty(), buffer.element.value_type().is_float()) {
         (true, true) => {
-            "a float result depends on the order of its terms: use `Parallel.sum(count, i -> term)`, or sum in a `long` in fixed point"
+            "floats are not reduced in a loop, where order could show: use `Parallel.sum(count, i -> term)` or `Parallel.max`, or sum in a `long` in fixed point"
         }
         (true, false) => {
             "declare it inside the loop, or only update it, with one of `+=`, `++`, `&=`, `|=`, `^=`, `x = Math.min(x, …)` and `x = Math.max(x, …)`"
