@@ -4,6 +4,7 @@ mod accelerator;
 mod array;
 pub mod checkpoint;
 mod console;
+mod exchange;
 mod gpu;
 mod heap;
 pub mod input;
@@ -18,6 +19,7 @@ mod vm;
 
 pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
+pub use exchange::{Exchange, RankLost};
 pub use gpu::{Gpu, Timing};
 pub use primitives::{Primitive, Primitives};
 pub use run::{Devices, Failure, Options, Report, run};
