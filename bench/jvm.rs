@@ -4,13 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{REPEATS, jubic, median, root, run};
+use crate::{REPEATS, is_present, jubic, median, root, run};
 
 /// Each program's name, and its time on one thread here divided by its time on the JVM.
 /// `settings` are parameters, as `name=value`, for both sides.
 pub fn compare(folder: &str, settings: &[&str], scratch: &Path) -> Vec<(String, f64)> {
-    if Command::new("javac").arg("-version").output().is_err() {
-        println!("{folder}: skipped, since there is no JDK");
+    if !is_installed() {
         return Vec::new();
     }
     let entries = fs::read_dir(root().join(folder)).unwrap();
@@ -18,6 +17,18 @@ pub fn compare(folder: &str, settings: &[&str], scratch: &Path) -> Vec<(String, 
     sources.sort();
     let name = |source: &Path| source.file_stem().unwrap().display().to_string();
     sources.iter().map(|source| (name(source), ratio(source, settings, scratch))).collect()
+}
+
+pub fn is_installed() -> bool {
+    is_present(Command::new("javac").arg("-version"))
+}
+
+/// Translates the sources to Java, and compiles that, in `folder`.
+pub fn build(sources: &[PathBuf], folder: &Path) {
+    run(jubic(&["split", "-o"]).arg(folder).args(sources));
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let java = files.filter(|path| path.extension().is_some_and(|ending| ending == "java"));
+    run(Command::new("javac").args(["-encoding", "UTF-8", "-d"]).arg(folder).args(java));
 }
 
 /// A program runs for its own number of rounds and for three times as many. The difference leaves
@@ -29,8 +40,7 @@ fn ratio(source: &Path, settings: &[&str], scratch: &Path) -> f64 {
     let (class, rounds) =
         (word_after("\nclass "), word_after("int rounds = ").parse::<u32>().unwrap());
     let folder = scratch.join(class);
-    run(jubic(&["split"]).arg(source).arg("-o").arg(&folder));
-    run(Command::new("javac").current_dir(&folder).arg(format!("{class}.java")));
+    build(&[source.to_owned()], &folder);
 
     let with = |prefix: &str, rounds: u32| {
         let fixed = settings.iter().map(|setting| format!("{prefix}{setting}"));

@@ -1,9 +1,11 @@
 //! Measures the speed targets through the `jubic` command, each beside its baseline.
 //!
 //! `cargo bench` runs all of them, and `cargo bench -- kernels` those with that word in their name.
-//! The status is 1 if a target is missed.
+//! The status is 1 if a target is missed. `cargo bench -- everything [FILTER]` instead compares every
+//! command and library feature with its peers.
 
 mod agents;
+mod everything;
 mod host;
 mod jvm;
 mod models;
@@ -51,6 +53,10 @@ fn main() -> ExitCode {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let scratch = TempDir::new().expect("there is a folder for temporary files");
+    if wanted.first().is_some_and(|word| word == "everything") {
+        everything::print(&wanted[1..].join(" "), scratch.path());
+        return ExitCode::SUCCESS;
+    }
     let mut all_met = true;
     for (_, benchmark) in benchmarks
         .iter()
@@ -145,6 +151,20 @@ fn jubic(args: &[&str]) -> Command {
     command
 }
 
+/// `PYTHON` may name the interpreter.
+fn python() -> Command {
+    Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()))
+}
+
+/// Whether a peer is installed. If it is not, says that it is skipped.
+fn is_present(probe: &mut Command) -> bool {
+    let is_present = probe.output().is_ok_and(|output| output.status.success());
+    if !is_present {
+        eprintln!("a peer is skipped, since {probe:?} fails");
+    }
+    is_present
+}
+
 /// The seconds that a command takes, and what it prints.
 fn run(command: &mut Command) -> (f64, String) {
     let start = Instant::now();
@@ -167,4 +187,8 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+fn least(times: impl Iterator<Item = f64>) -> f64 {
+    times.fold(f64::INFINITY, f64::min)
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{Measurement, REPEATS, Target, jubic, result, root, run};
+use crate::{Measurement, REPEATS, Target, is_present, jubic, least, python, result, root, run};
 
 struct Case {
     example: &'static str,
@@ -157,14 +157,13 @@ impl Peer {
         let sizes: Vec<String> = sizes.map(|size| size.to_string()).collect();
         match self {
             Peer::Python { name, script, takes_model } => {
-                let python =
-                    || Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()));
-                self.require(python().arg("-c").arg(format!("import {}", name.to_lowercase())))?;
+                let import = format!("import {}", name.to_lowercase());
+                is_present(python().arg("-c").arg(import)).then_some(())?;
                 let (script, model) = (folder.join(format!("{script}.py")), case.example);
                 Some(run(python().arg(script).args(takes_model.then_some(model)).args(sizes)).1)
             }
             Peer::Compiled { compiler, source, exact, .. } => {
-                self.require(Command::new(compiler).arg("--version"))?;
+                is_present(Command::new(compiler).arg("--version")).then_some(())?;
                 let program = scratch.join("peer");
                 run(Command::new(compiler)
                     .args(["-O3", "-march=native", "-fopenmp-simd"])
@@ -175,16 +174,4 @@ impl Peer {
             }
         }
     }
-
-    fn require(self, probe: &mut Command) -> Option<()> {
-        let is_present = probe.output().is_ok_and(|output| output.status.success());
-        if !is_present {
-            println!("{}: skipped, since {probe:?} fails", self.name());
-        }
-        is_present.then_some(())
-    }
-}
-
-fn least(times: impl Iterator<Item = f64>) -> f64 {
-    times.fold(f64::INFINITY, f64::min)
 }
