@@ -162,6 +162,15 @@ fn a_kernel_chooses_among_fields() {
 }
 
 #[test]
+fn a_rule_may_compute_in_doubles() {
+    let main = "Field field = new Field(Grid.torus(4, 4));
+        field.set(1, 1, 0.1);
+        field.update(cell -> cell.value() * 1e300 / 1e299);
+        System.out.println(field.get(1, 1));";
+    assert_eq!(printed(main), "1.0\n");
+}
+
+#[test]
 fn a_deposit_that_would_be_lost_ends_the_run() {
     for amount in ["0.4f", "3e9f", "0f / 0"] {
         let main = format!(

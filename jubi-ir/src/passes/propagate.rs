@@ -10,7 +10,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 
 use super::{drop_unchanging_params, fold, retain_marked};
 use crate::{
-    Arith, Block, Body, Exit, Label, Nest, Op, Operand, Stmt, StmtKind, Type, Unary, Value,
+    Arith, Block, Body, Exit, Label, Nest, Op, Operand, Scalar, Stmt, StmtKind, Type, Unary, Value,
 };
 
 /// Returns whether anything changed.
@@ -19,6 +19,7 @@ pub(super) fn propagate<O: Op>(body: &mut Body<O>) -> bool {
         types: &body.types,
         replacements: SecondaryMap::new(),
         negated: SecondaryMap::new(),
+        widened: SecondaryMap::new(),
         visible: EntitySet::new(),
         breaks: SecondaryMap::new(),
         changed: false,
@@ -32,6 +33,8 @@ struct Propagate<'a> {
     replacements: SecondaryMap<Value, Option<Operand>>,
     /// For `!x`, `x`.
     negated: SecondaryMap<Value, Option<Operand>>,
+    /// For `(double) x` of a `float`, `x`.
+    widened: SecondaryMap<Value, Option<Operand>>,
     visible: EntitySet<Value>,
     /// How many of the blocks that have been passed break to each label.
     breaks: SecondaryMap<Label, usize>,
@@ -89,9 +92,20 @@ impl Propagate<'_> {
     /// Returns whether the statement stays.
     fn arith(&mut self, result: Value, arith: Arith) -> bool {
         let mut folded = fold(arith, self.types);
-        if let Arith::Unary(Unary::Not, operand) = arith {
-            folded = folded.or(operand.as_value().and_then(|value| self.negated[value]));
-            self.negated[result] = Some(operand);
+        match arith {
+            Arith::Unary(Unary::Not, operand) => {
+                folded = folded.or(operand.as_value().and_then(|value| self.negated[value]));
+                self.negated[result] = Some(operand);
+            }
+            Arith::Unary(Unary::Convert(Scalar::Double), Operand::Value(value))
+                if self.types[value] == Type::F32 =>
+            {
+                self.widened[result] = Some(value.into())
+            }
+            Arith::Unary(Unary::Convert(Scalar::Float), Operand::Value(value)) => {
+                folded = folded.or(self.widened[value])
+            }
+            _ => {}
         }
         self.replacements[result] = folded;
         self.changed |= folded.is_some();

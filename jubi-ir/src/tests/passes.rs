@@ -62,6 +62,19 @@ fn an_element_that_a_loop_updates_is_loaded_before_it_and_stored_after() {
 }
 
 #[test]
+fn a_float_that_is_widened_and_narrowed_again_is_itself() {
+    let casts = |from: Scalar| {
+        let there_and_back = kernel(8, &[8], |k| {
+            let chain = [from, Scalar::Double, Scalar::Float, Scalar::Int];
+            let value = chain.iter().fold(k.i, |it, &to| k.code.unary(Unary::Convert(to), it));
+            k.store(0, k.i, value);
+        });
+        prepare(&there_and_back, OptLevel::O2).kernel.to_string().matches("(double)").count()
+    };
+    assert_eq!([Scalar::Float, Scalar::Int].map(casts), [0, 1]);
+}
+
+#[test]
 fn an_early_exit_becomes_an_else() {
     let early = kernel(8, &[8], |k| {
         let scope = k.code.begin_scope();
