@@ -6,8 +6,8 @@ use ubi_asm::Chip;
 
 use crate::layout::Layout;
 
-const USE_INTEGERS: &str = "keep the numbers in fixed point, as `short` or `int`, or take `#jubi` \
-                            off the loop so that it runs on the host";
+const USE_INTEGERS: &str = "keep the numbers in fixed point, as `short` or `int`, with the \
+                            class `Fixed`, or take `#jubi` off the loop so that it runs on the host";
 
 /// Refuses a kernel that no launch could run, before its sizes are known.
 pub fn check_integers_only(kernel: &Kernel) -> Result<(), Vec<Diagnostic>> {

@@ -31,6 +31,19 @@ fn every_target_rounds_and_saturates_alike() {
 }
 
 #[test]
+fn a_square_root_is_rounded_down_on_every_target() {
+    let source = "class Roots { public static void main(String[] args) {
+        int a[8] = {-5, 0, 3, 4, 65535, 2147395599, 2147395600, 2147483647};
+        #jubi parallelfor (int i = 0; i < 8; i++) a[i] = Fixed.sqrt(a[i]);
+        System.out.print(java.util.Arrays.toString(a)); } }";
+    let scratch = Scratch::with("roots.jubi", source);
+    for mode in MODES {
+        let printed = scratch.jubic(&[&["run", "roots.jubi"], mode].concat()).printed();
+        assert_eq!(printed, "[0, 0, 1, 2, 255, 46339, 46340, 46340]");
+    }
+}
+
+#[test]
 fn a_number_that_rounds_to_zero_is_an_error() {
     let source = |number: &str| {
         format!(
