@@ -7,7 +7,7 @@
 //! gets `Sheep(Row)`, which takes each field from a row, and `store(Row)`, which puts each back.
 //! They are made as text, so that the checker and the Java translation share them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use jubi_ir::{Diagnostic, Scalar, Sources, Span, error};
@@ -20,18 +20,31 @@ const BASES: [&str; 4] = ["Individual", "Occupant", "Particle", "Particlef"];
 /// The library's bounded lists, which an agent may hold.
 const LISTS: [&str; 2] = ["IntList", "DoubleList"];
 
+const INSTEAD_OF_ARRAY: &str = "use a list of a fixed capacity, `final IntList friends = new IntList(8);` or a `DoubleList`; what all agents share can be a `static` array";
+
 /// What the simple names of a program's classes stand for.
 pub struct Kinds {
     /// The classes whose subclasses are agents.
     agents: BTreeSet<String>,
-    enums: BTreeSet<String>,
+    values: Values,
 }
+
+/// The enums and records that a field may hold, by simple name.
+#[derive(Default)]
+struct Values {
+    enums: BTreeSet<String>,
+    records: BTreeMap<String, Components>,
+}
+
+type Components = Vec<(String, Scalar)>;
 
 /// How a field is kept.
 enum Column {
     Scalar(Scalar),
     /// By its ordinal. This is the enum's name.
     Constant(String),
+    /// A column for each component. This is the record's name.
+    Record(String, Components),
     List,
 }
 
@@ -39,15 +52,40 @@ enum Column {
 struct Declared {
     /// Each with the name of its superclass.
     classes: Vec<(String, Option<Vec<String>>)>,
-    enums: BTreeSet<String>,
+    values: Values,
 }
 
 impl Visitor for Declared {
     fn class(&mut self, class: &mut Class) {
-        self.enums.extend((class.kind == ClassKind::Enum).then(|| class.name.text.clone()));
-        self.classes.push((class.name.text.clone(), class.superclass.as_ref().and_then(path)));
+        let name = &class.name.text;
+        self.values.enums.extend((class.kind == ClassKind::Enum).then(|| name.clone()));
+        self.values.records.extend(components(class).map(|it| (name.clone(), it)));
+        self.classes.push((name.clone(), class.superclass.as_ref().and_then(path)));
         visit::walk_class(self, class);
     }
+}
+
+/// Those of a record of primitives, if making it and reading it run none of the program's code.
+fn components(class: &Class) -> Option<Components> {
+    let is_implied = |name: &Ident| {
+        class.body.members.iter().any(|member| {
+            matches!(member, Member::Method(Method { body: Some(body), .. }) if body.span == name.span)
+        })
+    };
+    let component = |fields: &Variables| {
+        let TypeKind::Primitive(scalar) = fields.ty.kind else { return None };
+        let name = &fields.declarators[0].name;
+        is_implied(name).then(|| (name.text.clone(), scalar))
+    };
+    (class.kind == ClassKind::Record && is_implied(&class.name)).then_some(())?;
+    instance_fields(class).map(component).collect()
+}
+
+fn instance_fields(class: &Class) -> impl Iterator<Item = &Variables> {
+    class.body.members.iter().filter_map(|member| match member {
+        Member::Fields(fields) if !fields.modifiers.has(Modifier::Static) => Some(fields),
+        _ => None,
+    })
 }
 
 fn path(ty: &Type) -> Option<Vec<String>> {
@@ -62,7 +100,7 @@ impl Kinds {
         classes.for_each(|class| declared.class(class));
         let is_hidden = |base: &&str| declared.classes.iter().any(|(name, _)| name == base);
         let agents = BASES.into_iter().filter(|base| !is_hidden(base)).map(str::to_owned).collect();
-        let mut kinds = Kinds { agents, enums: declared.enums };
+        let mut kinds = Kinds { agents, values: declared.values };
         loop {
             let heirs = declared.classes.extract_if(.., |(_, parent)| kinds.has(parent.as_deref()));
             let heirs: Vec<_> = heirs.map(|(name, _)| name).collect();
@@ -85,7 +123,7 @@ impl Kinds {
     pub fn implied(&self, class: &Class, row: &str) -> Option<Result<String, Vec<Diagnostic>>> {
         let is_agent = class.kind == ClassKind::Class
             && self.has(class.superclass.as_ref().and_then(path).as_deref());
-        is_agent.then(|| Ok(members(class, &columns(class, &self.enums)?, row)))
+        is_agent.then(|| Ok(members(class, &columns(class, &self.values)?, row)))
     }
 }
 
@@ -124,16 +162,24 @@ fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
     let (mut loads, mut stores) = (String::new(), String::new());
     for (name, column) in columns {
         _ = match column {
-            Column::Scalar(scalar) => {
-                let (initial, rest) = scalar.keyword().split_at(1);
-                write!(loads, " this.{name} = $row.next{}{rest}();", initial.to_uppercase())
-            }
+            Column::Scalar(scalar) => write!(loads, " this.{name} = {};", next(*scalar)),
             Column::Constant(of) => {
                 write!(loads, " this.{name} = $row.nextConstant({of}.values());")
             }
+            Column::Record(of, parts) => {
+                let parts: Vec<_> = parts.iter().map(|&(_, scalar)| next(scalar)).collect();
+                write!(loads, " this.{name} = new {of}({});", parts.join(", "))
+            }
             Column::List => write!(loads, " $row.attach(this.{name}, this);"),
         };
-        _ = write!(stores, " $row.put(this.{name});");
+        let Column::Record(_, parts) = column else {
+            _ = write!(stores, " $row.put(this.{name});");
+            continue;
+        };
+        for (part, scalar) in parts {
+            let zero = if *scalar == Scalar::Boolean { "false" } else { "0" };
+            _ = write!(stores, " $row.put(this.{name} == null ? {zero} : this.{name}.{part}());");
+        }
     }
     let name = &class.name.text;
     let is_constructor =
@@ -149,26 +195,28 @@ protected void store({row} $row) {{ super.store($row);{stores} }}
     )
 }
 
+fn next(scalar: Scalar) -> String {
+    let (initial, rest) = scalar.keyword().split_at(1);
+    format!("$row.next{}{rest}()", initial.to_uppercase())
+}
+
 fn columns<'a>(
     class: &'a Class,
-    enums: &BTreeSet<String>,
+    values: &Values,
 ) -> Result<Vec<(&'a str, Column)>, Vec<Diagnostic>> {
     let (mut columns, mut errors) = (Vec::new(), Vec::new());
+    for fields in instance_fields(class) {
+        for field in &fields.declarators {
+            match column(fields, field, values) {
+                Ok(_) if fields.modifiers.has(Modifier::Transient) => {}
+                Ok(column) => columns.push((field.name.text.as_str(), column)),
+                Err(error) => errors.push(*error),
+            }
+        }
+    }
     for member in &class.body.members {
-        match member {
-            Member::Fields(fields) if !fields.modifiers.has(Modifier::Static) => {
-                for field in &fields.declarators {
-                    match column(fields, field, enums) {
-                        Ok(_) if fields.modifiers.has(Modifier::Transient) => {}
-                        Ok(column) => columns.push((field.name.text.as_str(), column)),
-                        Err(error) => errors.push(*error),
-                    }
-                }
-            }
-            Member::Initializer { is_static: false, block } => {
-                errors.push(*runs_again("an initialiser block", block.span))
-            }
-            _ => {}
+        if let Member::Initializer { is_static: false, block } = member {
+            errors.push(*runs_again("an initialiser block", block.span))
         }
     }
     if errors.is_empty() { Ok(columns) } else { Err(errors) }
@@ -177,7 +225,7 @@ fn columns<'a>(
 fn column(
     fields: &Variables,
     field: &Declarator,
-    enums: &BTreeSet<String>,
+    values: &Values,
 ) -> Result<Column, Box<Diagnostic>> {
     let (is_final, name) = (fields.modifiers.has(Modifier::Final), &field.name.text);
     let refuse = |problem, remedy| Err(error("J0291", problem, field.span, remedy).into());
@@ -185,14 +233,19 @@ fn column(
     let init = field.init.as_ref();
     let plain = match (&fields.ty.kind, path(&fields.ty)) {
         (&TypeKind::Primitive(scalar), _) => Some(Column::Scalar(scalar)),
-        (_, Some(path)) if enums.contains(&path[path.len() - 1]) => {
+        (_, Some(path)) if values.enums.contains(&path[path.len() - 1]) => {
             Some(Column::Constant(path.join(".")))
+        }
+        (_, Some(path)) if let Some(parts) = values.records.get(&path[path.len() - 1]) => {
+            Some(Column::Record(path.join("."), parts.clone()))
         }
         _ => None,
     };
     match (plain, init.map(|init| &init.kind)) {
         (Some(column), _) if field.dims.is_empty() => match init {
-            Some(init) if has_effects(init) => Err(runs_again("this initialiser", init.span)),
+            Some(init) if !is_plain_value(init, &column) => {
+                Err(runs_again("this initialiser", init.span))
+            }
             Some(_) if is_final => refuse(
                 format!("the `final` field `{name}` of an agent cannot have an initialiser"),
                 "make it `static`, or assign it in a constructor",
@@ -211,8 +264,22 @@ fn column(
         ),
         _ => refuse(
             format!("an agent cannot keep `{name}` in a column"),
-            "a field is a primitive, an enum, an `IntList` or a `DoubleList`; keep an index or an id in place of a reference, and what all agents share in a `static`",
+            instead_of(&fields.ty, field),
         ),
+    }
+}
+
+fn instead_of(ty: &Type, field: &Declarator) -> &'static str {
+    match path(ty).as_ref().and_then(|path| path.last()).map(String::as_str) {
+        _ if !field.dims.is_empty() => INSTEAD_OF_ARRAY,
+        None | Some("List" | "ArrayList" | "Set" | "HashSet") => INSTEAD_OF_ARRAY,
+        Some("String") => "use an enum for a state, or an index into a `static` array of names",
+        Some("Random") => {
+            "an agent has its own `uniform()`, `below(n)`, `chance(p)` and `gaussian()`"
+        }
+        Some(_) => {
+            "a field is a primitive, an enum, a record of primitives without its own canonical constructor or accessors, an `IntList` or a `DoubleList`; keep another agent's `id()`, and make what all agents share `static`"
+        }
     }
 }
 
@@ -220,6 +287,15 @@ fn runs_again(what: &str, span: Span) -> Box<Diagnostic> {
     let problem = format!("{what} would run each time that the agent is read from its columns");
     error("J0292", problem, span, "move it into a constructor, or to a `static final` constant")
         .into()
+}
+
+fn is_plain_value(init: &Expr, column: &Column) -> bool {
+    match (&init.kind, column) {
+        (ExprKind::New(new), Column::Record(_, parts)) => {
+            new.args.len() == parts.len() && !new.args.iter().any(has_effects)
+        }
+        _ => !has_effects(init),
+    }
 }
 
 fn has_effects(expr: &Expr) -> bool {

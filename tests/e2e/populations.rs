@@ -39,6 +39,12 @@ fn lists_and_queries_read_as_in_java() {
 }
 
 #[test]
+fn a_record_is_a_column_for_each_component() {
+    let case = "tests/cases/populations/records.jubi";
+    assert_eq!(jubic(&["run", case]).printed(), expected_output(case));
+}
+
+#[test]
 fn circles_drift_as_in_the_reference_on_any_number_of_threads() {
     for threads in ["1", "3"] {
         assert_eq!(example("circles", "steps=10", &["--threads", threads]), "drift = 0.0078127\n");

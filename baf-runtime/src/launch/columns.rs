@@ -145,7 +145,9 @@ impl Columns {
             let field = match staged.column {
                 Column::Field(field) => Some(field),
                 Column::Elements => None,
-                Column::Present | Column::Instance(_) | Column::Length => continue,
+                Column::Present | Column::Instance(_) | Column::Identity | Column::Length => {
+                    continue;
+                }
             };
             for (index, member) in self.groups[staged.group].members.iter().enumerate() {
                 let earlier = member.and_then(|member| used.insert((member, field), access));
@@ -223,6 +225,10 @@ impl Columns {
         match staged.column {
             Column::Present => staging.summarise(|_| true),
             Column::Instance(class) => staging.summarise(|member| world.is_instance(member, class)),
+            Column::Identity => {
+                let numbers: FxHashMap<_, i32> = members.iter().flatten().zip(1..).collect();
+                staging.summarise(|member| numbers[&member])
+            }
             Column::Length => staging.summarise(Object::length),
             Column::Field(field) => staging.field(field, self.owners[&field]),
             Column::Elements => staging.rows(accelerators)?,

@@ -70,6 +70,8 @@ pub enum Column {
     Present,
     /// Whether it is an instance of the class.
     Instance(ClassId),
+    /// From 1, a number that only members that are one object share.
+    Identity,
     Field(FieldId),
     /// The length of a member that is an array of primitives.
     Length,

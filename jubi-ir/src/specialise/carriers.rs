@@ -1,11 +1,12 @@
 //! Takes values across a construct's exits.
 //!
-//! A reference must be the same on every path, unless it is an enum's constant or can be
-//! [copied](super::copies).
+//! A reference must be the same on every path, unless it is an enum's constant, is
+//! [one of a few](super::forks) or can be [copied](super::copies).
 
 use super::World;
-use super::copies::{Contents, Crossing, Hold};
+use super::copies::{Contents, Crossing, Hold, Slot};
 use super::enums::{Chosen, NULL_ORDINAL};
+use super::forks::Selection;
 use super::inline::{Inliner, Item};
 use super::memory::Reference;
 use super::problem::Problem;
@@ -24,6 +25,7 @@ enum Cargo {
     /// What a loop's body has been told that it is.
     Param(Reference, Crossing),
     Copy(Hold),
+    OneOf(Selection),
 }
 
 /// What a carrier has brought. It outlives the carrier's variables.
@@ -38,8 +40,8 @@ impl<W: World> Inliner<'_, W> {
             if ty != Type::Ref {
                 return Carrier { variable: self.code.declare(ty), cargo: Cargo::Scalar };
             }
-            let crossing = Crossing { path: self.path(), is_param: false, position };
-            self.copier(&crossing, &Reference::Null).unwrap_or_else(|| Carrier {
+            let crossing = Crossing { path: self.path(), slot: Slot::Result(position) };
+            self.foreseen(&crossing, None).unwrap_or_else(|| Carrier {
                 variable: self.code.declare_as(NULL_ORDINAL),
                 cargo: Cargo::Result(None, crossing),
             })
@@ -52,9 +54,9 @@ impl<W: World> Inliner<'_, W> {
             let (start, cargo) = match item {
                 Item::Scalar(start) => (start, Cargo::Scalar),
                 Item::Reference(start) => {
-                    let crossing = Crossing { path: self.path(), is_param: true, position };
-                    if let Some(copier) = self.copier(&crossing, &start) {
-                        return copier;
+                    let crossing = Crossing { path: self.path(), slot: Slot::Param(position) };
+                    if let Some(carrier) = self.foreseen(&crossing, Some(&start)) {
+                        return carrier;
                     }
                     match self.as_chosen(&start) {
                         Some(chosen) => {
@@ -69,11 +71,32 @@ impl<W: World> Inliner<'_, W> {
         initial.into_iter().enumerate().map(carrier).collect()
     }
 
-    /// The carrier, if an earlier walk found that a copy is needed here.
-    fn copier(&mut self, crossing: &Crossing, start: &Reference) -> Option<Carrier> {
-        let hold = self.hold(*self.copies.get(crossing)?);
-        self.pack(&hold, start, self.depth);
-        Some(Carrier { variable: hold.is_present, cargo: Cargo::Copy(hold) })
+    /// The carrier, if an earlier walk found that a copy or a choice is needed here.
+    fn foreseen(&mut self, crossing: &Crossing, start: Option<&Reference>) -> Option<Carrier> {
+        if let Some(&class) = self.copies.get(crossing) {
+            let hold = self.hold(class);
+            self.pack(&hold, start.unwrap_or(&Reference::Null), self.depth);
+            return Some(Carrier { variable: hold.is_present, cargo: Cargo::Copy(hold) });
+        }
+        let selection = self.selection(crossing)?;
+        start.inspect(|start| self.choose(&selection, start));
+        Some(Carrier { variable: selection.which, cargo: Cargo::OneOf(selection) })
+    }
+
+    fn choose(&mut self, selection: &Selection, reference: &Reference) {
+        if *reference != Reference::Unknown && !self.select(selection, reference) {
+            self.note_need(&selection.crossing, &[reference]);
+        }
+    }
+
+    /// These cannot cross yet. If the next walk can do better, the report is dropped.
+    fn note_need(&mut self, crossing: &Crossing, references: &[&Reference]) {
+        if !self.note_options(crossing, references) {
+            let mut objects = references.iter().flat_map(|it| it.alternatives());
+            let class = objects.find_map(|object| self.class_to_copy(object));
+            self.copies.extend(class.map(|class| (crossing.clone(), class)));
+        }
+        self.report(Problem::ChoosesReference);
     }
 
     pub fn carry(&mut self, carriers: &mut [Carrier], items: Vec<Item>, depth: usize) {
@@ -91,6 +114,9 @@ impl<W: World> Inliner<'_, W> {
                     self.merge(*variable, crossing, earlier, &reference, depth)
                 }
                 (Cargo::Copy(hold), Item::Reference(object)) => self.pack(hold, &object, depth),
+                (Cargo::OneOf(selection), Item::Reference(object)) => {
+                    self.choose(selection, &object)
+                }
                 _ => panic!("an exit's operands have the types of what they feed"),
             }
         }
@@ -109,6 +135,7 @@ impl<W: World> Inliner<'_, W> {
                 Cargo::Result(Some(reference), _) | Cargo::Param(reference, _) => {
                     Item::Reference(reference.clone())
                 }
+                Cargo::OneOf(selection) => Item::Reference(self.selected(selection)),
                 Cargo::Copy(hold) => return Delivery::Copy(self.contents(hold)),
             })
         };
@@ -150,10 +177,8 @@ impl<W: World> Inliner<'_, W> {
         if *earlier == Reference::Unknown || *reference == Reference::Unknown {
             *earlier = Reference::Unknown;
         } else if !fits {
-            let class = self.class_to_copy(reference).or_else(|| self.class_to_copy(earlier));
-            self.copies.extend(class.map(|class| (crossing.clone(), class)));
+            self.note_need(crossing, &[reference, earlier]);
             *earlier = Reference::Unknown;
-            self.report(Problem::ChoosesReference);
         }
     }
 }

@@ -17,18 +17,28 @@ use super::problem::Problem;
 use crate::host::{ClassId, ClassKind, FieldId, HostOp};
 use crate::{Operand, Scalar, Stmt, Storage, Type, Var};
 
-/// One result or parameter of a construct, in one inlined call of its function.
+/// The statement that each open call has reached.
+pub(super) type Path = Vec<*const Stmt<HostOp>>;
+
+/// A way out of a construct for one reference, in one inlined call of its function.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Crossing {
-    /// The statement that each open call has reached.
-    pub path: Vec<*const Stmt<HostOp>>,
-    pub is_param: bool,
-    pub position: usize,
+    pub path: Path,
+    pub slot: Slot,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Slot {
+    Result(usize),
+    Param(usize),
+    /// Of the object that the statement makes.
+    Field(FieldId),
 }
 
 pub(super) type Copies = FxHashMap<Crossing, ClassId>;
 
 /// Where a copy is kept on its way across.
+#[derive(Clone)]
 pub(super) struct Hold {
     class: ClassId,
     pub is_present: Var,
@@ -69,6 +79,13 @@ impl<W: World> Inliner<'_, W> {
 
     /// Copies an object that is leaving for where `depth` constructs are open.
     pub fn pack(&mut self, hold: &Hold, object: &Reference, depth: usize) {
+        if let Reference::OneOf(one) = object {
+            self.fork_on(one, &[], |this, option| {
+                this.pack(hold, option, depth);
+                Vec::new()
+            });
+            return;
+        }
         let Some(is_present) = self.is_present(object) else { return };
         self.code.set(hold.is_present, is_present);
         if self.class_of(object).is_some_and(|class| class != hold.class) {

@@ -111,7 +111,8 @@ impl<W: World> Inliner<'_, W> {
             Reference::Member(_) | Reference::Chosen(_) => Some(Owner::Any),
             // In the body it follows from a problem, or from a guess that a launch will replace.
             Reference::Unknown => self.headers.earlier_locals.map(|_| Owner::Any),
-            Reference::Null | Reference::Values(..) => None,
+            // An operation on one of several is made for each of them.
+            Reference::Null | Reference::Values(..) | Reference::OneOf(_) => None,
         };
         match *place {
             Place::Slot(_) => None,

@@ -4,7 +4,8 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::carriers::Carrier;
-use super::copies::Copies;
+use super::copies::{Copies, Path};
+use super::forks::Options;
 use super::header::Headers;
 use super::locals::Local;
 use super::memory::{Outer, Reference};
@@ -40,6 +41,7 @@ pub(super) struct Inliner<'a, W: World> {
     pub resources: Resources,
     pub headers: Headers,
     pub copies: Copies,
+    pub options: Options,
     /// How many constructs are open.
     pub depth: usize,
     calls: Vec<Call>,
@@ -82,6 +84,7 @@ pub(super) fn flatten<W: World>(
         resources: Resources::default(),
         headers: Headers::default(),
         copies: Copies::default(),
+        options: Options::default(),
         depth: 0,
         calls: Vec::new(),
         problems: Vec::new(),
@@ -89,10 +92,10 @@ pub(super) fn flatten<W: World>(
     };
     let mut walked = 0;
     let (iteration, count) = loop {
-        let known = inliner.copies.len();
+        let known = inliner.needs();
         let header = inliner.walk(id);
         walked += inliner.statements;
-        if inliner.copies.len() == known || walked > MAX_WALKED {
+        if inliner.needs() == known || walked > MAX_WALKED {
             break header;
         }
     };
@@ -154,7 +157,12 @@ impl<W: World> Inliner<'_, W> {
         (iteration, count)
     }
 
-    pub fn path(&self) -> Vec<*const Stmt<HostOp>> {
+    /// How many copies and options the walks have found.
+    fn needs(&self) -> usize {
+        self.copies.len() + self.options.values().map(Vec::len).sum::<usize>()
+    }
+
+    pub fn path(&self) -> Path {
         self.calls.iter().map(|call| call.at).collect()
     }
 
@@ -227,13 +235,13 @@ impl<W: World> Inliner<'_, W> {
         operands.iter().map(|&operand| self.item(operand)).collect()
     }
 
-    fn define(&mut self, values: &[Value], items: impl IntoIterator<Item = Item>) {
+    pub fn define(&mut self, values: &[Value], items: impl IntoIterator<Item = Item>) {
         for (&value, item) in values.iter().zip(items) {
             self.frame().values[value] = Some(item);
         }
     }
 
-    fn type_of(&self, value: Value) -> Type {
+    pub fn type_of(&self, value: Value) -> Type {
         let call = self.calls.last().expect("a function is being inlined");
         self.program.functions[call.function].body.types[value]
     }
@@ -299,6 +307,9 @@ impl<W: World> Inliner<'_, W> {
         targets.dedup();
         let function = match targets[..] {
             [only] => only,
+            _ if let Some(member) = self.as_member(&receiver) => {
+                return self.dispatch(&member, selector, arguments);
+            }
             _ => match self.class_to_call(&receiver, selector) {
                 Some(class) => *self.program.classes[class].methods.get(&selector)?,
                 None => {
@@ -351,10 +362,21 @@ impl<W: World> Inliner<'_, W> {
             self.report(misuse.map_or(Problem::Exception, Problem::Misuse));
             return false;
         }
-        block.stmts.iter().all(|stmt| {
-            self.stmt(stmt);
-            self.code.is_reachable()
-        })
+        self.run(&block.stmts)
+    }
+
+    pub fn run(&mut self, mut stmts: &[Stmt<HostOp>]) -> bool {
+        while let Some(stmt) = stmts.first() {
+            let forked = self.fork_stmts(stmts);
+            if forked.is_none() {
+                self.stmt(stmt);
+            }
+            if !self.code.is_reachable() {
+                return false;
+            }
+            stmts = &stmts[forked.unwrap_or(1)..];
+        }
+        true
     }
 
     fn block(&mut self, block: &Block<HostOp>) {
@@ -375,7 +397,7 @@ impl<W: World> Inliner<'_, W> {
         self.frame().targets.insert(key, target);
     }
 
-    fn enter(&mut self, stmt: &Stmt<HostOp>) {
+    pub fn enter(&mut self, stmt: &Stmt<HostOp>) {
         self.statements += 1;
         self.frame().at = stmt;
         if !self.is_in_library() {
@@ -491,10 +513,14 @@ impl<W: World> Inliner<'_, W> {
         self.depth += 1;
         fill(self);
         self.depth -= 1;
-        self.code.end();
         let target = self.frame().targets.remove(&key).expect("the construct was open");
-        let deliveries = self.carried(&target.results);
-        if let Some(first) = target.results.iter().chain(&target.params).next() {
+        self.end_construct(&target.results, &target.params)
+    }
+
+    pub fn end_construct(&mut self, results: &[Carrier], params: &[Carrier]) -> Vec<Item> {
+        self.code.end();
+        let deliveries = self.carried(results);
+        if let Some(first) = results.iter().chain(params).next() {
             self.code.take(first.variable);
         }
         self.receive(deliveries)

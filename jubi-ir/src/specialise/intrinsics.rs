@@ -30,6 +30,10 @@ impl<W: World> Inliner<'_, W> {
                 self.code.effect(KernelOp::Check(Check::InBounds { index, extent }));
                 Some(Scalar(index))
             }
+            ("java.util.Arrays.sort", &[Object(Reference::Local { id, .. })]) => {
+                self.sort_elements(id);
+                Some(Object(Reference::Null))
+            }
             // No kernel changes a list's size, and `get` checks the index.
             ("java.util.AbstractList$Cursor.checked", [_, index]) => Some(index.clone()),
             (name, []) => self.values(name.strip_suffix(".values")?, function).map(Object),

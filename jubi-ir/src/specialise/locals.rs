@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::World;
+use super::copies::{Crossing, Hold, Path, Slot};
 use super::enums::{Chosen, NULL_ORDINAL};
 use super::inline::Inliner;
 use super::memory::Reference;
@@ -18,6 +19,10 @@ pub(super) struct Local {
     pub elements: Vec<Var>,
     /// The reference fields that have been stored or read.
     references: FxHashMap<FieldId, Reference>,
+    /// The reference fields that hold [copies](super::copies), since a branch or a loop stores to them.
+    holds: FxHashMap<FieldId, Hold>,
+    /// Where it was made.
+    path: Path,
     /// The sticky flags that the code so far may have set.
     pub marks: Vec<FieldId>,
     pub state: State,
@@ -51,7 +56,15 @@ impl<W: World> Inliner<'_, W> {
             Storage::Ref => (field, self.code.declare_as(NULL_ORDINAL)),
         };
         let (variables, references) = (fields.map(declare).collect(), FxHashMap::default());
+        let (path, mut holds) = (self.path(), FxHashMap::default());
+        for field in self.fields_of(class) {
+            if let Some(&held) = self.copies.get(&crossing(&path, field)) {
+                holds.insert(field, self.hold(held));
+            }
+        }
         self.locals.push(Local {
+            holds,
+            path,
             class,
             variables,
             elements: Vec::new(),
@@ -72,6 +85,9 @@ impl<W: World> Inliner<'_, W> {
     }
 
     pub fn load_from_local(&mut self, id: usize, field: FieldId) -> Reference {
+        if let Some(hold) = self.locals[id].holds.get(&field) {
+            return self.unpack(self.contents(hold));
+        }
         let Local { references, variables, .. } = &mut self.locals[id];
         match references.entry(field).or_insert(Reference::Null).clone() {
             Reference::Chosen(chosen) => {
@@ -83,6 +99,9 @@ impl<W: World> Inliner<'_, W> {
 
     /// Deeper than the object was made, the store might not happen, and the field would be a choice.
     pub fn store_in_local(&mut self, id: usize, depth: usize, field: FieldId, value: Reference) {
+        if let Some(hold) = self.locals[id].holds.get(&field).cloned() {
+            return self.pack(&hold, &value, depth);
+        }
         let (is_certain, held) =
             (depth == self.depth, self.locals[id].references.get(&field).cloned());
         let Some(&variable) = self.locals[id].variables.get(&field) else { return };
@@ -97,7 +116,13 @@ impl<W: World> Inliner<'_, W> {
         } else if is_certain {
             self.locals[id].references.insert(field, value);
         } else {
+            let class = value.alternatives().iter().find_map(|it| self.class_to_copy(it));
+            self.copies.extend(class.map(|class| (crossing(&self.locals[id].path, field), class)));
             self.report(Problem::StoresReference);
         }
     }
+}
+
+fn crossing(path: &Path, field: FieldId) -> Crossing {
+    Crossing { path: path.clone(), slot: Slot::Field(field) }
 }

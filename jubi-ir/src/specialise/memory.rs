@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::binding::{Read, identify};
 use super::enums::{Chosen, Enum, NULL_ORDINAL};
+use super::forks::OneOf;
 use super::inline::{Inliner, Item};
 use super::problem::{FAILED_CAST, Problem};
 use super::resources::Source;
@@ -24,6 +25,7 @@ pub(super) enum Reference {
         depth: usize,
     },
     Chosen(Chosen),
+    OneOf(OneOf),
     /// What an enum's `values()` returns, and its length.
     Values(Enum, usize),
     /// Follows from a reported problem, or from what a guess could not tell.
@@ -44,11 +46,11 @@ pub(super) struct Outer {
 /// An element of an array of references, or what its fields lead to.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Member {
-    array: Outer,
-    fields: Vec<FieldId>,
-    index: Operand,
+    pub array: Outer,
+    pub fields: Vec<FieldId>,
+    pub index: Operand,
     /// How many constructs were open when it was read, since `index` may not be visible outside.
-    depth: usize,
+    pub depth: usize,
 }
 
 /// Where a primitive lives.
@@ -69,7 +71,7 @@ impl Reference {
     pub fn depth(&self) -> usize {
         match self {
             Reference::Member(Member { depth, .. }) | Reference::Local { depth, .. } => *depth,
-            Reference::Chosen(_) => usize::MAX,
+            Reference::Chosen(_) | Reference::OneOf(_) => usize::MAX,
             Reference::Null | Reference::Outer(_) | Reference::Values(..) | Reference::Unknown => 0,
         }
     }
@@ -186,6 +188,7 @@ impl<W: World> Inliner<'_, W> {
             Reference::Member(member) => {
                 Some(self.load_column(member, Column::Present, Scalar::Boolean))
             }
+            Reference::OneOf(one) => self.test_options(one, Self::is_present),
             Reference::Unknown => None,
         }
     }
@@ -197,8 +200,15 @@ impl<W: World> Inliner<'_, W> {
                 let present = self.is_present(other)?;
                 Some(self.code.unary(Unary::Not, present))
             }
+            (Reference::OneOf(one), other) | (other, Reference::OneOf(one)) => {
+                self.test_options(one, |this, option| this.same_object(option, other))
+            }
             _ if self.presence_of_copy(a).or(self.presence_of_copy(b)).is_some() => {
                 self.refuse(Problem::UsesCopy)
+            }
+            (Reference::Member(a), Reference::Member(b)) if self.may_be_alike(a, b) => {
+                let [a, b] = [a, b].map(|it| self.load_column(it, Column::Identity, Scalar::Int));
+                Some(self.code.compare(Compare::Eq, a, b))
             }
             (Reference::Member(_), _) | (_, Reference::Member(_)) => {
                 self.refuse(Problem::MemberClass)
@@ -221,6 +231,12 @@ impl<W: World> Inliner<'_, W> {
         }
     }
 
+    /// Whether they are found in one way from one array, as far as a guess can tell.
+    fn may_be_alike(&mut self, a: &Member, b: &Member) -> bool {
+        let [first, second] = [a, b].map(|member| self.objects[member.array.id.index()]);
+        a.fields == b.fields && self.world.are_same(first, second) != Some(false)
+    }
+
     pub fn class_of(&mut self, reference: &Reference) -> Option<ClassId> {
         match reference {
             Reference::Outer(outer) => {
@@ -234,6 +250,7 @@ impl<W: World> Inliner<'_, W> {
             Reference::Member(_) | Reference::Chosen(_) | Reference::Values(..) => {
                 self.refuse(Problem::MemberClass)
             }
+            Reference::OneOf(_) => self.refuse(Problem::ChoosesReference),
             Reference::Null | Reference::Unknown => None,
         }
     }
@@ -328,16 +345,19 @@ impl<W: World> Inliner<'_, W> {
     /// The holder of a field, once it is known not to be null. A chosen constant becomes a member.
     fn holder(&mut self, object: Operand) -> Option<Reference> {
         match self.present(self.reference(object))? {
-            Reference::Chosen(Chosen { among, ordinal: index }) => {
-                let Reference::Outer(array) = self.family_of(&among) else { return None };
-                Some(Reference::Member(Member {
-                    array,
-                    fields: Vec::new(),
-                    index,
-                    depth: self.depth,
-                }))
-            }
+            chosen @ Reference::Chosen(_) => self.as_member(&chosen).map(Reference::Member),
             other => Some(other),
+        }
+    }
+
+    pub fn as_member(&mut self, reference: &Reference) -> Option<Member> {
+        match reference {
+            Reference::Member(member) => Some(member.clone()),
+            Reference::Chosen(Chosen { among, ordinal }) => {
+                let Reference::Outer(array) = self.family_of(among) else { return None };
+                Some(Member { array, fields: Vec::new(), index: *ordinal, depth: self.depth })
+            }
+            _ => None,
         }
     }
 
@@ -510,6 +530,7 @@ impl<W: World> Inliner<'_, W> {
         parts.extend(match column {
             Column::Present => Some("present"),
             Column::Instance(_) => Some("instance"),
+            Column::Identity => Some("identity"),
             Column::Field(field) => Some(field_name(&field)),
             Column::Length => Some("lengths"),
             Column::Elements => None,
@@ -532,7 +553,7 @@ impl<W: World> Inliner<'_, W> {
         )
     }
 
-    fn load_column(&mut self, member: &Member, column: Column, scalar: Scalar) -> Operand {
+    pub fn load_column(&mut self, member: &Member, column: Column, scalar: Scalar) -> Operand {
         let element = self.column(member, column, scalar);
         self.code.value(KernelOp::Load(element), scalar.value_type())
     }

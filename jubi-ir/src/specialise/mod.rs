@@ -2,13 +2,15 @@
 //!
 //! Every reference in the loop is resolved here: to an object outside, found by following fields
 //! from the envelope or a static; to a member of an array of references; or to an object that the
-//! iteration makes, whose fields become variables. So each call has one target and is inlined.
+//! iteration makes, whose fields become variables. One that may be several of these gets a
+//! branch for each. So each call has one target and is inlined.
 
 mod binding;
 mod carriers;
 mod columns;
 mod copies;
 mod enums;
+mod forks;
 mod guess;
 mod guessed_world;
 mod header;

@@ -33,7 +33,7 @@ pub(super) enum Problem {
     /// Asks whether a read-only copy of an agent is another object, which it never is.
     ComparesMessage,
     SharedRandom,
-    /// Needs the class of an array's element.
+    /// Needs the class of an array's element, or compares it with an object from elsewhere.
     MemberClass,
     /// Indexes an array of references, or a table, that was itself an element.
     DeepMember,
@@ -97,8 +97,8 @@ impl Problem {
             ),
             Problem::ChoosesReference => (
                 "J0306",
-                "a kernel cannot choose between arrays, or objects like these, as it runs".into(),
-                "choose before the loop, use each in its own branch, or put them in a `Choice`",
+                "a kernel cannot choose between these as it runs".into(),
+                "it chooses among up to 32 arrays or objects from before the loop, or among objects of one class that it makes; use each in its own branch",
             ),
             Problem::UsesCopy => (
                 "J0306",
@@ -118,9 +118,8 @@ impl Problem {
             ),
             Problem::MemberClass => (
                 "J0307",
-                "a kernel cannot yet compare or dispatch on an element of an array of objects"
-                    .into(),
-                "give the elements a field that tells them apart, and branch on that",
+                "a kernel cannot tell which object an element of an array is".into(),
+                "compare it only with elements of the same array, or give the elements a field that tells them apart",
             ),
             Problem::DeepMember => (
                 "J0307",

@@ -5,7 +5,7 @@ use super::inline::Inliner;
 use super::memory::Reference;
 use super::problem::{MAX_ELEMENTS, Problem};
 use crate::host::{ClassId, ClassKind};
-use crate::{Arith, Check, Compare, Const, KernelOp, Operand, Scalar, Var};
+use crate::{Arith, Binary, Check, Compare, Const, KernelOp, Operand, Scalar, Var};
 
 impl<W: World> Inliner<'_, W> {
     /// Elements that `contents` lacks are zero. The library's arrays are for the host's work.
@@ -50,6 +50,37 @@ impl<W: World> Inliner<'_, W> {
             let next = self.code.arith(Arith::Select(is_meant, value, self.code.get(variable)));
             self.code.set(variable, next);
         }
+    }
+
+    /// By Batcher's merge exchange, which has no branch. What a median does not need is dropped later.
+    pub fn sort_elements(&mut self, id: usize) {
+        let elements = self.locals[id].elements.clone();
+        let (length, mut run) = (elements.len(), 1);
+        while run < length {
+            for gap in (0..=run.ilog2()).rev().map(|power| 1 << power) {
+                let firsts = (gap % run..length - gap).step_by(2 * gap);
+                for low in firsts.flat_map(|first| first..(first + gap).min(length - gap)) {
+                    if low / (2 * run) == (low + gap) / (2 * run) {
+                        self.order(elements[low], elements[low + gap]);
+                    }
+                }
+            }
+            run *= 2;
+        }
+    }
+
+    /// NaN goes last, as in Java.
+    fn order(&mut self, low: Var, high: Var) {
+        let (a, b) = (self.code.get(low), self.code.get(high));
+        let [mut least, most] = [Binary::Min, Binary::Max].map(|op| self.code.binary(op, a, b));
+        if self.code.type_of(a).is_float() {
+            for (value, other) in [(a, b), (b, a)] {
+                let is_number = self.code.compare(Compare::Eq, value, value);
+                least = self.code.arith(Arith::Select(is_number, least, other));
+            }
+        }
+        self.code.set(low, least);
+        self.code.set(high, most);
     }
 
     /// Checks the index, and gives each element with whether it is the one.

@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
  *
  * A path leads to a value. It starts with the position of an argument of sendToUbicom, or with a
  * class, and goes on through fields; "*" means each element of an array, and "?" "is not null"
- * or, before a class, "is one of".
+ * or, before a class, "is one of". A last "#" numbers the distinct objects from 1.
  */
 public final class Ubicom {
     public static final boolean HYBRID = isHybrid(System.getProperty("jubi.mode", "software"));
@@ -144,6 +144,11 @@ public final class Ubicom {
     }
 
     private Object present(String path) {
+        if (path.endsWith(".#")) {
+            Map<Object, Integer> numbers = new IdentityHashMap<>();
+            Object[] members = (Object[]) present(path.substring(0, path.length() - 2));
+            return Arrays.stream(members).map(each -> each == null ? 0 : numbers.computeIfAbsent(each, it -> numbers.size() + 1)).toArray();
+        }
         Object value = follow(arguments, Arrays.asList(path.split("\\.")));
         if (value == null) throw failure("it was made for objects that are not null");
         return value;

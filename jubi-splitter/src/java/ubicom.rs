@@ -165,6 +165,7 @@ fn describe(
                 let class = world.support.binary_name(&world.program.classes[*class].name);
                 ("FIELDS", format!("{}.?./{}", paths.members(members), class.replace('.', "/")))
             }
+            Origin::Column(members, Column::Identity) => ("FIELDS", paths.members(members) + ".#"),
             Origin::Column(members, Column::Length) => {
                 ("FIELDS", paths.members(members) + ".length")
             }
