@@ -89,7 +89,7 @@ fn kernels_neither_allocate_nor_choose_references() {
         "static int[] kept;",
         "int a[8], b[8], c[8];
          parallelfor (int i = 0; i < 8; i++) { int[] scratch = new int[i]; a[i] = scratch[0]; }
-         parallelfor (int i = 0; i < 8; i++) c[i] = (i > 3 ? a : b)[i];
+         parallelfor (int i = 0; i < 8; i++) c[i] = (i > 3 ? a : new int[8])[i];
          parallelfor (int i = 0; i < 8; i++) kept = a;
          parallelfor (int i = 0; i < 8; i++) System.out.println(\"at \" + i);"
     ));
@@ -289,4 +289,16 @@ fn a_kernel_walks_a_list_but_not_a_ring() {
     let outcome = Scratch::with("rules.jubi", &source).jubic(&["run", "rules.jubi"]);
     assert_eq!(outcome.stdout, "222\n");
     assert!(outcome.refusal().contains("J0303"));
+}
+
+#[test]
+fn what_the_library_lacks_is_named_once_with_what_to_use() {
+    assert_snapshot!(rejected(
+        "",
+        "Scanner in = new Scanner(System.in);
+         java.math.BigInteger big = java.math.BigInteger.ONE;
+         int sum = java.util.List.of(1).stream().count() + IntStream.range(0, 3).sum();
+         new Thread(() -> {}).start();
+         Random random = new Random(1);"
+    ));
 }

@@ -7,6 +7,7 @@
 //! The checker reasons with generic types ([`ty::Ty`]) and emits erased code as it goes. What
 //! fails to check gets the type `Ty::Error`, which fits everywhere and so causes no second error.
 
+mod absent;
 mod arrays;
 mod assign;
 mod bodies;

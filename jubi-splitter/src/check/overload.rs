@@ -191,6 +191,9 @@ impl<'a> Checker<'a> {
         let meant = self.applicable(hidden, request).map(|(_, applicable)| applicable[0]);
         if let Some(method) = meant.or(hidden.first().copied().filter(|_| usable.is_empty())) {
             let (name, access) = (self.show_method(method), self.methods[method].access);
+            if let Some(remedy) = super::absent::constructor(&name) {
+                return self.report(request.span, Problem::Absent { name, remedy });
+            }
             return self.report(request.span, Problem::Inaccessible { name, access });
         }
         let found: Vec<_> = request.args.iter().map(|arg| self.show_poly(arg)).collect();

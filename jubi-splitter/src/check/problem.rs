@@ -34,6 +34,8 @@ problems! {
         "`{owner}` has no {what} `{name}`", remedy;
     NotInLibrary { name: String } = "J0203",
         "`{name}` is not in Jubi's library", "check the spelling; Jubi has a part of Java's and JADE's classes";
+    Absent { name: String, remedy: Words } = "J0203",
+        "`{name}` is not in Jubi's library", remedy;
     AmbiguousName { first: String, second: String } = "J0204",
         "this could be `{first}` or `{second}`", "name the one that you mean in full";
     Duplicate { what: Words, name: String } = "J0205",

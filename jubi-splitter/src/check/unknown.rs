@@ -2,12 +2,12 @@
 
 use jubi_ir::Span;
 
-use super::Checker;
 use super::expr::Value;
 use super::problem::{Problem, did_you_mean};
 use super::scope::{Entry, Scope};
 use super::ty::Ty;
 use super::type_names::is_platform_name;
+use super::{Checker, absent};
 use crate::syntax::ast::Ident;
 
 /// A guess compares with every known name, so after this many errors no more are made.
@@ -18,10 +18,29 @@ impl<'a> Checker<'a> {
         self.diagnostics.len() < MAX_GUESSES
     }
 
+    /// Reports the name if it is Java's or JADE's. One that has a remedy is reported once.
+    fn refuse_as_absent(&mut self, name: &str, span: Span) -> bool {
+        let may_be_javas = is_platform_name(name) || !name.contains('.');
+        match absent::class(name).filter(|_| may_be_javas) {
+            Some((class, remedy)) => {
+                let diagnostic = Problem::Absent { name: class.to_owned(), remedy }.at(span);
+                self.frame.is_flawed = true;
+                if self.diagnostics.iter().all(|earlier| earlier.message != diagnostic.message) {
+                    self.diagnostics.push(diagnostic);
+                }
+            }
+            None if is_platform_name(name) => {
+                self.report(span, Problem::NotInLibrary { name: name.to_owned() })
+            }
+            None => return false,
+        }
+        true
+    }
+
     pub(super) fn unknown_class(&mut self, name: String, span: Span, scope: &Scope<'a>) -> Ty {
-        if is_platform_name(&name) {
-            self.report(span, Problem::NotInLibrary { name });
-        } else if !scope.classes().any(|(class, _)| self.is_incomplete(class)) {
+        if !self.refuse_as_absent(&name, span)
+            && !scope.classes().any(|(class, _)| self.is_incomplete(class))
+        {
             let remedy = self.suggest_class(&name);
             let remedy = remedy.unwrap_or_else(|| {
                 "check its spelling, its import, and that its file is given".to_owned()
@@ -47,10 +66,10 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn unknown_variable(&mut self, name: String, span: Span) -> Value {
-        if is_platform_name(&name) {
-            return self.fail(span, Problem::NotInLibrary { name });
-        }
         let first = name.split('.').next().unwrap_or_default();
+        if self.refuse_as_absent(if is_platform_name(&name) { &name } else { first }, span) {
+            return self.invalid(span);
+        }
         let span = Span { end: span.end.min(span.start + first.len() as u32), ..span };
         self.unknown_in_scope("variable", &Ident { text: first.to_owned(), span });
         self.invalid(span)
@@ -96,16 +115,22 @@ impl<'a> Checker<'a> {
             .flat_map(|&class| self.member_names(class))
             .collect();
         let is_array = matches!(site, Ty::Array(_) | Ty::Table { .. });
+        let (owner, text) = (self.show(site), name.text.clone());
         let remedy = match classes.first() {
             None => "only an object has members".to_owned(),
             _ if is_array => "an array has the field `length`, written without `()`".to_owned(),
             _ if known.contains(&name.text) && what == "field" => "call it with `()`".to_owned(),
+            Some(&class)
+                if self.in_library(class)
+                    && let Some(remedy) = absent::member(&owner, &text) =>
+            {
+                remedy.to_owned()
+            }
             Some(&class) => did_you_mean(&name.text, known).unwrap_or_else(|| {
-                let library = "Jubi's library has only a part of Java's; use another member";
+                let library = "docs/library.md says what Jubi's library has";
                 if self.in_library(class) { library } else { "declare it in the class" }.to_owned()
             }),
         };
-        let (owner, text) = (self.show(site), name.text.clone());
         self.report(name.span, Problem::UnknownMember { owner, what, name: text, remedy });
     }
 }
