@@ -17,6 +17,8 @@ mod harness;
 mod jvm;
 mod kernel_rules;
 #[cfg(target_os = "linux")]
+mod manual;
+#[cfg(target_os = "linux")]
 mod memory;
 mod octopus;
 mod populations;

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use baf_runtime::LIBRARY;
 
-use crate::harness::{Outcome, Scratch, jubic, read, result, root};
+use crate::harness::{Outcome, Scratch, jubic, result, root};
 
 const FAULTS: &str = "tests/octopus/faults.jubi";
 
@@ -176,13 +176,6 @@ fn an_agent_takes_its_arrays_to_the_chip_of_each_node() {
     let limit = (scratch.json("stats")["chip"]["cycles"].as_u64().unwrap() * 2 / 3).to_string();
     assert_eq!(run(&["--max-cycles", &limit]).printed(), "168\n");
     run(&["--max-cycles", &limit, "--set", "nodes=1"]).refusal();
-}
-
-#[test]
-fn the_manuals_program_prints_its_sum() {
-    let manual = read("docs/octopus.md");
-    let source = manual.split("```").nth(1).unwrap().strip_prefix("java").unwrap();
-    assert_eq!(Scratch::with("a.jubi", source).jubic(&["run", "a.jubi"]).printed(), "499500\n");
 }
 
 /// The reference has 400 agents start on one of 50 nodes, with 20 seeds.
