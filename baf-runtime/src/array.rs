@@ -1,9 +1,11 @@
 //! An array of primitives as an accelerator sees it.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::{Deref, Range};
 
-use jubi_ir::{Buffer, Const, Data, Kernel, Operand, Scalar};
+use jubi_ir::{Buffer, Const, Data, Kernel, Operand, Scalar, Storage};
+use jubi_native::host::{Machine, Object, Shape, data_offset};
 use jubi_native::table;
 pub use jubi_native::vector::OVERREAD;
 
@@ -24,6 +26,18 @@ impl Array {
     /// The extents and the data outlive the view, and the data is as [`Array::data`] says.
     pub(crate) unsafe fn new(element: Scalar, extents: *const [u32], data: *mut u8) -> Array {
         Array { element, extents, data }
+    }
+
+    /// `None` unless the object is an array of primitives or a table.
+    #[inline]
+    pub(crate) fn of(machine: &Machine, object: Object) -> Option<Array> {
+        let Shape::Array { element: Storage::Scalar(element), rank } =
+            machine.layout().shapes[object.class()]
+        else {
+            return None;
+        };
+        // SAFETY: the heap lays arrays out as a view needs, and says when it frees one.
+        Some(unsafe { Array::new(element, object.extents(rank), object.at(data_offset(rank))) })
     }
 
     pub fn id(&self) -> ArrayId {
@@ -80,6 +94,33 @@ impl Array {
             // SAFETY: each address is that of an element.
             unsafe { store(self.element, at, bits) };
         }
+    }
+
+    /// The elements' bytes, row by row.
+    ///
+    /// # Safety
+    /// Nothing writes the array while the result lasts.
+    pub(crate) unsafe fn packed<'a>(&self) -> Cow<'a, [u8]> {
+        let size = self.element.bytes();
+        // SAFETY: only the array's own elements are read, and as the caller promises.
+        let run = |at: *mut u8, count| unsafe { std::slice::from_raw_parts(at, count * size) };
+        if let [length] = *self.extents() {
+            return Cow::Borrowed(run(self.data, length as usize));
+        }
+        let mut bytes = Vec::new();
+        self.addresses(0..usize::MAX).for_each(|at| bytes.extend_from_slice(run(at, 1)));
+        Cow::Owned(bytes)
+    }
+
+    /// Sets the elements, row by row, for as long as the bytes last.
+    pub(crate) fn unpack(&self, bytes: &[u8]) {
+        let size = self.element.bytes();
+        // SAFETY: each run of bytes is no longer than the elements from its address on.
+        let set = |at: *mut u8, run: &[u8]| unsafe { at.copy_from(run.as_ptr(), run.len()) };
+        if let [length] = *self.extents() {
+            return set(self.data, &bytes[..bytes.len().min(length as usize * size)]);
+        }
+        self.addresses(0..usize::MAX).zip(bytes.chunks(size)).for_each(|(at, run)| set(at, run));
     }
 
     /// Another view of the same array, for as long as this one lasts.

@@ -15,6 +15,7 @@ use crate::checkpoint::parcel::{self, Packer};
 use crate::checkpoint::{Kept, Typing};
 use crate::console::{Console, Print};
 use crate::launch::Launcher;
+use crate::output::Touched;
 use crate::vm::Vm;
 
 /// The longest that printed text stays in the buffer.
@@ -25,6 +26,8 @@ pub struct Options {
     pub seed: i64,
     /// The folder for result files.
     pub out: Option<PathBuf>,
+    /// The files that have been read, and so may not be written.
+    pub touched: Touched,
     /// The file for a line of JSON about each message.
     pub trace: Option<PathBuf>,
     /// Whether the program's clock is the wall clock, rather than a virtual one.

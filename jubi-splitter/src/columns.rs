@@ -4,7 +4,8 @@
 //! class Sheep extends Individual { float energy; }
 //! ```
 //!
-//! gets `Sheep(Row)`, which takes each field from a row, and `store(Row)`, which puts each back.
+//! gets `Sheep(Row)`, which takes each field from a row, `store(Row)`, which puts each back, and
+//! `describe(Schema)`, which names each for data files.
 //! They are made as text, so that the checker and the Java translation share them.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -119,11 +120,11 @@ impl Kinds {
         }
     }
 
-    /// The members that the class implies, one a line. `row` is what it calls the library's `Row`.
-    pub fn implied(&self, class: &Class, row: &str) -> Option<Result<String, Vec<Diagnostic>>> {
+    /// The members that the class implies, one a line. `library` goes before the library's names.
+    pub fn implied(&self, class: &Class, library: &str) -> Option<Result<String, Vec<Diagnostic>>> {
         let is_agent = class.kind == ClassKind::Class
             && self.has(class.superclass.as_ref().and_then(path).as_deref());
-        is_agent.then(|| Ok(members(class, &columns(class, &self.values)?, row)))
+        is_agent.then(|| Ok(members(class, &columns(class, &self.values)?, library)))
     }
 }
 
@@ -143,7 +144,7 @@ struct Deriver<'a> {
 impl Visitor for Deriver<'_> {
     fn class(&mut self, class: &mut Class) {
         visit::walk_class(self, class);
-        match self.kinds.implied(class, "jubi.Row") {
+        match self.kinds.implied(class, "jubi.") {
             Some(Ok(members)) => {
                 let name = &class.name.text;
                 let text = format!("class {name} {{\n{members}}}\n");
@@ -158,8 +159,8 @@ impl Visitor for Deriver<'_> {
     }
 }
 
-fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
-    let (mut loads, mut stores) = (String::new(), String::new());
+fn members(class: &Class, columns: &[(&str, Column)], library: &str) -> String {
+    let (mut loads, mut stores, mut names) = (String::new(), String::new(), String::new());
     for (name, column) in columns {
         _ = match column {
             Column::Scalar(scalar) => write!(loads, " this.{name} = {};", next(*scalar)),
@@ -172,12 +173,13 @@ fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
             }
             Column::List => write!(loads, " $row.attach(this.{name}, this);"),
         };
+        names += &described(name, column);
         let Column::Record(_, parts) = column else {
             _ = write!(stores, " $row.put(this.{name});");
             continue;
         };
         for (part, scalar) in parts {
-            let zero = if *scalar == Scalar::Boolean { "false" } else { "0" };
+            let zero = zero(*scalar);
             _ = write!(stores, " $row.put(this.{name} == null ? {zero} : this.{name}.{part}());");
         }
     }
@@ -189,10 +191,28 @@ fn members(class: &Class, columns: &[(&str, Column)], row: &str) -> String {
         false => format!("public {name}() {{}}\n"),
     };
     format!(
-        "{default}public {name}({row} $row) {{ super($row);{loads} }}
-protected void store({row} $row) {{ super.store($row);{stores} }}
+        "{default}public {name}({library}Row $row) {{ super($row);{loads} }}
+protected void store({library}Row $row) {{ super.store($row);{stores} }}
+protected void describe({library}Schema $schema) {{ super.describe($schema);{names} }}
 "
     )
+}
+
+/// A value tells the schema the column's type.
+fn described(name: &str, column: &Column) -> String {
+    let add = |name: &str, value: &str| format!(" $schema.add(\"{name}\", {value});");
+    match column {
+        Column::Scalar(_) | Column::List => add(name, &format!("this.{name}")),
+        Column::Constant(of) => add(name, &format!("{of}.values()")),
+        Column::Record(_, parts) => parts
+            .iter()
+            .map(|(part, scalar)| add(&format!("{name}.{part}"), &zero(*scalar)))
+            .collect(),
+    }
+}
+
+fn zero(scalar: Scalar) -> String {
+    if scalar == Scalar::Boolean { "false".into() } else { format!("({}) 0", scalar.keyword()) }
 }
 
 fn next(scalar: Scalar) -> String {

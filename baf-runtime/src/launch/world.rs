@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use jubi_ir::host::{ClassId, FieldId, StaticId};
 use jubi_ir::{Cell, Const, ObjectId, Scalar, Storage, World};
-use jubi_native::host::{Machine, Object, Shape, data_offset};
+use jubi_native::host::{Machine, Object};
 
 use crate::array::{self, Array};
 
@@ -32,13 +32,7 @@ impl LiveWorld<'_> {
     /// `None` unless the object is an array of primitives or a table.
     #[inline]
     pub fn array(self, object: Object) -> Option<Array> {
-        let Shape::Array { element: Storage::Scalar(element), rank } =
-            self.0.layout().shapes[object.class()]
-        else {
-            return None;
-        };
-        // SAFETY: the heap lays arrays out as a view needs, and says when it frees one.
-        Some(unsafe { Array::new(element, object.extents(rank), object.at(data_offset(rank))) })
+        Array::of(self.0, object)
     }
 
     pub fn is_instance(self, object: Object, of: ClassId) -> bool {

@@ -8,6 +8,7 @@ use jubi_native::host::Stop;
 
 use super::Arguments;
 use crate::console::encode;
+use crate::output;
 use crate::run::Failure;
 use crate::vm::Vm;
 
@@ -15,17 +16,7 @@ use crate::vm::Vm;
 pub(super) fn write_text(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let mut bytes = Vec::new();
     encode(arguments.elements(vm, 1)?, &mut bytes);
-    let append = arguments.boolean(2);
-    write(vm, arguments, append, |path| {
-        let mut options = File::options();
-        options
-            .create(true)
-            .write(true)
-            .append(append)
-            .truncate(!append)
-            .open(path)?
-            .write_all(&bytes)
-    })
+    write(vm, arguments, arguments.boolean(2), |file| file.write_all(&bytes))
 }
 
 /// `(name, width, height, pixels)`, with each pixel as `0xRRGGBB`.
@@ -33,8 +24,8 @@ pub(super) fn write_picture(vm: &mut Vm, arguments: Arguments) -> Result<u64, St
     let [width, height] = [1, 2].map(|position| arguments.int(position) as u32);
     let pixels = arguments.elements::<u32>(vm, 3)?.iter();
     let bytes: Vec<u8> = pixels.flat_map(|pixel| pixel.to_be_bytes().into_iter().skip(1)).collect();
-    write(vm, arguments, false, |path| {
-        let mut encoder = png::Encoder::new(BufWriter::new(File::create(path)?), width, height);
+    write(vm, arguments, false, |file| {
+        let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header()?;
         writer.write_image_data(&bytes)?;
@@ -42,19 +33,21 @@ pub(super) fn write_picture(vm: &mut Vm, arguments: Arguments) -> Result<u64, St
     })
 }
 
-/// Writes the file that the first argument names, if there is a folder for it.
-fn write(
+/// Writes the file that the first argument names, if there is a folder for it. Every file that a
+/// program writes goes through here.
+pub(super) fn write(
     vm: &mut Vm,
     arguments: Arguments,
     appends: bool,
-    contents: impl FnOnce(&Path) -> io::Result<()>,
+    contents: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<u64, Stop> {
     vm.wait()?;
     let Some(folder) = &vm.options.out else { return Ok(0) };
-    let name = String::from_utf16_lossy(arguments.elements(vm, 0)?);
+    let name = arguments.text(vm, 0)?;
     let written = prepare(folder, &name).and_then(|path| {
+        vm.options.touched.will_write(&path)?;
         vm.ledger.iter_mut().try_for_each(|ledger| ledger.before_writing(&name, &path, appends))?;
-        contents(&path)
+        if appends { output::append(&path, contents) } else { output::replace(&path, contents) }
     });
     written.map(|()| 0).map_err(|error| {
         vm.halt(Failure::Io(format!("cannot write {}: {error}", folder.join(&name).display())))

@@ -1,32 +1,37 @@
-//! Text files that a program reads.
+//! The files that a program reads.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-use jubi_native::host::{Runtime, Stop, data_offset};
+use jubi_native::host::Stop;
 
-use super::Arguments;
+use super::{Arguments, answer};
 use crate::input::read_text;
 use crate::vm::Vm;
 
 /// The library's own calls between the program and the native are fewer than this.
 const FRAMES_TO_CALLER: usize = 8;
 
-/// `(path, beside_source)`: a new `char[]` with `+` and the text, or `-` and why there is none.
+/// `(path, beside_source)`
 pub(super) fn read(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    vm.wait()?;
-    let folder = if arguments.boolean(1) { callers_folder(vm) } else { None };
-    let name = String::from_utf16_lossy(arguments.elements(vm, 0)?);
-    let path = folder.unwrap_or_default().join(name);
-    let answer = match read_text(&path) {
-        Ok(text) => format!("+{text}"),
-        Err(error) => format!("-cannot read `{}`: {error}", path.display()),
-    };
-    let units: Vec<u16> = answer.encode_utf16().collect();
-    let class = arguments.object(0).class();
-    let chars = vm.allocate(class, &[units.len() as u32]).ok_or(Stop::OutOfMemory)?;
-    // SAFETY: the array is a `char[]` of that length.
-    unsafe { chars.at(data_offset(1)).cast::<u16>().copy_from(units.as_ptr(), units.len()) };
-    Ok(chars.word())
+    let text = vm.read_input(arguments, read_text)?;
+    answer(vm, text)
+}
+
+impl Vm<'_> {
+    /// Reads the file of the arguments `(path, beside_source)`, or says why it cannot be read.
+    /// Every file that a program reads comes through here.
+    pub(super) fn read_input<T>(
+        &mut self,
+        arguments: Arguments,
+        read: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<Result<T, String>, Stop> {
+        self.wait()?;
+        let folder = if arguments.boolean(1) { callers_folder(self) } else { None };
+        let path = folder.unwrap_or_default().join(arguments.text(self, 0)?);
+        self.options.touched.will_read(&path);
+        Ok(read(&path).map_err(|error| format!("cannot read `{}`: {error}", path.display())))
+    }
 }
 
 /// Where the source of the innermost call from outside the library is.

@@ -1,7 +1,9 @@
 //! The library's `native` methods.
 
 mod arrays;
+mod blocks;
 mod copies;
+mod data;
 mod files;
 mod input;
 mod parallel;
@@ -10,6 +12,7 @@ mod text;
 mod trace;
 
 pub(crate) use copies::{Copier, is_a, is_library};
+use jubi_ir::host::ClassId;
 use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
 pub(crate) use trace::Places;
 
@@ -40,6 +43,11 @@ fn find(name: &str) -> Option<Native> {
         "Clock.wallTime" => platform::wall_time,
         "Copies.copy" => copies::copy,
         "Copies.findUnserialisable" => copies::find_unserialisable,
+        "Data.describe" => data::describe,
+        "Data.fill" => data::fill,
+        "Data.load" => data::load,
+        "Data.locate" => data::locate,
+        "Data.texts" => data::texts,
         "Double.digits" => text::digits,
         "Double.parse" => text::parse,
         "Fiber.describe" => trace::describe_blocked,
@@ -47,6 +55,7 @@ fn find(name: &str) -> Option<Native> {
         "Input.read" => input::read,
         "Object.duplicate" => arrays::duplicate,
         "Output.enabled" => |vm, _| Ok(vm.options.out.is_some().into()),
+        "Output.writeData" => data::write,
         "Output.writePicture" => files::write_picture,
         "Output.writeText" => files::write_text,
         "Parallel.runCompact" => parallel::compact,
@@ -108,6 +117,11 @@ impl<'a> Arguments<'a> {
         Ok(unsafe { std::slice::from_raw_parts(data, array.length() as usize) })
     }
 
+    /// The text of a `char[]`.
+    fn text(self, vm: &mut Vm, position: usize) -> Result<String, Stop> {
+        self.elements(vm, position).map(String::from_utf16_lossy)
+    }
+
     /// Copies as much text as fits into a new `char[]`, and answers with its whole length.
     fn fill(self, position: usize, text: &str) -> u64 {
         let array = self.object(position);
@@ -117,6 +131,26 @@ impl<'a> Arguments<'a> {
         chars.iter_mut().zip(text.encode_utf16()).for_each(|(to, unit)| *to = unit);
         text.encode_utf16().count() as u64
     }
+}
+
+impl Vm<'_> {
+    /// A native's result. The class is that of an array of `T`.
+    fn new_array<T: Copy>(&mut self, class: ClassId, elements: &[T]) -> Result<u64, Stop> {
+        let length = i32::try_from(elements.len()).map_err(|_| Stop::OutOfMemory)?;
+        let array = self.allocate(class, &[length as u32]).ok_or(Stop::OutOfMemory)?;
+        // SAFETY: the array has that many elements of `T`.
+        unsafe {
+            array.at(data_offset(1)).cast::<T>().copy_from(elements.as_ptr(), elements.len())
+        };
+        Ok(array.word())
+    }
+}
+
+/// A new `char[]` with `+` and the text, or `-` and why there is none.
+fn answer(vm: &mut Vm, text: Result<String, String>) -> Result<u64, Stop> {
+    let (sign, text) = text.map_or_else(|why| ("-", why), |text| ("+", text));
+    let units = Vec::from_iter(sign.encode_utf16().chain(text.encode_utf16()));
+    vm.new_array(vm.machine.program().strings.chars_class, &units)
 }
 
 fn print(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {

@@ -158,8 +158,8 @@ impl<'a> Translator<'a> {
     }
 
     fn add_implied(&mut self, class: &Class) {
-        let row = self.context.support.qualified("Row");
-        if let Some(Ok(members)) = self.context.kinds.implied(class, &row) {
+        let library = self.context.support.qualified("");
+        if let Some(Ok(members)) = self.context.kinds.implied(class, &library) {
             let indent = self.edits.indent(class.span);
             let lines: String =
                 members.lines().map(|line| format!("{indent}    {line}\n")).collect();
