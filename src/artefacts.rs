@@ -44,6 +44,11 @@ pub fn read_program(files: &mut Files, args: &ProgramArgs) -> Result<Vec<usize>>
 
 pub fn program(files: &mut Files, args: &ProgramArgs) -> Result<Compilation> {
     let numbers = read_program(files, args)?;
+    compile(files, numbers, args)
+}
+
+/// Takes the numbers of files that have been read.
+pub fn compile(files: &mut Files, numbers: Vec<usize>, args: &ProgramArgs) -> Result<Compilation> {
     let options = jubi_splitter::Options { params: args.set.clone(), agents: args.agent.clone() };
     let program = jubi_splitter::compile(&mut files.sources, &numbers, LIBRARY, &options)?;
     Ok(Compilation { program, files: numbers, options })

@@ -12,6 +12,7 @@ mod listing;
 mod lockstep;
 mod profile;
 mod progress;
+mod ranks;
 mod routine;
 mod rtl;
 mod statistics;
@@ -46,6 +47,21 @@ impl Failure {
     fn plain(message: impl std::fmt::Display) -> Failure {
         Failure::Invalid(vec![jubi_ir::Diagnostic::error().with_message(message)])
     }
+
+    /// Says what went wrong, and returns the exit status.
+    fn report(self, files: &Files) -> u8 {
+        match self {
+            Failure::Invalid(diagnostics) => {
+                files.report(&diagnostics);
+                1
+            }
+            Failure::Usage(message) => {
+                files.report(&[jubi_ir::Diagnostic::error().with_message(message)]);
+                2
+            }
+            Failure::Status(status) => status,
+        }
+    }
 }
 
 impl From<Vec<jubi_ir::Diagnostic>> for Failure {
@@ -63,6 +79,12 @@ impl From<jubi_splitter::Failure> for Failure {
     }
 }
 
+impl From<baf_net::Error> for Failure {
+    fn from(error: baf_net::Error) -> Failure {
+        Failure::plain(error)
+    }
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli));
@@ -74,16 +96,6 @@ fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> ExitCode {
     let mut files = Files::default();
-    match commands::execute(cli.command, &mut files) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Failure::Invalid(diagnostics)) => {
-            files.report(&diagnostics);
-            ExitCode::FAILURE
-        }
-        Err(Failure::Usage(message)) => {
-            files.report(&[jubi_ir::Diagnostic::error().with_message(message)]);
-            ExitCode::from(2)
-        }
-        Err(Failure::Status(status)) => ExitCode::from(status),
-    }
+    let outcome = commands::execute(cli.command, &mut files);
+    outcome.map_or_else(|failure| failure.report(&files).into(), |()| ExitCode::SUCCESS)
 }

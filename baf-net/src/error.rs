@@ -29,6 +29,12 @@ pub enum Error {
     Damaged(PathBuf),
     #[error("cannot use the path {}; use one in UTF-8 without `;`, `|`, `?` or `#`", .0.display())]
     CredentialsPath(PathBuf),
+    #[error("node {0} did not join the run")]
+    Absent(usize),
+    #[error(
+        "this MPI library cannot be called from several threads in turn; use one with MPI_THREAD_SERIALIZED"
+    )]
+    MpiThreads,
     #[error("a session has one certificate for all its addresses")]
     SeveralCredentials,
     #[error("cannot make a certificate: {0}")]

@@ -2,6 +2,7 @@
 
 pub mod certificates;
 mod error;
+pub mod ranks;
 pub mod session;
 
 pub use error::Error;

@@ -14,6 +14,7 @@ mod natives;
 pub mod output;
 mod pool;
 mod primitives;
+mod ranks;
 mod run;
 mod software;
 mod ubicom;
@@ -24,6 +25,7 @@ pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
 pub use exchange::{Exchange, RankLost};
 pub use gpu::{Gpu, Timing};
 pub use primitives::{Primitive, Primitives};
+pub use ranks::Ranks;
 pub use run::{Devices, Failure, Options, Report, run};
 pub use software::Software;
 pub use ubicom::{

@@ -1,7 +1,7 @@
 //! Runs a program from start to end.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,8 +14,10 @@ use crate::accelerator::{Accelerator, Figure, Memory, Statistics};
 use crate::checkpoint::parcel::{self, Packer};
 use crate::checkpoint::{Kept, Typing};
 use crate::console::{Console, Print};
+use crate::exchange::Exchange;
 use crate::launch::Launcher;
 use crate::output::Touched;
+use crate::ranks::{Ballot, Ranks};
 use crate::vm::Vm;
 
 /// The longest that printed text stays in the buffer.
@@ -36,6 +38,23 @@ pub struct Options {
     pub heap_limit: Option<usize>,
     /// Collect after this many allocations, and spoil what is freed, to expose a missing root.
     pub collect_every: Option<usize>,
+    /// In a lock-step run. The other options are then the same on every rank.
+    pub ranks: Option<Ranks>,
+}
+
+impl Options {
+    /// The folder for result files, if it is this process that writes them.
+    pub(crate) fn own_out(&self) -> Option<&Path> {
+        self.out.as_deref().filter(|_| self.is_first())
+    }
+
+    pub(crate) fn own_trace(&self) -> Option<&Path> {
+        self.trace.as_deref().filter(|_| self.is_first())
+    }
+
+    fn is_first(&self) -> bool {
+        self.ranks.as_ref().is_none_or(|ranks| ranks.rank() == 0)
+    }
 }
 
 /// What a run is connected to.
@@ -106,7 +125,7 @@ pub(crate) fn run_with(
     sources: &Sources,
     options: &Options,
     devices: Devices<'_>,
-    kept: Option<Kept<'_>>,
+    mut kept: Option<Kept<'_>>,
 ) -> Report {
     let Devices { accelerator, cores, stdout, stderr, progress } = devices;
     let console = &Console::new(stdout, stderr);
@@ -116,6 +135,8 @@ pub(crate) fn run_with(
         let start = Instant::now();
         let separate = accelerator.as_ref().is_some_and(|it| it.memory() == Memory::Separate);
         let arrays = if separate { Arrays::MayLeave } else { Arrays::Stay };
+        let shared = kept.as_mut().filter(|_| options.ranks.is_some());
+        let ballot = shared.map(|kept| Ballot::new(&mut kept.due));
         // Only a machine that can pause describes its frames.
         let nowhere = SafePoints::new();
         let never = || typing.map(|_| Pauses { points: &nowhere, due: Default::default() });
@@ -123,6 +144,7 @@ pub(crate) fn run_with(
         let preparing = start.elapsed();
         let launcher = Launcher::new(program, &machine, accelerator.map(|it| it as _), cores);
         let mut vm = Vm::new(&machine, sources, options, launcher, console, progress);
+        vm.ballot = ballot;
         vm.packer = typing.map(|typing| Packer::new(program, typing).into());
         // SAFETY: this thread has the stack that a machine needs.
         let outcome = unsafe { vm.run_entry(kept) };

@@ -16,6 +16,7 @@ use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
 use crate::natives::{self, Arguments, Copier, Native, Places};
 use crate::primitives::Primitive;
+use crate::ranks::Ballot;
 use crate::run::{Failure, Options};
 
 pub(crate) struct Vm<'a> {
@@ -30,6 +31,8 @@ pub(crate) struct Vm<'a> {
     pub places: Places,
     /// Only in a run that takes checkpoints.
     pub ledger: Option<Ledger>,
+    /// Only in a lock-step run that takes checkpoints.
+    pub ballot: Option<Ballot>,
     /// Only in a run whose agents can move.
     pub packer: Option<Rc<Packer<'a>>>,
     pub shelf: Shelf,
@@ -60,6 +63,7 @@ impl<'a> Vm<'a> {
             copier: Copier::default(),
             places: Places::default(),
             ledger: None,
+            ballot: None,
             packer: None,
             shelf: Shelf::default(),
             trace: None,
@@ -200,6 +204,7 @@ impl Runtime for Vm<'_> {
     }
 
     fn launch(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Result<(), Stop> {
+        self.ask_about_checkpoint()?;
         self.launcher.launch(site, envelope, trips).map_err(|diagnostics| self.refuse(diagnostics))
     }
 

@@ -7,10 +7,11 @@ mod stdout;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use alarm::Alarm;
 use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
-use baf_runtime::{Accelerator, Options, Report};
+use baf_runtime::{Accelerator, Devices, Options, Report};
 use jubi_ir::host::Program;
 use settings::Settings;
 use stdout::Stdout;
@@ -49,6 +50,18 @@ impl Session {
         let chip = settings.apply(files, args)?;
         let path = args.keep.checkpoint.as_deref().unwrap_or(path).to_owned();
         Ok((chip, Session { code, state: Some(state), path, stdout }))
+    }
+
+    /// Of the state that it goes on from.
+    pub fn checksum(&self) -> Option<u32> {
+        self.state.as_deref().map(crc32fast::hash)
+    }
+
+    /// Runs on a rank after the first, which pauses with it and saves nothing.
+    pub fn follow(self, options: &Options, devices: Devices) -> Report {
+        let keeper = &mut |_: &mut State| ControlFlow::Continue(());
+        Kept { code: &self.code, state: self.state, due: Arc::default(), keeper }
+            .run(options, devices)
     }
 
     pub fn run<'a>(

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::options::*;
+use crate::ranks::{MOST_LOCAL, Seat};
 
 #[derive(Args)]
 pub struct Run {
@@ -18,6 +19,11 @@ pub struct Run {
     pub target: TargetArgs,
     #[command(flatten)]
     pub execution: ExecutionArgs,
+    /// Share the run between this many processes on this machine
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_LOCAL)))]
+    pub nodes: Option<u32>,
+    #[arg(long, hide = true)]
+    pub seat: Option<Seat>,
     /// The folder for the program's result files; without it none are written
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,

@@ -11,7 +11,7 @@ use crate::files::Files;
 
 pub fn execute(command: Command, files: &mut Files) -> Result<()> {
     match command {
-        Command::Run(args) => run::run(files, args),
+        Command::Run(args) => crate::ranks::run(files, args),
         Command::Sweep(args) => crate::sweep::sweep(files, &args),
         Command::Check(args) => flow::check(files, &args),
         Command::Split(args) => flow::split(files, &args),

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::time::Instant;
 
 use baf_runtime::{
-    Accelerator, Chips, Devices, Fleet, Gpu, Options, Report, Software, Timing, Ubicom,
+    Accelerator, Chips, Devices, Fleet, Gpu, Options, Ranks, Report, Software, Timing, Ubicom,
 };
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
@@ -12,6 +12,7 @@ use crate::checkpoints::Session;
 use crate::cli::{Mode, Run};
 use crate::files::Files;
 use crate::progress::Progress;
+use crate::ranks::{Brief, Team};
 use crate::statistics::{Measurements, kernel_times};
 use crate::{Failure, Result, artefacts};
 
@@ -54,18 +55,42 @@ impl Hardware {
     }
 }
 
-enum Job {
+/// What one rank of a lock-step run launches kernels on.
+pub fn shared_hardware(_ranks: &Ranks, threads: usize, level: OptLevel) -> (Hardware, Software) {
+    (Hardware::Cores, Software::new(threads, level))
+}
+
+pub enum Job {
     Plain(Box<Program>),
     Kept(Box<Session>),
 }
 
-pub fn run(files: &mut Files, mut args: Run) -> Result<()> {
+impl Job {
+    pub fn new(files: &Files, program: Program, args: &Run) -> Result<Job> {
+        require_entry(&program)?;
+        Ok(match &args.keep.checkpoint {
+            Some(path) => Job::Kept(Box::new(Session::start(files, path, &program)?)),
+            None => Job::Plain(Box::new(program)),
+        })
+    }
+
+    /// Of the checkpoint that it resumes.
+    pub fn checksum(&self) -> Option<u32> {
+        match self {
+            Job::Plain(_) => None,
+            Job::Kept(session) => session.checksum(),
+        }
+    }
+}
+
+pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
     let start = Instant::now();
-    let (chip, job) = prepare(files, &mut args)?;
-    let front_end_s = start.elapsed().as_secs_f64();
+    let (chip, job, sources) = prepare(files, &mut args)?;
     if args.kernel_times && !matches!(args.mode, Mode::Gpu) {
         return Err(Failure::Usage("`--kernel-times` needs `--mode gpu`".to_owned()));
     }
+    let shared = team.gather(&args, || Brief::of(files, &sources, &job))?;
+    let front_end_s = start.elapsed().as_secs_f64();
 
     let (level, max_cycles) = (args.target.level, args.measure.limit.max_cycles);
     let bench = Bench {
@@ -75,16 +100,12 @@ pub fn run(files: &mut Files, mut args: Run) -> Result<()> {
         max_cycles,
         timing: timing(&args),
     };
-    let mut hardware = bench.open(args.mode)?;
-    let (accelerator, cores) =
-        (hardware.accelerator(), &mut Software::new(args.execution.threads(), level));
-    let options = Options {
-        seed: args.execution.seed,
-        out: args.out.clone(),
-        trace: args.trace.clone(),
-        realtime: args.realtime,
-        ..Options::default()
+    let (mut hardware, mut cores) = match &shared {
+        Some((ranks, threads)) => shared_hardware(ranks, *threads, level),
+        None => (bench.open(args.mode)?, Software::new(args.execution.threads(), level)),
     };
+    let (accelerator, cores) = (hardware.accelerator(), &mut cores);
+    let options = options(&args, shared.map(|(ranks, _)| ranks));
     let report = match job {
         Job::Plain(program) => {
             execute(files, &program, &options, accelerator, cores, io::stdout())?
@@ -110,20 +131,26 @@ pub fn run(files: &mut Files, mut args: Run) -> Result<()> {
     Ok(())
 }
 
-/// A checkpoint supplies the options that the command line does not.
-fn prepare(files: &mut Files, args: &mut Run) -> Result<(Chip, Job)> {
+/// Also returns the program's files. A checkpoint supplies the options that the command line does not.
+fn prepare(files: &mut Files, args: &mut Run) -> Result<(Chip, Job, Vec<usize>)> {
     if let Some(path) = args.keep.resume.clone() {
         let (chip, session) = Session::resume(files, &path, args)?;
-        return Ok((chip, Job::Kept(Box::new(session))));
+        return Ok((chip, Job::Kept(Box::new(session)), Vec::new()));
     }
     let chip = artefacts::chip(files, &args.target.chip)?;
-    let program = artefacts::program(files, &args.program)?.program;
-    require_entry(&program)?;
-    let job = match &args.keep.checkpoint {
-        Some(path) => Job::Kept(Box::new(Session::start(files, path, &program)?)),
-        None => Job::Plain(Box::new(program)),
-    };
-    Ok((chip, job))
+    let compiled = artefacts::program(files, &args.program)?;
+    Ok((chip, Job::new(files, compiled.program, args)?, compiled.files))
+}
+
+pub fn options(args: &Run, ranks: Option<Ranks>) -> Options {
+    Options {
+        seed: args.execution.seed,
+        out: args.out.clone(),
+        trace: args.trace.clone(),
+        realtime: args.realtime,
+        ranks,
+        ..Options::default()
+    }
 }
 
 fn timing(args: &Run) -> Timing {

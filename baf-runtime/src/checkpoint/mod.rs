@@ -62,7 +62,7 @@ impl Vm<'_> {
     /// Returns the frames of the paused call, if the run has begun before.
     pub(crate) fn begin(&mut self, kept: &mut Kept) -> Result<Option<Object>, Stop> {
         let Some(state) = kept.state.take() else {
-            let found = self.options.out.as_deref().map(Outputs::found_in).transpose();
+            let found = self.options.own_out().map(Outputs::found_in).transpose();
             let found = found.map_err(|error| self.cannot("use the output folder", error))?;
             self.ledger = Some(Ledger::new(found.unwrap_or_default()));
             return self.keep(kept, None).map(|()| None);
@@ -80,7 +80,7 @@ impl Vm<'_> {
         self.flush_trace()?;
         self.console.flush().map_err(|error| self.output_failed(error))?;
         let ledger = self.ledger.as_mut().expect("the run has begun");
-        self.options.out.iter().for_each(|folder| ledger.settle(folder));
+        self.options.own_out().iter().for_each(|folder| ledger.settle(folder));
         ledger.outputs.trace_length =
             self.trace.as_ref().map_or(0, |it| settled_length(it.get_ref()));
         let outputs = ledger.outputs.clone();
@@ -110,7 +110,7 @@ impl Vm<'_> {
     }
 
     fn reopen_trace(&mut self, length: u64) -> io::Result<()> {
-        let Some(path) = &self.options.trace else { return Ok(()) };
+        let Some(path) = self.options.own_trace() else { return Ok(()) };
         if !cut_back(path, length)? {
             self.warn_incomplete("the trace");
         }

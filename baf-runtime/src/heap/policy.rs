@@ -41,6 +41,9 @@ pub(crate) struct Policy {
 impl Policy {
     pub(super) fn new(options: &Options) -> Policy {
         let limit = options.heap_limit.unwrap_or_else(default_limit);
+        // Ranks on unlike machines must collect at the same moments. A loss is met again later.
+        let agreed = options.ranks.as_ref().and_then(|it| it.agree_on_word(|| limit as u64).ok());
+        let limit = agreed.map_or(limit, |limit| limit as usize);
         Policy {
             limit,
             old: 0,

@@ -42,7 +42,7 @@ pub(super) fn write(
     contents: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<u64, Stop> {
     vm.wait()?;
-    let Some(folder) = &vm.options.out else { return Ok(0) };
+    let Some(folder) = vm.options.own_out() else { return Ok(0) };
     let name = arguments.text(vm, 0)?;
     let written = prepare(folder, &name).and_then(|path| {
         vm.options.touched.will_write(&path)?;

@@ -14,23 +14,25 @@ const FRAMES_TO_CALLER: usize = 8;
 
 /// `(path, beside_source)`
 pub(super) fn read(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let text = vm.read_input(arguments, read_text)?;
-    answer(vm, text)
+    let text = vm.read_input(arguments, |path| read_text(path).map(String::into_bytes))?;
+    answer(vm, text.map(|bytes| String::from_utf8(bytes).unwrap_or_default()))
 }
 
 impl Vm<'_> {
     /// Reads the file of the arguments `(path, beside_source)`, or says why it cannot be read.
     /// Every file that a program reads comes through here.
-    pub(super) fn read_input<T>(
+    pub(super) fn read_input(
         &mut self,
         arguments: Arguments,
-        read: impl FnOnce(&Path) -> io::Result<T>,
-    ) -> Result<Result<T, String>, Stop> {
+        read: impl FnOnce(&Path) -> io::Result<Vec<u8>>,
+    ) -> Result<Result<Vec<u8>, String>, Stop> {
         self.wait()?;
         let folder = if arguments.boolean(1) { callers_folder(self) } else { None };
         let path = folder.unwrap_or_default().join(arguments.text(self, 0)?);
         self.options.touched.will_read(&path);
-        Ok(read(&path).map_err(|error| format!("cannot read `{}`: {error}", path.display())))
+        self.agreed(|| {
+            read(&path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+        })
     }
 }
 

@@ -21,13 +21,14 @@ pub(super) fn wall_time(vm: &mut Vm, _: Arguments) -> Result<u64, Stop> {
     static START: LazyLock<(Duration, Instant)> =
         LazyLock::new(|| (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now()));
     vm.wait()?;
-    Ok((START.0 + START.1.elapsed()).as_nanos() as u64)
+    vm.agreed_word(|| (START.0 + START.1.elapsed()).as_nanos() as u64)
 }
 
 /// `(nanos)`. A run in real time is often ended by a signal, so the trace is brought up to date.
 pub(super) fn pause(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     vm.wait()?;
     vm.flush_trace()?;
+    vm.ask_about_checkpoint()?;
     std::thread::sleep(Duration::from_nanos(arguments.long(0).max(0) as u64).min(LONGEST_SLEEP));
     Ok(0)
 }
@@ -57,7 +58,7 @@ impl Vm<'_> {
         &mut self,
         write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<(), Stop> {
-        let Some(path) = &self.options.trace else { return Ok(()) };
+        let Some(path) = self.options.own_trace() else { return Ok(()) };
         let written = match &mut self.trace {
             Some(file) => write(file),
             None => File::create(path).and_then(|it| write(self.trace.insert(BufWriter::new(it)))),

@@ -1,0 +1,87 @@
+//! Lock-step runs: `jubic run --nodes N`, and `jubic run` under `mpirun`.
+//!
+//! The first rank is an ordinary run, which briefs the others once its program has compiled. They
+//! run the same host code and say nothing, since whatever goes wrong in it goes wrong for the first.
+
+mod crew;
+mod follow;
+mod launcher;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod process;
+
+use std::num::NonZeroUsize;
+
+use baf_runtime::{Exchange, RankLost, Ranks};
+use crew::Crew;
+pub use crew::Seat;
+pub use follow::Brief;
+use launcher::Launcher;
+
+use crate::cli::{Mode, Run};
+use crate::commands::run;
+use crate::files::Files;
+use crate::{Failure, Result};
+
+/// Each has a socket to every other.
+pub const MOST_LOCAL: u32 = 64;
+
+/// The other ranks, as the first one sees them.
+#[derive(Default)]
+pub struct Team {
+    /// `None` until they have started, and in a run of one process.
+    ranks: Option<Ranks>,
+    crew: Option<Crew>,
+}
+
+/// Runs this process's part.
+pub fn run(files: &mut Files, args: Run) -> Result<()> {
+    if let Some(seat) = &args.seat {
+        return follow::follow(files, &seat.take()?, args);
+    }
+    if let Some(launcher) = Launcher::of_several().filter(|_| args.nodes != Some(1)) {
+        launcher.check(args.nodes)?;
+        #[cfg(feature = "mpi")]
+        return mpi::run(files, args, &launcher);
+    }
+    let mut team = Team::default();
+    let outcome = run::run(files, args, &mut team);
+    team.crew.map_or(Ok(()), Crew::dismiss).and(outcome)
+}
+
+impl Team {
+    /// Returns the ranks, ready to run, and this one's threads; or nothing if it is alone.
+    pub fn gather(
+        &mut self,
+        args: &Run,
+        brief: impl FnOnce() -> Brief,
+    ) -> Result<Option<(Ranks, usize)>> {
+        let local = args.nodes.filter(|&nodes| nodes > 1 && self.ranks.is_none());
+        if (local.is_some() || self.ranks.is_some()) && !matches!(args.mode, Mode::Software) {
+            return Err(Failure::Usage(
+                "nodes share a simulation only on their cores; use `--mode software`, or one node"
+                    .to_owned(),
+            ));
+        }
+        if let Some(nodes) = local {
+            self.ranks = Some(self.crew.insert(Crew::start(nodes as usize)?).join()?);
+        }
+        let Some(ranks) = &self.ranks else { return Ok(None) };
+        ranks.agree(|| brief().to_bytes())?;
+        Ok(Some((ranks.clone(), threads(ranks, args)?)))
+    }
+}
+
+/// Ranks that have the same cores divide them. Every rank calls this, when it is ready to run.
+fn threads(ranks: &Ranks, args: &Run) -> std::result::Result<usize, RankLost> {
+    let all = ranks.gather(process::cores().as_bytes())?;
+    let sharers = all.iter().filter(|&cores| *cores == all[ranks.rank()]).count();
+    let share = || (args.execution.threads() / sharers).max(1);
+    Ok(args.execution.threads.map_or_else(share, NonZeroUsize::get))
+}
+
+impl From<RankLost> for Failure {
+    fn from(lost: RankLost) -> Failure {
+        Failure::plain(lost)
+    }
+}
