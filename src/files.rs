@@ -75,6 +75,10 @@ impl Files {
         (file.name(), file.source())
     }
 
+    pub fn number_of(&self, name: &str) -> Option<usize> {
+        (0..).map_while(|file| self.sources.name(file).ok()).position(|known| known == name)
+    }
+
     /// Makes the folder if need be. A file that this command has read is never replaced.
     pub fn write(&self, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         if path.canonicalize().is_ok_and(|existing| self.inputs.contains(&existing)) {

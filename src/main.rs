@@ -13,6 +13,7 @@ mod lockstep;
 mod profile;
 mod progress;
 mod ranks;
+mod report;
 mod routine;
 mod rtl;
 mod statistics;

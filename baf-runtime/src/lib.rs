@@ -15,6 +15,7 @@ pub mod output;
 mod pool;
 mod primitives;
 mod ranks;
+pub mod recording;
 mod run;
 mod software;
 mod ubicom;
@@ -26,6 +27,7 @@ pub use exchange::{Exchange, RankLost};
 pub use gpu::{Gpu, Timing};
 pub use primitives::{Primitive, Primitives};
 pub use ranks::Ranks;
+pub use recording::Lines;
 pub use run::{Devices, Failure, Options, Report, run};
 pub use software::Software;
 pub use ubicom::{

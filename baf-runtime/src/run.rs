@@ -18,6 +18,7 @@ use crate::exchange::Exchange;
 use crate::launch::Launcher;
 use crate::output::Touched;
 use crate::ranks::{Ballot, Ranks};
+use crate::recording::{Overheard, Recorder};
 use crate::vm::Vm;
 
 /// The longest that printed text stays in the buffer.
@@ -30,6 +31,8 @@ pub struct Options {
     pub out: Option<PathBuf>,
     /// The files that have been read, and so may not be written.
     pub touched: Touched,
+    /// Takes what the program records for its report, if there is a folder.
+    pub recorder: Recorder,
     /// The file for a line of JSON about each message.
     pub trace: Option<PathBuf>,
     /// Whether the program's clock is the wall clock, rather than a virtual one.
@@ -128,6 +131,9 @@ pub(crate) fn run_with(
     mut kept: Option<Kept<'_>>,
 ) -> Report {
     let Devices { accelerator, cores, stdout, stderr, progress } = devices;
+    let recorder = options.out.is_some().then_some(&options.recorder);
+    let stdout = &mut Overheard { stream: stdout, recorder, lines: |all| &mut all.stdout };
+    let stderr = &mut Overheard { stream: stderr, recorder, lines: |all| &mut all.stderr };
     let console = &Console::new(stdout, stderr);
     let (running, ended) = mpsc::channel::<()>();
     let execute = move || {

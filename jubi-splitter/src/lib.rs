@@ -51,6 +51,17 @@ pub fn compile(
     linked(unlinked(sources, &units, library, options)?)
 }
 
+/// Each `@Param`'s name, with its value and its default as literals.
+pub fn parameters(
+    mut sources: Sources,
+    user_files: &[usize],
+    library: &[(&str, &str)],
+    options: &Options,
+) -> Result<Vec<[String; 3]>, Failure> {
+    let units = parse_files(&mut sources, user_files)?;
+    lower::parameters(Checker::new(&units, &Library::new(library), &mut sources)?, options)
+}
+
 fn parse_files(sources: &mut Sources, files: &[usize]) -> Result<Vec<CompilationUnit>, Failure> {
     let parse = |&file: &usize| {
         syntax::parse(file as u32, sources.get(file).expect("the file is loaded").source())

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use alarm::Alarm;
 use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
 use baf_runtime::{Accelerator, Devices, Options, Report};
+use baf_runtime::recording::Recorder;
 use jubi_ir::host::Program;
 use settings::Settings;
 use stdout::Stdout;
@@ -30,26 +31,30 @@ pub struct Session {
     /// Where its checkpoints go.
     path: PathBuf,
     stdout: Stdout,
+    /// What had been recorded for the report at the checkpoint.
+    pub recorder: Recorder,
 }
 
 impl Session {
     pub fn start(files: &Files, path: &Path, program: &Program) -> Result<Session> {
         let code =
             Code::of(program, &files.sources).map_err(|why| cannot("checkpoint to", path, why))?;
-        Ok(Session { code, state: None, path: path.to_owned(), stdout: Stdout::after(None) })
+        let (stdout, recorder) = (Stdout::after(None), Recorder::default());
+        Ok(Session { code, state: None, path: path.to_owned(), stdout, recorder })
     }
 
     pub fn resume(files: &mut Files, path: &Path, args: &mut Run) -> Result<(Chip, Session)> {
         let Checkpoint { settings, code, state } =
             Checkpoint::load(path).map_err(|why| cannot("resume", path, why))?;
-        let settings = Settings::parse(&settings)
+        let mut settings = Settings::parse(&settings)
             .map_err(|why| cannot("resume", path, format!("it is damaged: {why}")))?;
         files.sources = code.sources().clone();
         files.protect(path);
         let stdout = Stdout::after(settings.stdout);
+        let recorder = Recorder::new(settings.recording.take().unwrap_or_default());
         let chip = settings.apply(files, args)?;
         let path = args.keep.checkpoint.as_deref().unwrap_or(path).to_owned();
-        Ok((chip, Session { code, state: Some(state), path, stdout }))
+        Ok((chip, Session { code, state: Some(state), path, stdout, recorder }))
     }
 
     /// Of the state that it goes on from.
@@ -72,13 +77,13 @@ impl Session {
         accelerator: Option<&'a mut dyn Accelerator>,
         cores: &'a mut dyn Accelerator,
     ) -> Result<Report> {
-        let Session { code, state, path, stdout } = self;
+        let Session { code, state, path, stdout, .. } = self;
         let mut file = claim(&path, args).map_err(|why| cannot("checkpoint to", &path, why))?;
         let alarm = Alarm::new(settings::period(args));
         let mut is_needed = state.is_none();
         Ok(on_terminal(accelerator, cores, &stdout, |devices, progress| {
             let keeper = &mut |state: &mut State| {
-                let settings = Settings::of(args, chip, stdout.position());
+                let settings = Settings::of(args, chip, &options.recorder, stdout.position());
                 let written = file.replace(&settings.to_bytes(), state);
                 alarm.restart();
                 let is_needed = std::mem::take(&mut is_needed);

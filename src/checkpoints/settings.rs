@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use baf_runtime::recording::{Recorder, Recording};
 use clap::CommandFactory;
 use clap::parser::ValueSource;
 use jubi_ir::OptLevel;
@@ -36,6 +37,8 @@ pub struct Settings {
     trace: Option<Destination>,
     /// If it is a file, how much of it had been printed.
     pub stdout: Option<(Identity, u64)>,
+    /// For the report, if there is a folder.
+    pub recording: Option<Recording>,
 }
 
 /// Somewhere that the run writes. A stranger's checkpoint could name any path, so a resumed run
@@ -66,7 +69,12 @@ pub fn period(args: &Run) -> Duration {
 }
 
 impl Settings {
-    pub fn of(args: &Run, chip: &Chip, stdout: Option<(Identity, u64)>) -> Settings {
+    pub fn of(
+        args: &Run,
+        chip: &Chip,
+        recorder: &Recorder,
+        stdout: Option<(Identity, u64)>,
+    ) -> Settings {
         Settings {
             mode: args.mode,
             optimise: args.target.level == OptLevel::O2,
@@ -80,6 +88,7 @@ impl Settings {
             out: args.out.as_deref().map(Destination::of),
             trace: args.trace.as_deref().map(Destination::of),
             stdout,
+            recording: args.out.as_ref().map(|_| recorder.lock().clone()),
         }
     }
 

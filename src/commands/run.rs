@@ -14,7 +14,7 @@ use crate::files::Files;
 use crate::progress::Progress;
 use crate::ranks::{Brief, Team};
 use crate::statistics::{Measurements, kernel_times};
-use crate::{Failure, Result, artefacts};
+use crate::{Failure, Result, artefacts, report};
 
 /// The accelerator of a mode.
 pub enum Hardware {
@@ -123,7 +123,18 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
         chip: &chip,
     };
     measured.save(files, args.measure.stats.as_deref())?;
-    report.outcome?;
+    let has_run = !matches!(report.outcome, Err(baf_runtime::Failure::Damaged(_)));
+    let ending = report.outcome.map_err(Failure::from);
+    let page = report::Subject {
+        recorder: &options.recorder,
+        mode: args.mode,
+        seed: options.seed,
+        figures: &report.statistics,
+        profile: None,
+        ending: &ending,
+    };
+    let written = page.write(files, args.out.as_deref().filter(|_| has_run));
+    ending.and(written)?;
     if let (Hardware::Gpu(gpu), true) = (hardware, args.kernel_times) {
         eprint!("{}", kernel_times(gpu.function_times()));
     }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Instant;
 
+use baf_runtime::recording::Recorder;
 use baf_runtime::{Options, Software, Statistics, chip_statistics};
 use jubi_ir::host::Program;
 use jubi_ir::{OptLevel, Span};
@@ -58,8 +59,9 @@ pub fn profile(files: &mut Files, args: &cli::Profile) -> Result<()> {
     let chip = artefacts::chip(files, &args.subject.target.chip)?;
     let subject = Subject::read(files, &args.subject)?;
     let front_end_s = start.elapsed().as_secs_f64();
+    let recorder = crate::report::begin(files, &args.subject.program, args.out.as_deref())?;
     let mut profile = match &subject {
-        Subject::Program(program) => of_program(files, args, program, chip)?,
+        Subject::Program(program) => of_program(files, args, program, chip, &recorder)?,
         Subject::Routine(routine) => of_routine(files, args, routine, &chip)?,
     };
     let compile_s = front_end_s + profile.compile_s;
@@ -73,7 +75,16 @@ pub fn profile(files: &mut Files, args: &cli::Profile) -> Result<()> {
     } else if profile.ending.is_ok() {
         eprintln!("nothing ran on the chip; only a `#jubi` kernel does");
     }
-    profile.ending
+    let page = crate::report::Subject {
+        recorder: &recorder,
+        mode: cli::Mode::Hybrid,
+        seed: args.subject.execution.seed,
+        figures: &profile.figures,
+        profile: Some(&all["profile"]),
+        ending: &profile.ending,
+    };
+    let written = page.write(files, args.out.as_deref());
+    profile.ending.and(written)
 }
 
 fn of_program(
@@ -81,12 +92,14 @@ fn of_program(
     args: &cli::Profile,
     program: &Program,
     chip: Chip,
+    recorder: &Recorder,
 ) -> Result<Profile> {
     let (level, chips) = (args.subject.target.level, args.subject.execution.chips());
     let mut meter = Meter::new(|watcher| {
         args.subject.fleet(chip.clone(), chips, &args.measure.limit, Some(watcher))
     });
-    let options = Options { out: args.out.clone(), ..args.subject.options() };
+    let options =
+        Options { out: args.out.clone(), recorder: recorder.clone(), ..args.subject.options() };
     let cores = &mut Software::new(chips.threads, level);
     let report = execute(files, program, &options, Some(&mut meter), cores, io::stderr())?;
     files.warn(meter.warnings());

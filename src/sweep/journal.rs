@@ -9,10 +9,10 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::plan::{Plan, Shard};
-use super::results::Outcome;
 use super::table;
 use crate::cli::Sweep;
 use crate::files::cannot;
@@ -32,6 +32,13 @@ pub struct Journal<'a> {
     outcomes: BTreeMap<usize, Outcome>,
     next_table: Instant,
     fault: Option<io::Error>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub run: usize,
+    pub error: Option<String>,
+    pub results: Vec<(String, String)>,
 }
 
 /// What a journal holds, as far as it is whole.

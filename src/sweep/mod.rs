@@ -2,18 +2,16 @@
 
 mod journal;
 mod plan;
-mod results;
 mod table;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use baf_runtime::{Chips, Devices, LIBRARY, Options, Software, Timing};
-use journal::Journal;
+use baf_runtime::{Chips, Devices, LIBRARY, Lines, Options, Software, Timing};
+use journal::{Journal, Outcome};
 use jubi_ir::Sources;
 use jubi_ir::host::Program;
 use plan::Plan;
 pub use plan::Shard;
-use results::{Lines, Outcome};
 use ubi_asm::Chip;
 
 use crate::batch::in_parallel;
@@ -105,7 +103,7 @@ impl Runner<'_> {
         let mut sources = self.sources.clone();
         let program =
             jubi_splitter::compile(&mut sources, &self.files, LIBRARY, &self.options(run));
-        program.map(|program| (program, sources)).map_err(|failure| explain(failure.into(), None))
+        program.map(|program| (program, sources)).map_err(|failure| explain(&failure.into(), None))
     }
 
     fn run(&self, job: &Job, threads: usize) -> Outcome {
@@ -117,7 +115,7 @@ impl Runner<'_> {
                 let mut stderr = Lines::default();
                 let streams = [&mut stdout, &mut stderr];
                 let ending = self.execute((program, sources), job.run, threads, streams);
-                ending.err().map(|failure| explain(failure, stderr.complaint()))
+                ending.err().map(|failure| explain(&failure, stderr.complaint()))
             }
             Err(error) => Some(error.clone()),
         };
@@ -145,10 +143,10 @@ impl Runner<'_> {
 }
 
 /// One line. `complaint` is from the program's standard error.
-fn explain(failure: Failure, complaint: Option<String>) -> String {
+pub fn explain(failure: &Failure, complaint: Option<String>) -> String {
     match (failure, complaint) {
         (Failure::Invalid(reasons), _) => reasons[0].message.clone(),
-        (Failure::Usage(message), _) => message,
+        (Failure::Usage(message), _) => message.clone(),
         (Failure::Status(status), Some(line)) => format!("status {status}: {line}"),
         (Failure::Status(status), None) => format!("status {status}"),
     }

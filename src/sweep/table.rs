@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Write};
 
+use super::journal::Outcome;
 use super::plan::Plan;
-use super::results::Outcome;
 
 const OWN_COLUMNS: [&str; 4] = ["run", "seed", "status", "error"];
 

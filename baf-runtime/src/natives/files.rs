@@ -44,6 +44,7 @@ pub(super) fn write(
     vm.wait()?;
     let Some(folder) = vm.options.own_out() else { return Ok(0) };
     let name = arguments.text(vm, 0)?;
+    vm.options.recorder.lock().note_file(&name);
     let written = prepare(folder, &name).and_then(|path| {
         vm.options.touched.will_write(&path)?;
         vm.ledger.iter_mut().try_for_each(|ledger| ledger.before_writing(&name, &path, appends))?;

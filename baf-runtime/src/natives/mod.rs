@@ -8,6 +8,7 @@ mod files;
 mod input;
 mod parallel;
 mod platform;
+mod report;
 mod text;
 mod trace;
 
@@ -69,7 +70,15 @@ fn find(name: &str) -> Option<Native> {
         "Progress.show" => progress,
         "Radio.switchState" => platform::switch_ubidule,
         "Random.readSeed" => |vm, _| Ok(vm.options.seed as u64),
+        "Report.addDots" => report::add_dots,
+        "Report.addGrid" => report::add_grid,
+        "Report.addNote" => report::add_note,
+        "Report.addPoint" => report::add_point,
+        "Report.addSpikes" => report::add_spikes,
+        "Report.room" => report::room,
         "Runtime.fail" => fail,
+        "Spy.addMessage" => report::add_message,
+        "Spy.countMessage" => report::count_message,
         "Spy.isWatching" => |vm, _| Ok(vm.options.trace.is_some().into()),
         "Spy.write" => platform::trace,
         "String.literal" => text::literal,

@@ -232,7 +232,8 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
         }".into(),
         ("Row", "checkIndex") => "if (index < 0 || index >= length) throw new ArrayIndexOutOfBoundsException("
             .to_owned() + "\"Index \" + index + \" out of bounds for length \" + length);",
-        ("Progress", "show") => String::new(),
+        ("Report", "room") => "return 0;".into(),
+        ("Progress", "show") | ("Report", _) => String::new(),
         ("Input", "read") => "String name = new String(path);
         try (var stream = besideSource ? ClassLoader.getSystemResourceAsStream(name) : new java.io.FileInputStream(name)) {
             if (stream == null) throw new IOException(\"it is not on the class path\");

@@ -48,6 +48,10 @@ pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failu
     Ok(lowering.program)
 }
 
+pub fn parameters(checker: Checker, options: &Options) -> Result<Vec<[String; 3]>, Failure> {
+    Lowering::new(checker).list_params(&options.params)
+}
+
 /// The program so far, and what each typed thing has become in it.
 struct Lowering<'a> {
     checker: Checker<'a>,

@@ -16,9 +16,34 @@ impl Lowering<'_> {
         &mut self,
         settings: &[(String, String)],
     ) -> Result<Vec<TextParam>, Failure> {
+        let mut texts = Vec::new();
+        for (param, value) in self.param_values(settings)? {
+            let field = self.static_field(param);
+            match value {
+                Constant::Scalar(value) => self.program.statics[field].initial = value,
+                Constant::Text(text) => texts.push((field, text)),
+            }
+        }
+        Ok(texts)
+    }
+
+    pub(super) fn list_params(
+        &self,
+        settings: &[(String, String)],
+    ) -> Result<Vec<[String; 3]>, Failure> {
+        let listed = |(param, value)| {
+            [self.qualified_name(param), literal(&value), literal(self.default_of(param))]
+        };
+        Ok(self.param_values(settings)?.into_iter().map(listed).collect())
+    }
+
+    fn param_values(
+        &self,
+        settings: &[(String, String)],
+    ) -> Result<Vec<(FieldId, Constant)>, Failure> {
         let params = self.checker.params();
         let mut values: Vec<_> =
-            params.iter().map(|&id| self.typed().fields[id].param.clone()).collect();
+            params.iter().map(|&id| (id, self.default_of(id).clone())).collect();
         for (name, text) in settings {
             let named = |&position: &usize| self.is_named(params[position], name);
             let positions: Vec<_> = (0..params.len()).filter(named).collect();
@@ -28,18 +53,14 @@ impl Lowering<'_> {
                 _ => return Err(self.misuse(&params, format!("`{name}` names several parameters"))),
             };
             let bad = || self.misuse(&params, format!("`{name}` cannot be `{text}`"));
-            values[position] =
-                Some(parse(&self.typed().fields[params[position]].ty, text).ok_or_else(bad)?);
+            values[position].1 =
+                parse(&self.typed().fields[params[position]].ty, text).ok_or_else(bad)?;
         }
-        let mut texts = Vec::new();
-        for (param, value) in params.into_iter().zip(values) {
-            let field = self.static_field(param);
-            match value.expect("a parameter has a default") {
-                Constant::Scalar(value) => self.program.statics[field].initial = value,
-                Constant::Text(text) => texts.push((field, text)),
-            }
-        }
-        Ok(texts)
+        Ok(values)
+    }
+
+    fn default_of(&self, param: FieldId) -> &Constant {
+        self.typed().fields[param].param.as_ref().expect("a parameter has a default")
     }
 
     fn qualified_name(&self, param: FieldId) -> String {
@@ -69,11 +90,14 @@ impl Lowering<'_> {
                 unreachable!("a parameter is a constant")
             }
         };
-        let default = match field.param.as_ref().expect("a parameter has a default") {
-            Constant::Scalar(value) => value.to_string(),
-            Constant::Text(text) => format!("{:?}", String::from_utf16_lossy(text)),
-        };
-        format!("{ty} {} = {default}", self.qualified_name(param))
+        format!("{ty} {} = {}", self.qualified_name(param), literal(self.default_of(param)))
+    }
+}
+
+fn literal(value: &Constant) -> String {
+    match value {
+        Constant::Scalar(value) => value.to_string(),
+        Constant::Text(text) => format!("{:?}", String::from_utf16_lossy(text)),
     }
 }
 

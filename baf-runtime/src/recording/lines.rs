@@ -9,15 +9,8 @@ use serde::{Deserialize, Serialize};
 const LONGEST_LINE: usize = 4096;
 const MOST_RESULTS: usize = 10_000;
 
-#[derive(Serialize, Deserialize)]
-pub struct Outcome {
-    pub run: usize,
-    pub error: Option<String>,
-    pub results: Vec<(String, String)>,
-}
-
 /// A stream that keeps the last value of each `name = value`, and what may explain a failure.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Lines {
     line: Vec<u8>,
     results: Vec<(String, String)>,
@@ -51,8 +44,8 @@ impl Lines {
         if bytes.len() > LONGEST_LINE || name.is_empty() || name.contains(char::is_whitespace) {
             return;
         }
-        if let Some(&place) = self.places.get(name) {
-            self.results[place].1 = value;
+        if let Some(known) = self.places.get(name).and_then(|&place| self.results.get_mut(place)) {
+            known.1 = value;
         } else if self.results.len() < MOST_RESULTS {
             self.places.insert(name.to_owned(), self.results.len());
             self.results.push((name.to_owned(), value));
@@ -66,7 +59,7 @@ impl Write for Lines {
             if at > 0 {
                 self.end_line();
             }
-            self.line.extend(part.iter().take(LONGEST_LINE + 1 - self.line.len()));
+            self.line.extend(part.iter().take((LONGEST_LINE + 1).saturating_sub(self.line.len())));
         }
         Ok(bytes.len())
     }
