@@ -12,7 +12,7 @@ use codespan_reporting::term::{self, Config};
 use serde_json::{Value, json};
 
 use crate::cli::{Mode, ProgramArgs};
-use crate::files::{Files, Kind};
+use crate::files::{Files, Kind, cannot};
 use crate::statistics::count;
 use crate::sweep::explain;
 use crate::{Failure, Result};
@@ -78,6 +78,14 @@ impl Subject<'_> {
             eprintln!("warning: the program has written `{PAGE}` itself, so it gets no report");
             return Ok(());
         }
+        let path = folder.join(PAGE);
+        if path.is_symlink() {
+            return Err(cannot(
+                "write",
+                &path,
+                "a symbolic link could lead out of the output folder",
+            ));
+        }
         let (before, after) = frame();
         let run = embedded(&self.describe(files, &mut recording));
         let (names, drawn) = recording.take_pictures();
@@ -87,7 +95,7 @@ impl Subject<'_> {
         let shown = pictures(folder, &names, MOST_BYTES.saturating_sub(used));
         let pictures = embedded(&json!({ "shown": shown, "drawn": drawn }));
         let data = format!(r#"{{"run":{run},"recording":{tracks},"pictures":{pictures}}}"#);
-        files.write(&folder.join(PAGE), [before, data, after].concat())
+        files.write(&path, [before, data, after].concat())
     }
 
     /// Takes from the recording all that is not a track.

@@ -2,7 +2,7 @@
 
 const PAGE_MESSAGES = 20;
 const LANES_ALWAYS_SHOWN = 10;
-const DIAGRAM = { row: 28, head: 44, margin: 120, narrowestLane: 84, widestLane: 340, letter: 6.4 };
+const DIAGRAM = { row: 28, head: 44, margin: 120, narrowestLane: 84, widestLane: 340, letter: 7 };
 
 function messagesFigure({ calls, halvings, kept }) {
   if (kept.length === 0) return null;
@@ -19,7 +19,7 @@ function messagesFigure({ calls, halvings, kept }) {
     const pages = slider("The page of messages", Math.ceil(chosen.length / PAGE_MESSAGES), 0, (k) => {
       page = chosen.slice(k * PAGE_MESSAGES, (k + 1) * PAGE_MESSAGES);
       redraw();
-      return `${shown(page[0].number)} to ${shown(page.at(-1).number)} of ${shown(calls)}`;
+      return page.length === calls ? "" : `${shown(page[0].number)} to ${shown(page.at(-1).number)} of ${shown(calls)}`;
     });
     const turn = (name, by) => html("button", { click: () => pages.moveTo(pages.range.valueAsNumber + by) }, name);
     refill(controls, !pages.range.hidden && [turn("Earlier", -1), turn("Later", 1)], pages.range, pages.caption);
@@ -52,7 +52,7 @@ function diagram(messages, lanes, acts, room) {
   const width = margin + lane * lanes.length, height = head + row * messages.length;
   const xOf = (agent) => margin + lane * (lanes.indexOf(agent) + 0.5);
   const lifeline = (agent) => {
-    const name = fitted(agent, lane - 16), x = xOf(agent), box = Math.min(lane - 6, DIAGRAM.letter * name.length + 28);
+    const name = fitted(agent, lane - 16), x = xOf(agent), box = Math.min(lane - 6, DIAGRAM.letter * name.length + 36);
     return svg("g", { class: "lane" }, svg("title", {}, agent),
       svg("line", { x1: x, x2: x, y1: 26, y2: height }),
       svg("rect", { x: x - box / 2, y: 1, width: box, height: 26, rx: 6 }),

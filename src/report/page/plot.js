@@ -2,12 +2,14 @@
 
 const FONT = "12px system-ui, sans-serif";
 const TICK_DIGITS = 14;
+const MAP_HEIGHT = 480;
+const BELOW_AXIS = 42;
 
 /**
  * `picture` has:
  * - `name`, for those who cannot see it;
  * - `axes()`, which gives `x` and `y`, each with `label`, `range` and perhaps `isWhole`;
- * - `height`, or else `isMap` to give both axes one scale;
+ * - `height`; or `isMap`, to give both axes one scale; or neither, to take the height of its box;
  * - `draw(context, plot)`, and `read(x, y, plot)` for the tip's rows at a pixel;
  * - perhaps `left`, a margin that it shares with another plot, and `marksTime`.
  */
@@ -19,9 +21,13 @@ class Plot {
     const listeners = { pointermove: (event) => this.point(event), pointerleave: () => this.leave() };
     this.element = html("div", { class: "plot", ...listeners }, this.canvas, this.band);
     // Drawing changes the height, which an observer may not do while it is being told.
-    const refit = () => this.element.clientWidth !== this.room && this.redraw();
+    const refit = () => this.size !== this.boxSize() && this.redraw();
     new ResizeObserver(() => setTimeout(refit)).observe(this.element);
     darkness.addEventListener("change", () => this.redraw());
+  }
+
+  boxSize() {
+    return `${this.element.clientWidth} ${this.element.clientHeight}`;
   }
 
   x(value) {
@@ -46,8 +52,9 @@ class Plot {
     const context = this.canvas.getContext("2d");
     this.axes = this.picture.axes();
     this.layOut(context);
-    const height = this.top + this.height + (this.axes.x.label === null ? 6 : 42);
+    const height = this.top + this.height + (this.axes.x.label === null ? 6 : BELOW_AXIS);
     this.canvas.style.height = `${height}px`;
+    this.size = this.boxSize();
     this.canvas.width = Math.round(this.room * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);
     context.scale(devicePixelRatio, devicePixelRatio);
@@ -61,7 +68,7 @@ class Plot {
   layOut(context) {
     const { x, y } = this.axes;
     this.top = 8;
-    this.height = this.picture.height ?? 480;
+    this.height = this.picture.isMap ? MAP_HEIGHT : (this.picture.height ?? this.element.clientHeight - this.top - BELOW_AXIS);
     context.font = FONT;
     const names = ticks(y.range, this.height / 50, y.isWhole).map((tick) => shown(tick, TICK_DIGITS));
     const widest = Math.max(16, ...names.map((name) => context.measureText(name).width));

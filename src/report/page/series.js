@@ -13,7 +13,6 @@ function seriesFigure([title, tracks]) {
   const values = () => all(visible()).filter((point) => zoom.has(point.time)).map((point) => point.value);
   const plot = new Plot({
     name: `${title} against ${clock}`,
-    height: 250,
     marksTime: true,
     axes: () => ({ x: { ...x, range: zoom.range }, y: { ...y, range: padded(union(values()), 0.05) } }),
     draw: (context) => visible().forEach((line) => drawLine(context, plot, line)),
