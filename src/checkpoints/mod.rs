@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use alarm::Alarm;
 use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
-use baf_runtime::{Accelerator, Devices, Options, Report};
 use baf_runtime::recording::Recorder;
+use baf_runtime::{Accelerator, Devices, Options, Report};
 use jubi_ir::host::Program;
 use settings::Settings;
 use stdout::Stdout;

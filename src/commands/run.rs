@@ -1,6 +1,7 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
+use baf_runtime::recording::Recorder;
 use baf_runtime::{
     Accelerator, Chips, Devices, Fleet, Gpu, Options, Ranks, Report, Software, Timing, Ubicom,
 };
@@ -105,7 +106,10 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
         None => (bench.open(args.mode)?, Software::new(args.execution.threads(), level)),
     };
     let (accelerator, cores) = (hardware.accelerator(), &mut cores);
-    let options = options(&args, shared.map(|(ranks, _)| ranks));
+    let options = options(&args, &job, shared.map(|(ranks, _)| ranks));
+    if args.keep.resume.is_none() {
+        report::begin(files, &args.program, &options)?;
+    }
     let report = match job {
         Job::Plain(program) => {
             execute(files, &program, &options, accelerator, cores, io::stdout())?
@@ -123,18 +127,12 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
         chip: &chip,
     };
     measured.save(files, args.measure.stats.as_deref())?;
-    let has_run = !matches!(report.outcome, Err(baf_runtime::Failure::Damaged(_)));
-    let ending = report.outcome.map_err(Failure::from);
-    let page = report::Subject {
-        recorder: &options.recorder,
-        mode: args.mode,
-        seed: options.seed,
-        figures: &report.statistics,
-        profile: None,
-        ending: &ending,
-    };
-    let written = page.write(files, args.out.as_deref().filter(|_| has_run));
-    ending.and(written)?;
+    if let Err(failure @ baf_runtime::Failure::Damaged(_)) = report.outcome {
+        return Err(failure.into());
+    }
+    let (mode, figures) = (args.mode, &report.statistics);
+    report::Subject { options: &options, mode, figures, profile: None }
+        .end(files, report.outcome.map_err(Failure::from))?;
     if let (Hardware::Gpu(gpu), true) = (hardware, args.kernel_times) {
         eprint!("{}", kernel_times(gpu.function_times()));
     }
@@ -153,12 +151,16 @@ fn prepare(files: &mut Files, args: &mut Run) -> Result<(Chip, Job, Vec<usize>)>
     Ok((chip, Job::new(files, compiled.program, args)?, compiled.files))
 }
 
-pub fn options(args: &Run, ranks: Option<Ranks>) -> Options {
+pub fn options(args: &Run, job: &Job, ranks: Option<Ranks>) -> Options {
     Options {
         seed: args.execution.seed,
         out: args.out.clone(),
         trace: args.trace.clone(),
         realtime: args.realtime,
+        recorder: match job {
+            Job::Plain(_) => Recorder::default(),
+            Job::Kept(session) => session.recorder.clone(),
+        },
         ranks,
         ..Options::default()
     }

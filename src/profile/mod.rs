@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Instant;
 
-use baf_runtime::recording::Recorder;
 use baf_runtime::{Options, Software, Statistics, chip_statistics};
 use jubi_ir::host::Program;
 use jubi_ir::{OptLevel, Span};
@@ -59,9 +58,10 @@ pub fn profile(files: &mut Files, args: &cli::Profile) -> Result<()> {
     let chip = artefacts::chip(files, &args.subject.target.chip)?;
     let subject = Subject::read(files, &args.subject)?;
     let front_end_s = start.elapsed().as_secs_f64();
-    let recorder = crate::report::begin(files, &args.subject.program, args.out.as_deref())?;
+    let options = Options { out: args.out.clone(), ..args.subject.options() };
+    crate::report::begin(files, &args.subject.program, &options)?;
     let mut profile = match &subject {
-        Subject::Program(program) => of_program(files, args, program, chip, &recorder)?,
+        Subject::Program(program) => of_program(files, args, program, chip, &options)?,
         Subject::Routine(routine) => of_routine(files, args, routine, &chip)?,
     };
     let compile_s = front_end_s + profile.compile_s;
@@ -75,16 +75,9 @@ pub fn profile(files: &mut Files, args: &cli::Profile) -> Result<()> {
     } else if profile.ending.is_ok() {
         eprintln!("nothing ran on the chip; only a `#jubi` kernel does");
     }
-    let page = crate::report::Subject {
-        recorder: &recorder,
-        mode: cli::Mode::Hybrid,
-        seed: args.subject.execution.seed,
-        figures: &profile.figures,
-        profile: Some(&all["profile"]),
-        ending: &profile.ending,
-    };
-    let written = page.write(files, args.out.as_deref());
-    profile.ending.and(written)
+    let (mode, figures) = (cli::Mode::Hybrid, &profile.figures);
+    crate::report::Subject { options: &options, mode, figures, profile: Some(&all["profile"]) }
+        .end(files, profile.ending)
 }
 
 fn of_program(
@@ -92,16 +85,14 @@ fn of_program(
     args: &cli::Profile,
     program: &Program,
     chip: Chip,
-    recorder: &Recorder,
+    options: &Options,
 ) -> Result<Profile> {
     let (level, chips) = (args.subject.target.level, args.subject.execution.chips());
     let mut meter = Meter::new(|watcher| {
         args.subject.fleet(chip.clone(), chips, &args.measure.limit, Some(watcher))
     });
-    let options =
-        Options { out: args.out.clone(), recorder: recorder.clone(), ..args.subject.options() };
     let cores = &mut Software::new(chips.threads, level);
-    let report = execute(files, program, &options, Some(&mut meter), cores, io::stderr())?;
+    let report = execute(files, program, options, Some(&mut meter), cores, io::stderr())?;
     files.warn(meter.warnings());
 
     let listing = Listing::new(files);

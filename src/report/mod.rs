@@ -4,8 +4,8 @@ mod profile;
 
 use std::path::Path;
 
-use baf_runtime::recording::{Origin, PAGE, Recorder, Recording, clip, stored_size};
-use baf_runtime::{LIBRARY, Statistics, input};
+use baf_runtime::recording::{Origin, PAGE, Recording, clip, stored_size};
+use baf_runtime::{LIBRARY, Options, Statistics, input};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use codespan_reporting::term::{self, Config};
@@ -41,22 +41,19 @@ const SCRIPTS: [&str; 10] = [
 
 /// A run that has ended.
 pub struct Subject<'a> {
-    pub recorder: &'a Recorder,
+    pub options: &'a Options,
     pub mode: Mode,
-    pub seed: i64,
     pub figures: &'a Statistics,
     /// As in the statistics of `jubic profile`.
     pub profile: Option<&'a Value>,
-    pub ending: &'a Result<()>,
 }
 
 /// For a new run, whose program has been read.
-pub fn begin(files: &Files, args: &ProgramArgs, out: Option<&Path>) -> Result<Recorder> {
-    let mut recording = Recording::default();
-    if out.is_some() {
-        recording.origin = origin(files, args)?;
+pub fn begin(files: &Files, args: &ProgramArgs, options: &Options) -> Result<()> {
+    if options.out.is_some() {
+        options.recorder.lock().origin = origin(files, args)?;
     }
-    Ok(Recorder::new(recording))
+    Ok(())
 }
 
 fn origin(files: &Files, args: &ProgramArgs) -> Result<Origin> {
@@ -71,9 +68,15 @@ fn origin(files: &Files, args: &ProgramArgs) -> Result<Origin> {
 }
 
 impl Subject<'_> {
-    pub fn write(&self, files: &Files, out: Option<&Path>) -> Result<()> {
-        let Some(folder) = out else { return Ok(()) };
-        let mut recording = std::mem::take(&mut *self.recorder.lock());
+    /// Writes the report if there is a folder, and passes on the first failure.
+    pub fn end(&self, files: &Files, ending: Result<()>) -> Result<()> {
+        let Some(folder) = &self.options.out else { return ending };
+        let written = self.write(files, folder, ending.as_ref().err());
+        ending.and(written)
+    }
+
+    fn write(&self, files: &Files, folder: &Path, failure: Option<&Failure>) -> Result<()> {
+        let mut recording = std::mem::take(&mut *self.options.recorder.lock());
         if recording.has_own_page {
             eprintln!("warning: the program has written `{PAGE}` itself, so it gets no report");
             return Ok(());
@@ -87,7 +90,7 @@ impl Subject<'_> {
             ));
         }
         let (before, after) = frame();
-        let run = embedded(&self.describe(files, &mut recording));
+        let run = embedded(&self.describe(files, &mut recording, failure));
         let (names, drawn) = recording.take_pictures();
         recording.finish();
         let tracks = embedded(&recording);
@@ -99,7 +102,12 @@ impl Subject<'_> {
     }
 
     /// Takes from the recording all that is not a track.
-    fn describe(&self, files: &Files, recording: &mut Recording) -> Value {
+    fn describe(
+        &self,
+        files: &Files,
+        recording: &mut Recording,
+        failure: Option<&Failure>,
+    ) -> Value {
         let Origin { files: names, parameters, agents } = std::mem::take(&mut recording.origin);
         let results = std::mem::take(&mut recording.stdout).results();
         let complaint = std::mem::take(&mut recording.stderr).complaint();
@@ -107,10 +115,10 @@ impl Subject<'_> {
             "version": env!("CARGO_PKG_VERSION"),
             "mode": self.mode,
             // JavaScript's numbers have too few digits.
-            "seed": self.seed.to_string(),
+            "seed": self.options.seed.to_string(),
             "chip_cycles": count(self.figures, "chip.cycles"),
             "link_cycles": count(self.figures, "chip.link_cycles"),
-            "error": self.ending.as_ref().err().map(|failure| error(files, failure, complaint)),
+            "error": failure.map(|failure| error(files, failure, complaint)),
             "files": table(names.iter().map(|name| [name])),
             "agents": table(agents.iter().map(|agent| [agent])),
             "parameters": table(parameters.iter().map(<[_; 3]>::each_ref)),
