@@ -73,18 +73,18 @@ pub fn issue(folder: &Path, names: &[String]) -> Result<Vec<PathBuf>, Error> {
     }
     let authority = Authority::in_folder(folder)?;
     for (name, member) in names.iter().zip(&members) {
-        authority.certify(name, MEMBER, member)?;
+        authority.certify(name, member)?;
     }
     Ok(members)
 }
 
-pub(crate) struct Authority {
+struct Authority {
     issuer: Issuer<'static, KeyPair>,
     pem: String,
 }
 
 impl Authority {
-    pub(crate) fn in_folder(folder: &Path) -> Result<Self, Error> {
+    fn in_folder(folder: &Path) -> Result<Self, Error> {
         let mut params = CertificateParams::default();
         params.distinguished_name = named("jubic authority");
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
@@ -99,9 +99,9 @@ impl Authority {
         Ok(Self { issuer: Issuer::new(params, read_key(&key_path)?), pem: read(&pem_path)? })
     }
 
-    pub(crate) fn certify(&self, host: &str, common_name: &str, to: &Path) -> Result<(), Error> {
+    fn certify(&self, host: &str, to: &Path) -> Result<(), Error> {
         let mut params = CertificateParams::new([host.to_owned()])?;
-        params.distinguished_name = named(common_name);
+        params.distinguished_name = named(MEMBER);
         params.use_authority_key_identifier_extension = true;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages =

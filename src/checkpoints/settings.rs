@@ -17,6 +17,7 @@ use ubichip_sim::Board;
 
 use crate::cli::{Cli, Mode, Run};
 use crate::files::Files;
+use crate::ranks::MOST_LOCAL;
 use crate::{Failure, Result, artefacts};
 
 const USUAL_PERIOD: Duration = Duration::from_secs(60);
@@ -29,6 +30,7 @@ pub struct Settings {
     chip: Map<String, Value>,
     chips: u32,
     threads: Option<NonZeroUsize>,
+    nodes: Option<u32>,
     max_cycles: Option<u64>,
     seed: i64,
     realtime: bool,
@@ -81,6 +83,7 @@ impl Settings {
             chip: json!(chip).as_object().cloned().unwrap_or_default(),
             chips: args.execution.chips,
             threads: args.execution.threads,
+            nodes: args.nodes.filter(|&nodes| nodes > 1),
             max_cycles: args.measure.limit.max_cycles,
             seed: args.execution.seed,
             realtime: args.realtime,
@@ -125,6 +128,9 @@ impl Settings {
         }
         let threads = self.threads.filter(|threads| threads.get() <= MAX_THREADS);
         args.execution.threads = args.execution.threads.or(threads);
+        let is_usable =
+            |nodes: &u32| (1..=MOST_LOCAL).contains(nodes) && matches!(args.mode, Mode::Software);
+        args.nodes = args.nodes.or(self.nodes.filter(is_usable));
         args.measure.limit.max_cycles = args.measure.limit.max_cycles.or(self.max_cycles);
         args.keep.checkpoint_every.get_or_insert(Duration::from_millis(self.period_ms));
         (args.execution.seed, args.realtime) = (self.seed, self.realtime);

@@ -103,7 +103,7 @@ impl Member {
         let mut command = Command::new(std::env::current_exe()?);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null());
         // SAFETY: the closure makes only system calls, which are safe after a fork.
-        unsafe { command.pre_exec(leave_signals_to_first) };
+        unsafe { command.pre_exec(end_with_first) };
         Ok(Member { rank: seat.rank, child: command.spawn()?, stillness: Stillness::default() })
     }
 
@@ -123,12 +123,8 @@ impl Drop for Member {
     }
 }
 
-/// Ctrl-C reaches every rank, and the first may want the others for one more checkpoint.
-fn leave_signals_to_first() -> io::Result<()> {
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        // SAFETY: ignoring a signal installs no code.
-        unsafe { libc::signal(signal, libc::SIG_IGN) };
-    }
+fn end_with_first() -> io::Result<()> {
+    process::leave_signals_to_first();
     // A stopped rank must wake to see that the first has gone.
     #[cfg(target_os = "linux")]
     // SAFETY: this request takes a signal's number.

@@ -12,6 +12,7 @@ mod process;
 
 use std::num::NonZeroUsize;
 
+use baf_runtime::output::is_stream;
 use baf_runtime::{Exchange, RankLost, Ranks};
 use crew::Crew;
 pub use crew::Seat;
@@ -57,11 +58,8 @@ impl Team {
         brief: impl FnOnce() -> Brief,
     ) -> Result<Option<(Ranks, usize)>> {
         let local = args.nodes.filter(|&nodes| nodes > 1 && self.ranks.is_none());
-        if (local.is_some() || self.ranks.is_some()) && !matches!(args.mode, Mode::Software) {
-            return Err(Failure::Usage(
-                "nodes share a simulation only on their cores; use `--mode software`, or one node"
-                    .to_owned(),
-            ));
+        if local.is_some() || self.ranks.is_some() {
+            check_shareable(args)?;
         }
         if let Some(nodes) = local {
             self.ranks = Some(self.crew.insert(Crew::start(nodes as usize)?).join()?);
@@ -70,6 +68,17 @@ impl Team {
         ranks.agree(|| brief().to_bytes())?;
         Ok(Some((ranks.clone(), threads(ranks, args)?)))
     }
+}
+
+fn check_shareable(args: &Run) -> Result<()> {
+    let why = if !matches!(args.mode, Mode::Software) {
+        "nodes share a simulation only on their cores; use `--mode software`, or `--nodes 1`"
+    } else if args.keep.resume.as_ref().is_some_and(|path| is_stream(path)) {
+        "each node reads the checkpoint for itself; resume from a file, or use `--nodes 1`"
+    } else {
+        return Ok(());
+    };
+    Err(Failure::Usage(why.to_owned()))
 }
 
 /// Ranks that have the same cores divide them. Every rank calls this, when it is ready to run.

@@ -20,6 +20,9 @@ pub fn run(files: &mut Files, args: Run, launcher: &Launcher) -> Result<()> {
     } else if ranks.rank() == 0 {
         run::run(files, args, &mut Team { ranks: Some(ranks), crew: None })
     } else {
+        if args.keep.checkpoint.is_some() || args.keep.resume.is_some() {
+            process::leave_signals_to_first();
+        }
         follow::follow(files, &ranks, args)
     };
     // The launcher kills every rank once one has ended with a failure, so the reason goes out first.

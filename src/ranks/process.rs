@@ -1,4 +1,4 @@
-//! What Linux says about a process.
+//! What Linux says about a rank's process, and the signals that it takes.
 
 use std::fs;
 use std::time::Duration;
@@ -25,6 +25,14 @@ impl Stillness {
         let is_stopped = state.is_some_and(|state| state.starts_with('T'));
         self.0 = if is_stopped { self.0 + TICK } else { Duration::ZERO };
         self.0 >= PATIENCE
+    }
+}
+
+/// Ctrl-C and Slurm signal every rank, and the first may want the others for one more checkpoint.
+pub fn leave_signals_to_first() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        // SAFETY: ignoring a signal installs no code.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
 }
 

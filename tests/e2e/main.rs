@@ -25,6 +25,8 @@ mod populations;
 mod profile;
 mod pruning;
 mod random_kernels;
+#[cfg(target_os = "linux")]
+mod ranks;
 mod robots;
 mod rtl;
 mod spiking;
