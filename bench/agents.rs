@@ -58,7 +58,10 @@ fn agent(file: &str, class: &str, settings: &[(&str, u32)]) -> Command {
 fn seconds(scratch: &Path, command: impl Fn() -> Command, done: u32) -> f64 {
     let stats = scratch.join("stats.json");
     median((0..REPEATS).map(|_| {
-        assert_eq!(run(command().arg("--stats").arg(&stats)).1, format!("{done}\n"));
+        assert_eq!(
+            run(command().args(["--overwrite", "--stats"]).arg(&stats)).1,
+            format!("{done}\n")
+        );
         let stats: Value = serde_json::from_str(&fs::read_to_string(&stats).unwrap()).unwrap();
         stats["run_s"].as_f64().unwrap()
     }))

@@ -127,8 +127,11 @@ impl Case {
         let [short, long] = [1, self.steps].map(|steps| {
             least((0..REPEATS).map(|_| {
                 let mut command = self.command(steps);
-                printed =
-                    run(command.arg(format!("--threads={threads}")).arg("--stats").arg(&path)).1;
+                printed = run(command
+                    .arg(format!("--threads={threads}"))
+                    .args(["--overwrite", "--stats"])
+                    .arg(&path))
+                .1;
                 let figures: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
                 figures["run_s"].as_f64().expect("the run was timed")
             }))

@@ -30,7 +30,7 @@ fn through_jubic(
     let stats = scratch.join("stats.json");
     let mut command = network(side, 300, steps);
     command.args(["--mode", "hybrid", "--threads", "1", "--chips", &chips.to_string()]);
-    command.arg("--stats").arg(&stats);
+    command.args(["--overwrite", "--stats"]).arg(&stats);
     let speeds = (0..REPEATS).map(|_| {
         let seconds = user_seconds(libc::RUSAGE_CHILDREN, || _ = run(&mut command));
         let stats: Value = serde_json::from_str(&fs::read_to_string(&stats).unwrap()).unwrap();

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use baf_runtime::input;
+use baf_runtime::output::{self, Touched};
 use codespan_reporting::files::Files as _;
 use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
 use codespan_reporting::term::{self, Config};
@@ -39,12 +40,13 @@ impl Kind {
 
 pub struct Files {
     pub sources: Sources,
-    inputs: Vec<PathBuf>,
+    /// A run adds the files that its program reads.
+    pub touched: Touched,
 }
 
 impl Default for Files {
     fn default() -> Files {
-        Files { sources: Sources::new(), inputs: Vec::new() }
+        Files { sources: Sources::new(), touched: Touched::default() }
     }
 }
 
@@ -66,7 +68,7 @@ impl Files {
 
     /// Counts a file among this command's inputs.
     pub fn protect(&mut self, path: &Path) {
-        self.inputs.extend(path.canonicalize());
+        self.touched.will_read(path);
     }
 
     /// The name and text of a file that has been read.
@@ -79,16 +81,21 @@ impl Files {
         (0..).map_while(|file| self.sources.name(file).ok()).position(|known| known == name)
     }
 
-    /// Makes the folder if need be. A file that this command has read is never replaced.
+    /// Replaces the file whole, or not at all. Claim it first, as a result or as a product.
     pub fn write(&self, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-        if path.canonicalize().is_ok_and(|existing| self.inputs.contains(&existing)) {
-            return Err(Failure::Usage(format!(
-                "`{}` is an input of this command; write somewhere else",
-                path.display()
-            )));
-        }
+        self.writing(path, || output::replace(path, |file| file.write_all(contents.as_ref())))
+    }
+
+    pub fn require_writable(&self, path: &Path) -> Result<()> {
+        self.writing(path, || output::rehearse(path))
+    }
+
+    /// Makes the folder if need be. A file that this command has read is never replaced.
+    fn writing(&self, path: &Path, write: impl FnOnce() -> io::Result<()>) -> Result<()> {
+        let misuse = |why| Failure::Usage(format!("cannot write `{}`: {why}", path.display()));
+        self.touched.require_no_input(path).map_err(misuse)?;
         let made = path.parent().map_or(Ok(()), fs::create_dir_all);
-        made.and_then(|()| fs::write(path, contents)).map_err(|error| cannot("write", path, error))
+        made.and_then(|()| write()).map_err(|error| cannot("write", path, error))
     }
 
     /// Reports the first warning of each line, but none in the library, which users cannot change.

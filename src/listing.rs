@@ -57,7 +57,7 @@ impl Listing {
         let file = self.sources.get(*self.numbers.get(&place.file)?).ok()?;
         let range = file.line_range((), (place.line as usize).checked_sub(1)?).ok()?;
         let line = Some(&file.source()[range]).filter(|line| !line.is_empty())?;
-        Some(printable(line.trim_start_matches('\u{feff}').trim_end()))
+        Some(printable(line.trim_end()))
     }
 }
 

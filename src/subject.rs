@@ -76,8 +76,8 @@ impl SubjectArgs {
         })
     }
 
-    pub fn options(&self) -> Options {
-        Options { seed: self.execution.seed, ..Options::default() }
+    pub fn options(&self, files: &Files) -> Options {
+        Options { seed: self.execution.seed, touched: files.touched.clone(), ..Options::default() }
     }
 }
 

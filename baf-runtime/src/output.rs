@@ -5,39 +5,47 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-/// What a command first did to each file. Its clones share the record.
+/// The files that a command has read, and those that its program has made. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Touched(Arc<Mutex<HashMap<PathBuf, Touch>>>);
+pub struct Touched(Arc<Mutex<HashMap<PathBuf, Role>>>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Touch {
-    Read,
-    Written,
+enum Role {
+    Input,
+    Own,
 }
 
 impl Touched {
+    /// A file that the program itself has made is no input, even when it reads it.
     pub fn will_read(&self, path: &Path) {
-        self.first(path, Touch::Read);
-    }
-
-    /// A file that the command itself made is no input, even if it has read it since.
-    pub fn will_write(&self, path: &Path) -> io::Result<()> {
-        match self.first(path, Touch::Written) {
-            Touch::Read if !is_stream(path) => {
-                Err(io::Error::other("it is an input of this command; write somewhere else"))
-            }
-            Touch::Read | Touch::Written => Ok(()),
+        if path.is_file() {
+            self.roles().entry(resolved(path)).or_insert(Role::Input);
         }
     }
 
-    fn first(&self, path: &Path, touch: Touch) -> Touch {
-        if touch == Touch::Read && !path.exists() {
-            return touch;
+    pub(crate) fn will_write(&self, path: &Path) -> io::Result<()> {
+        let role = *self.roles().entry(resolved(path)).or_insert(Role::Own);
+        refuse_input(Some(role))
+    }
+
+    pub fn require_no_input(&self, path: &Path) -> io::Result<()> {
+        refuse_input(self.roles().get(&resolved(path)).copied())
+    }
+
+    fn roles(&self) -> MutexGuard<'_, HashMap<PathBuf, Role>> {
+        self.0.lock().expect("it does not panic")
+    }
+}
+
+fn refuse_input(role: Option<Role>) -> io::Result<()> {
+    match role {
+        Some(Role::Input) => {
+            Err(io::Error::other("it is an input of this command; write somewhere else"))
         }
-        *self.0.lock().expect("it does not panic").entry(resolved(path)).or_insert(touch)
+        Some(Role::Own) | None => Ok(()),
     }
 }
 

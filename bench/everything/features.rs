@@ -61,7 +61,7 @@ impl Topic {
     }
 
     fn here(&self, scale: u32, only: &str, folder: &Path) -> Command {
-        let mut command = jubic(&["run", "--realtime", "--threads=1", "--out"]);
+        let mut command = jubic(&["run", "--realtime", "--threads=1", "--overwrite", "--out"]);
         command.arg(folder.join(format!("ours{scale}"))).args(self.sources());
         command.args([format!("--set=scale={scale}"), format!("--set=only={only}")]);
         command

@@ -29,7 +29,9 @@ pub struct Session {
     /// `None` in a new run.
     state: Option<Vec<u8>>,
     /// Where its checkpoints go.
-    path: PathBuf,
+    pub path: PathBuf,
+    /// The files and the folder that it wrote to before it was resumed.
+    pub own: Vec<PathBuf>,
     stdout: Stdout,
     /// What had been recorded for the report at the checkpoint.
     pub recorder: Recorder,
@@ -40,7 +42,7 @@ impl Session {
         let code =
             Code::of(program, &files.sources).map_err(|why| cannot("checkpoint to", path, why))?;
         let (stdout, recorder) = (Stdout::after(None), Recorder::default());
-        Ok(Session { code, state: None, path: path.to_owned(), stdout, recorder })
+        Ok(Session { code, state: None, path: path.to_owned(), own: Vec::new(), stdout, recorder })
     }
 
     pub fn resume(files: &mut Files, path: &Path, args: &mut Run) -> Result<(Chip, Session)> {
@@ -52,9 +54,10 @@ impl Session {
         files.protect(path);
         let stdout = Stdout::after(settings.stdout);
         let recorder = Recorder::new(settings.recording.take().unwrap_or_default());
+        let own = settings.own_among(args).chain([path.to_owned()]).collect();
         let chip = settings.apply(files, args)?;
         let path = args.keep.checkpoint.as_deref().unwrap_or(path).to_owned();
-        Ok((chip, Session { code, state: Some(state), path, stdout, recorder }))
+        Ok((chip, Session { code, state: Some(state), path, own, stdout, recorder }))
     }
 
     /// Of the state that it goes on from.
@@ -78,7 +81,8 @@ impl Session {
         cores: &'a mut dyn Accelerator,
     ) -> Result<Report> {
         let Session { code, state, path, stdout, .. } = self;
-        let mut file = claim(&path, args).map_err(|why| cannot("checkpoint to", &path, why))?;
+        let mut file =
+            CheckpointFile::claim(&path).map_err(|why| cannot("checkpoint to", &path, why))?;
         let alarm = Alarm::new(settings::period(args));
         let mut is_needed = state.is_none();
         Ok(on_terminal(accelerator, cores, &stdout, |devices, progress| {
@@ -93,24 +97,6 @@ impl Session {
             alarm.during(|| kept.run(options, devices))
         }))
     }
-}
-
-/// A checkpoint of another run is kept, since starting again in place of resuming is an easy slip.
-fn claim(path: &Path, args: &Run) -> io::Result<CheckpointFile> {
-    let is_same = |other: &PathBuf| match (path.canonicalize(), other.canonicalize()) {
-        (Ok(own), Ok(other)) => own == other,
-        _ => std::path::absolute(path).ok() == std::path::absolute(other).ok(),
-    };
-    if args.trace.iter().chain(&args.measure.stats).any(is_same) {
-        return Err(io::Error::other("another option writes to that file"));
-    }
-    let mut file = CheckpointFile::claim(path)?;
-    if !args.keep.resume.as_ref().is_some_and(is_same)
-        && let Some(aside) = file.set_aside()?
-    {
-        eprintln!("the checkpoint that was there is now `{}`", aside.display());
-    }
-    Ok(file)
 }
 
 /// A full disk does not end a run that has a checkpoint already.

@@ -106,6 +106,15 @@ impl Settings {
         serde_json::from_slice(bytes).ok().filter(is_valid).ok_or("its settings are not valid")
     }
 
+    /// The output folder and the trace, where they are still the very ones that the run wrote to.
+    pub fn own_among(&self, args: &Run) -> impl Iterator<Item = PathBuf> {
+        let own = |stored: &Option<Destination>, given: &Option<PathBuf>| {
+            let Destination { path, identity } = stored.as_ref()?;
+            Some(given.as_ref().unwrap_or(path).clone()).filter(|it| identity_at(it) == *identity)
+        };
+        [own(&self.out, &args.out), own(&self.trace, &args.trace)].into_iter().flatten()
+    }
+
     /// Gives `args` each option that the command line has left out.
     pub fn apply(self, files: &mut Files, args: &mut Run) -> Result<Chip> {
         let chip = match args.target.chip.chip {

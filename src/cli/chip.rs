@@ -28,6 +28,8 @@ pub struct Rtl {
     #[arg(short, long, visible_alias = "out", value_name = "DIR")]
     #[arg(required_unless_present = "synth")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub overwrite: OverwriteArg,
     /// Report the chip's size on an ECP5 with Yosys, and its clock rate if nextpnr is installed
     #[arg(long)]
     pub synth: bool,

@@ -28,6 +28,8 @@ pub struct Explore {
     #[arg(long, value_name = "DIR", default_value = "out")]
     pub out: PathBuf,
     #[command(flatten)]
+    pub overwrite: OverwriteArg,
+    #[command(flatten)]
     pub limit: LimitArg,
 }
 

@@ -51,6 +51,8 @@ pub struct Asm {
     #[arg(short, long, value_name = "OUT.hw")]
     pub output: PathBuf,
     #[command(flatten)]
+    pub overwrite: OverwriteArg,
+    #[command(flatten)]
     pub chip: ChipArg,
 }
 
@@ -77,4 +79,6 @@ pub struct FolderArg {
     /// The folder to write to
     #[arg(short, long, visible_alias = "out", value_name = "DIR")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub overwrite: OverwriteArg,
 }

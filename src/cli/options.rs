@@ -65,7 +65,16 @@ pub struct MeasureArgs {
     #[arg(long, value_name = "FILE.json")]
     pub stats: Option<PathBuf>,
     #[command(flatten)]
+    pub overwrite: OverwriteArg,
+    #[command(flatten)]
     pub limit: LimitArg,
+}
+
+#[derive(Args)]
+pub struct OverwriteArg {
+    /// Replace files that are there already, though never an input
+    #[arg(long)]
+    pub overwrite: bool,
 }
 
 #[derive(Args)]

@@ -1,7 +1,5 @@
 //! The stages of the paper's figure 7, each by itself and all together.
 
-use std::path::Path;
-
 use baf_runtime::LIBRARY;
 use jubi_gpu::cuda;
 use jubi_ir::OptLevel;
@@ -10,8 +8,9 @@ use ubi_asm::Chip;
 
 use crate::Result;
 use crate::artefacts::{self, Compilation, Input, Standalone};
-use crate::cli::{Asm, Build, Check, Compile, Disasm, Emit, NpeArg, Split};
+use crate::cli::{Asm, Build, Check, Compile, Disasm, Emit, FolderArg, NpeArg, Split};
 use crate::files::{Files, print};
+use crate::products::{self, Product};
 
 pub fn check(files: &mut Files, args: &Check) -> Result<()> {
     artefacts::input(files, &args.program, &args.npe).map(drop)
@@ -19,7 +18,8 @@ pub fn check(files: &mut Files, args: &Check) -> Result<()> {
 
 pub fn split(files: &mut Files, args: &Split) -> Result<()> {
     let compilation = artefacts::program(files, &args.program)?;
-    write_halves(files, &compilation, &args.npe, &Chip::default(), &args.folder.output).map(drop)
+    let (products, _) = halves(files, &compilation, &args.npe, &Chip::default())?;
+    write(files, &args.folder, &products)
 }
 
 pub fn compile(files: &mut Files, args: &Compile) -> Result<()> {
@@ -61,7 +61,7 @@ fn assemblies(
 pub fn asm(files: &mut Files, args: &Asm) -> Result<()> {
     let chip = artefacts::chip(files, &args.chip)?;
     let image = artefacts::assemble(files, &args.file, &chip)?;
-    files.write(&args.output, image.to_bytes())
+    products::write_binary(files, &args.output, &image, &args.overwrite)
 }
 
 pub fn disasm(files: &mut Files, args: &Disasm) -> Result<()> {
@@ -69,44 +69,43 @@ pub fn disasm(files: &mut Files, args: &Disasm) -> Result<()> {
 }
 
 pub fn build(files: &mut Files, args: &Build) -> Result<()> {
-    let (chip, folder) = (artefacts::chip(files, &args.target.chip)?, &args.folder.output);
-    let kernels = match artefacts::input(files, &args.program, &args.npe)? {
-        Input::Program(compilation) => write_halves(files, &compilation, &args.npe, &chip, folder)?,
-        Input::Kernel(standalone) => vec![*standalone],
+    let chip = artefacts::chip(files, &args.target.chip)?;
+    let (mut products, kernels) = match artefacts::input(files, &args.program, &args.npe)? {
+        Input::Program(compilation) => halves(files, &compilation, &args.npe, &chip)?,
+        Input::Kernel(standalone) => (Vec::new(), vec![*standalone]),
     };
     for standalone in kernels {
         let name = &standalone.kernel.name;
         let compiled = standalone.compile(&chip, args.target.level)?;
         files.warn(&compiled.warnings);
         let assembly = compiled.assembly(Some(&standalone.data), Some(&files.sources));
-        write(files, folder, &format!("{name}.asm"), assembly.to_string())?;
-        write(files, folder, &format!("{name}.hw"), assembly.assemble(name, &chip)?.to_bytes())?;
+        let image = assembly.assemble(name, &chip)?;
+        products.push(Product::new(format!("{name}.asm"), assembly.to_string()));
+        products.push(Product::new(format!("{name}.hw"), image.to_bytes()));
     }
-    Ok(())
+    write(files, &args.folder, &products)
 }
 
-/// Writes the software half and the kernels, and returns the kernels.
-fn write_halves(
+/// The files of the software half and of the kernels, and the kernels themselves.
+fn halves(
     files: &mut Files,
     compilation: &Compilation,
     npe: &NpeArg,
     chip: &Chip,
-    folder: &Path,
-) -> Result<Vec<Standalone>> {
+) -> Result<(Vec<Product>, Vec<Standalone>)> {
     let Compilation { files: numbers, options, .. } = compilation;
     let kernels = compilation.kernels(npe, chip)?;
-    for (name, text) in java::translate(&mut files.sources, numbers, LIBRARY, options)? {
-        write(files, folder, &name, text)?;
-    }
-    for Standalone { kernel, data } in &kernels {
-        write(files, folder, &format!("{}.ubi", kernel.name), ubi::write(kernel, data))?;
-    }
-    Ok(kernels)
+    let software = java::translate(&mut files.sources, numbers, LIBRARY, options)?;
+    let hardware = (kernels.iter()).map(|Standalone { kernel, data }| {
+        (format!("{}.ubi", kernel.name), ubi::write(kernel, data))
+    });
+    let products =
+        software.into_iter().chain(hardware).map(|(name, text)| Product::new(name, text));
+    Ok((products.collect(), kernels))
 }
 
-fn write(files: &Files, folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-    let path = folder.join(name);
-    files.write(&path, contents)?;
-    eprintln!("wrote {}", path.display());
+fn write(files: &Files, folder: &FolderArg, products: &[Product]) -> Result<()> {
+    products::write(files, &folder.output, products, &folder.overwrite)?;
+    products.iter().for_each(|it| eprintln!("wrote {}", folder.output.join(&it.name).display()));
     Ok(())
 }

@@ -14,6 +14,7 @@ use crate::cli::{Mode, Run};
 use crate::files::Files;
 use crate::progress::Progress;
 use crate::ranks::{Brief, Team};
+use crate::results::Claims;
 use crate::statistics::{Measurements, kernel_times};
 use crate::{Failure, Result, artefacts, report};
 
@@ -90,6 +91,7 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
     if args.kernel_times && !matches!(args.mode, Mode::Gpu) {
         return Err(Failure::Usage("`--kernel-times` needs `--mode gpu`".to_owned()));
     }
+    let _claims = claim_results(files, &args, &job)?;
     let shared = team.gather(&args, || Brief::of(files, &sources, &job))?;
     let front_end_s = start.elapsed().as_secs_f64();
 
@@ -106,7 +108,7 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
         None => (bench.open(args.mode)?, Software::new(args.execution.threads(), level)),
     };
     let (accelerator, cores) = (hardware.accelerator(), &mut cores);
-    let options = options(&args, &job, shared.map(|(ranks, _)| ranks));
+    let options = options(files, &args, &job, shared.map(|(ranks, _)| ranks));
     if args.keep.resume.is_none() {
         report::begin(files, &args.program, &options)?;
     }
@@ -151,7 +153,7 @@ fn prepare(files: &mut Files, args: &mut Run) -> Result<(Chip, Job, Vec<usize>)>
     Ok((chip, Job::new(files, compiled.program, args)?, compiled.files))
 }
 
-pub fn options(args: &Run, job: &Job, ranks: Option<Ranks>) -> Options {
+pub fn options(files: &Files, args: &Run, job: &Job, ranks: Option<Ranks>) -> Options {
     Options {
         seed: args.execution.seed,
         out: args.out.clone(),
@@ -162,8 +164,19 @@ pub fn options(args: &Run, job: &Job, ranks: Option<Ranks>) -> Options {
             Job::Kept(session) => session.recorder.clone(),
         },
         ranks,
+        touched: files.touched.clone(),
         ..Options::default()
     }
+}
+
+fn claim_results<'a>(files: &Files, args: &'a Run, job: &Job) -> Result<Claims<'a>> {
+    let (checkpoint, own) = match job {
+        Job::Plain(_) => (None, &[][..]),
+        Job::Kept(session) => (Some(&session.path), &session.own[..]),
+    };
+    let claims = Claims::new(&args.measure.overwrite).continuing(own);
+    let paths = checkpoint.into_iter().chain(&args.trace).chain(&args.measure.stats);
+    claims.files(files, paths)?.folder(args.out.as_deref())
 }
 
 fn timing(args: &Run) -> Timing {

@@ -2,6 +2,7 @@ use std::time::Instant;
 
 use crate::cli::Sim;
 use crate::files::{Files, print};
+use crate::results::Claims;
 use crate::routine::{Built, Routine};
 use crate::statistics::Measurements;
 use crate::waveform::Waveform;
@@ -18,6 +19,8 @@ pub fn sim(files: &mut Files, args: &Sim) -> Result<()> {
             compiled.source_names().map(|(symbol, name)| format!("{symbol} is {name}")).collect();
         eprintln!("{}", legend.join(", "));
     }
+    let paths = args.vcd.iter().chain(&args.measure.stats);
+    let _claims = Claims::new(&args.measure.overwrite).files(files, paths)?;
     let mut machine = built.machine(&args.measure.limit);
     let compile_s = start.elapsed().as_secs_f64();
     let outcome = match &args.vcd {

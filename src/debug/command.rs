@@ -98,7 +98,7 @@ const FORMS: &[Form] = &[
 
 /// A line with only space or a `#` comment holds no command.
 pub fn parse(text: &str) -> Reply<Option<Command>> {
-    let text = text.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default().trim();
+    let text = text.split('#').next().unwrap_or_default().trim();
     if text.is_empty() {
         return Ok(None);
     }

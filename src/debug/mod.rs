@@ -77,7 +77,7 @@ fn debug_program(files: &Files, args: &Debug, program: &Program, chip: Chip) -> 
     }));
     let chips = args.subject.execution.chips();
     let mut fleet = args.subject.fleet(chip, chips, &args.limit, Some(follower.clone()));
-    let (options, threads) = (args.subject.options(), args.subject.execution.threads());
+    let (options, threads) = (args.subject.options(files), args.subject.execution.threads());
     let run = QuietRun { options, threads, stdout: &mut io::stderr(), stderr: &mut io::stderr() };
     let report = run.of(files, program, &mut fleet);
     let launches = follower.lock().expect("the session has not panicked").launches;

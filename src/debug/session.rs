@@ -1,7 +1,8 @@
 //! When the chip stops, and what is said while it stands.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Stdin};
 
+use baf_runtime::input::TextStream;
 use ubi_asm::Kind;
 
 use super::command::{self, Command, Line, Reply, Selection};
@@ -34,6 +35,7 @@ enum Response {
 }
 
 pub struct Session {
+    commands: BufReader<TextStream<BufReader<Stdin>>>,
     scope: Scope,
     goal: Goal,
     points: Points,
@@ -43,6 +45,7 @@ pub struct Session {
 impl Session {
     pub fn new(scope: Scope) -> Session {
         Session {
+            commands: BufReader::new(TextStream::new(BufReader::new(io::stdin()))),
             scope,
             goal: Goal::Instructions(1),
             points: Points::default(),
@@ -99,7 +102,7 @@ impl Session {
     /// Carries out commands until one runs the chip or ends the session.
     fn converse(&mut self, view: &View) -> Option<Goal> {
         loop {
-            let command = command::parse(&read_line()?);
+            let command = command::parse(&read_line(&mut self.commands)?);
             match command.and_then(|it| it.map(|command| self.obey(view, command)).transpose()) {
                 Ok(None) => {}
                 Ok(Some(Response::Text(text))) => say(&text),
@@ -180,9 +183,8 @@ impl Goal {
 }
 
 /// Input that cannot be read has ended.
-fn read_line() -> Option<String> {
-    let mut stdin = io::stdin().lock();
-    if stdin.is_terminal() {
+fn read_line(stdin: &mut impl BufRead) -> Option<String> {
+    if io::stdin().is_terminal() {
         eprint!("(jubic) ");
     }
     let mut line = Vec::new();

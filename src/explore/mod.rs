@@ -8,6 +8,7 @@ mod trial;
 use crate::batch::in_parallel;
 use crate::cli::Explore;
 use crate::files::{Files, print};
+use crate::results::Claims;
 use crate::routine::{Form, Routine};
 use crate::subject::{Subject, refuse_several_chips};
 use crate::{Failure, Result, artefacts};
@@ -27,6 +28,8 @@ pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
             )));
         }
     }
+    let paths = ["explore.csv", "explore.svg"].map(|name| args.out.join(name));
+    let _claims = Claims::new(&args.overwrite).files(files, &paths)?;
     let trials = in_parallel(&grid.designs, args.subject.execution.threads(), |design| {
         Trial::of(files, args, &subject, design)
     });
@@ -39,10 +42,8 @@ pub fn explore(files: &mut Files, args: &Explore) -> Result<()> {
     print(&report.table())?;
     eprintln!("{}", report.area_caveat());
     let title = args.subject.program.files[0].file_name().unwrap_or_default().to_string_lossy();
-    for (name, text) in [("explore.csv", report.csv()), ("explore.svg", plot::svg(&title, &report))]
-    {
-        let path = args.out.join(name);
-        files.write(&path, text)?;
+    for (path, text) in paths.iter().zip([report.csv(), plot::svg(&title, &report).into()]) {
+        files.write(path, text)?;
         eprintln!("wrote {}", path.display());
     }
     report.check_agreement()?;

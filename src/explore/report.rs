@@ -119,20 +119,17 @@ impl<'a> Report<'a> {
         table.to_string()
     }
 
-    pub fn csv(&self) -> String {
-        let mut writer = csv::Writer::from_writer(Vec::new());
+    pub fn csv(&self) -> Vec<u8> {
         let records = self.records(1, |cell| match cell {
             Cell::Count(count) => count.to_string(),
             Cell::Seconds(seconds) => seconds.to_string(),
             Cell::Ratio(ratio) => format!("{ratio:.4}"),
             Cell::Mark(is_set) => is_set.to_string(),
         });
-        for (cells, result) in records {
-            writer
-                .write_record(cells.iter().chain([&result]))
-                .expect("the records have one length");
-        }
-        String::from_utf8(writer.into_inner().expect("memory can be written")).expect("it was text")
+        let rows = records.into_iter().map(|(cells, result)| [cells, vec![result]].concat());
+        let mut bytes = Vec::new();
+        baf_runtime::data::write_csv(rows, &mut bytes).expect("the records have one length");
+        bytes
     }
 
     /// The headings and then the rows, each with its result.

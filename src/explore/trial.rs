@@ -47,7 +47,7 @@ impl Trial {
         let chips = Chips { count: design.chips, threads: 1 };
         let mut fleet = args.subject.fleet(design.chip.clone(), chips, &args.limit, None);
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let options = args.subject.options();
+        let options = args.subject.options(files);
         let run = QuietRun { options, threads: 1, stdout: &mut stdout, stderr: &mut stderr };
         let report = run.of(files, program, &mut fleet);
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();

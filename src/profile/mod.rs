@@ -18,6 +18,7 @@ use ubichip_sim::{Executable, Executed, Machine};
 use crate::commands::run::execute;
 use crate::files::{Files, print};
 use crate::listing::{Listing, Place, read_sources_of};
+use crate::results::Claims;
 use crate::routine::{Form, Routine};
 use crate::statistics::{Measurements, count, save_json};
 use crate::subject::{QuietRun, Subject};
@@ -57,8 +58,10 @@ pub fn profile(files: &mut Files, args: &cli::Profile) -> Result<()> {
     let start = Instant::now();
     let chip = artefacts::chip(files, &args.subject.target.chip)?;
     let subject = Subject::read(files, &args.subject)?;
+    let claims = Claims::new(&args.measure.overwrite).files(files, &args.measure.stats)?;
+    let _claims = claims.folder(args.out.as_deref())?;
     let front_end_s = start.elapsed().as_secs_f64();
-    let options = Options { out: args.out.clone(), ..args.subject.options() };
+    let options = Options { out: args.out.clone(), ..args.subject.options(files) };
     crate::report::begin(files, &args.subject.program, &options)?;
     let mut profile = match &subject {
         Subject::Program(program) => of_program(files, args, program, chip, &options)?,
@@ -133,7 +136,7 @@ fn add_floors(
         .iter()
         .map(|(&site, kernel)| (site, Floor::new(kernel.launches, kernel.tally().active)));
     let mut sampler = Sampler::new(Software::new(threads, OptLevel::O2), floors.collect());
-    let (options, stdout, stderr) = (args.options(), &mut io::sink(), &mut io::sink());
+    let (options, stdout, stderr) = (args.options(files), &mut io::sink(), &mut io::sink());
     QuietRun { options, threads, stdout, stderr }.of(files, program, &mut sampler);
     for (kernel, floor) in kernels.values_mut().zip(sampler.floors.into_values()) {
         kernel.floor = floor.is_complete().then_some(floor);

@@ -58,7 +58,7 @@ pub fn follow(files: &mut Files, ranks: &Ranks, mut args: Run) -> Result<()> {
     }
     let Ok(threads) = super::threads(ranks, &args) else { return Ok(()) };
 
-    let options = run::options(&args, &job, Some(ranks.clone()));
+    let options = run::options(files, &args, &job, Some(ranks.clone()));
     let (mut hardware, mut cores) = run::shared_hardware(ranks, threads, args.target.level);
     let devices = Devices {
         accelerator: hardware.accelerator(),

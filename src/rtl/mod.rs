@@ -7,6 +7,7 @@ use ubichip_rtl::{Capacity, Cells, Design, Fpga, Synthesis, Tool, test_bench};
 
 use crate::cli::Rtl;
 use crate::files::{Files, Kind, print};
+use crate::products::{self, Product};
 use crate::routine::{Built, Routine};
 use crate::{Failure, Result, artefacts};
 pub use verify::verify;
@@ -30,10 +31,10 @@ pub fn write(files: &mut Files, args: &Rtl) -> Result<()> {
     if let Some(folder) = &args.output {
         let bench = built.map(|built| test_bench(&built.executable, built.machine(&args.limit)));
         let bench = bench.transpose().map_err(Failure::plain)?.unwrap_or_default();
-        for file in design.files.iter().chain(&bench) {
-            files.write(&folder.join(file.name), &file.text)?;
-        }
-        eprintln!("wrote {} files to {}", design.files.len() + bench.len(), folder.display());
+        let all = design.files.iter().chain(&bench);
+        let all = Vec::from_iter(all.map(|file| Product::new(file.name, file.text.as_bytes())));
+        products::write(files, folder, &all, &args.overwrite)?;
+        eprintln!("wrote {} files to {}", all.len(), folder.display());
         if !bench.is_empty() {
             eprintln!("in that folder, `iverilog -o bench *.v && vvp bench` runs the test bench");
         }

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use super::plan::{Plan, Shard};
 use super::table;
 use crate::cli::Sweep;
-use crate::files::cannot;
+use crate::files::{Files, cannot};
+use crate::results::{has_contents, taken};
 use crate::{Failure, Result};
 
 const EXTENSION: &str = "journal";
@@ -50,14 +51,20 @@ struct Contents {
 }
 
 impl<'a> Journal<'a> {
-    pub fn open(args: &Sweep, plan: &'a Plan, description: Value) -> Result<Journal<'a>> {
+    pub fn open(
+        files: &Files,
+        args: &Sweep,
+        plan: &'a Plan,
+        description: Value,
+    ) -> Result<Journal<'a>> {
         let stem = args.shard.map_or("sweep".to_owned(), |Shard { index, count }| {
             format!("sweep-{index}-of-{count}")
         });
         let [path, csv] = [EXTENSION, "csv"].map(|it| args.out.join(&stem).with_extension(it));
         let heading = json!({ "format": FORMAT, "sweep": description });
-        let is_new = fs::metadata(&path).map_or(true, |it| it.len() == 0);
-        if is_new && csv.symlink_metadata().is_ok() && !args.overwrite {
+        [&path, &csv].into_iter().try_for_each(|it| files.require_writable(it))?;
+        let is_new = !has_contents(&path);
+        if is_new && has_contents(&csv) && !args.overwrite {
             return Err(taken(&csv, "is not of this sweep"));
         }
         let mut file = lock(&path).map_err(|error| cannot("write", &path, error))?;
@@ -118,13 +125,12 @@ impl<'a> Journal<'a> {
 
     /// The file is replaced in one step, so a reader never sees part of it.
     fn write_table(&mut self) -> io::Result<()> {
-        let (start, partial) = (Instant::now(), self.csv.with_added_extension("partial"));
+        let start = Instant::now();
         self.file.sync_data()?;
-        _ = fs::remove_file(&partial);
-        let file = File::create_new(&partial)?;
-        table::write(self.plan, &self.outcomes, &file)?;
-        file.sync_data()?;
-        fs::rename(&partial, &self.csv)?;
+        baf_runtime::output::replace(&self.csv, |file| {
+            table::write(self.plan, &self.outcomes, &mut *file)?;
+            file.get_ref().sync_data()
+        })?;
         self.next_table = Instant::now() + TABLE_PERIOD.max(start.elapsed() * TABLE_SHARE);
         Ok(())
     }
@@ -180,11 +186,4 @@ fn difference(found: &Value, wanted: &Value) -> String {
         Some((key, _)) if found["format"] == FORMAT => format!("is of a sweep with other {key}"),
         _ => "is not a sweep's journal".to_owned(),
     }
-}
-
-fn taken(path: &Path, why: &str) -> Failure {
-    Failure::plain(format!(
-        "`{}` {why}; choose another folder with `--out`, or replace it with `--overwrite`",
-        path.display()
-    ))
 }

@@ -46,7 +46,7 @@ pub fn sweep(files: &mut Files, args: &Sweep) -> Result<()> {
     runner.check(files)?;
 
     let texts = runner.files.iter().map(|&file| files.get(file).1);
-    let journal = Journal::open(args, &plan, plan.description(args, texts))?;
+    let journal = Journal::open(files, args, &plan, plan.description(args, texts))?;
     let jobs = jobs(&plan, &journal);
     let threads = args.execution.threads();
     let (journal, threads_each) = (Mutex::new(journal), (threads / jobs.len().max(1)).max(1));

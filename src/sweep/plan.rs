@@ -110,7 +110,7 @@ impl Plan {
 
     /// All that a run's results depend on, besides its number.
     pub fn description<'a>(&self, args: &Sweep, sources: impl Iterator<Item = &'a str>) -> Value {
-        let sum = |text: &str| format!("{}:{:08x}", text.len(), crc32fast::hash(text.as_bytes()));
+        let sum = |text: &str| crate::products::checksum(text.as_bytes());
         json!({
             "sources": sources.map(sum).collect::<Vec<_>>(),
             "--vary": self.varied,

@@ -17,7 +17,7 @@ pub fn write(plan: &Plan, outcomes: &BTreeMap<usize, Outcome>, to: impl Write) -
     let mut heading = |name: &str, prefix: &str| {
         let mut names =
             std::iter::successors(Some(name.to_owned()), |it| Some(format!("{prefix}.{it}")));
-        inert(&names.find(|name| taken.insert(name.clone())).expect("names are endless"))
+        names.find(|name| taken.insert(name.clone())).expect("names are endless")
     };
     let mut headings = vec!["run".to_owned()];
     headings.extend(plan.names().map(|name| heading(name, "param")));
@@ -25,26 +25,17 @@ pub fn write(plan: &Plan, outcomes: &BTreeMap<usize, Outcome>, to: impl Write) -
     headings.extend(results.iter().map(|name| heading(name, "result")));
     headings.push("error".to_owned());
 
-    let mut csv = csv::Writer::from_writer(to);
-    csv.write_record(headings)?;
-    for Outcome { run, error, results: own } in outcomes.values() {
+    let rows = outcomes.values().map(|Outcome { run, error, results: own }| {
         let own: HashMap<_, _> = own.iter().map(|(name, value)| (&**name, &**value)).collect();
         let mut row = vec![run.to_string()];
-        row.extend(plan.values(*run).map(inert));
+        row.extend(plan.values(*run).map(String::from));
         row.extend([
             plan.seed(*run).to_string(),
             if error.is_some() { "failed" } else { "ok" }.into(),
         ]);
-        row.extend(results.iter().map(|name| inert(own.get(name).unwrap_or(&""))));
-        row.push(inert(error.as_deref().unwrap_or_default()));
-        csv.write_record(row)?;
-    }
-    csv.flush()
-}
-
-/// A spreadsheet would take text that starts so for a formula. A number stays a number.
-fn inert(text: &str) -> String {
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
-    format!("{}{text}", if is_formula { "'" } else { "" })
+        row.extend(results.iter().map(|name| own.get(name).copied().unwrap_or_default().into()));
+        row.push(error.clone().unwrap_or_default());
+        row
+    });
+    baf_runtime::data::write_csv([headings].into_iter().chain(rows), to)
 }

@@ -37,7 +37,7 @@ fn jade_programs_print_what_is_expected_whether_traced_or_not() {
     let scratch = Scratch::new();
     for case in cases("agents") {
         let path = root().join(&case);
-        for options in [&[][..], &["--trace", "trace", "--mode", "hybrid"]] {
+        for options in [&[][..], &["--trace", "trace", "--overwrite", "--mode", "hybrid"]] {
             let printed = scratch.jubic(&[&["run", path.to_str().unwrap()], options].concat());
             assert_eq!(printed.printed(), expected_output(&case), "{case} {options:?}");
         }
@@ -129,7 +129,7 @@ fn the_trace_has_each_messages_text_time_route_and_fate() {
     );
     let fates: Vec<_> = lines[1..].iter().map(|line| &line["fate"]).collect();
     assert_eq!(fates, ["no-route", "delivered", "no-receiver", "delivered", "lost"]);
-    assert!(run(&program, "", &["--trace", "no/such"]).refusal().contains("cannot write no/such"));
+    assert!(run(&program, "", &["--trace", "."]).refusal().contains("cannot write `.`"));
 }
 
 #[test]

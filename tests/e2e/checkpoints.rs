@@ -120,15 +120,16 @@ fn a_damaged_file_is_refused_and_left_alone() {
 #[test]
 fn nothing_else_is_overwritten() {
     let scratch = Scratch::with("b.jubi", BRIEF);
-    let refusal = scratch.jubic(&["run", "b.jubi", "--checkpoint", "b.jubi"]).refusal();
-    assert!(refusal.contains("is not a checkpoint"), "{refusal}");
+    let refusal =
+        scratch.jubic(&["run", "b.jubi", "--checkpoint", "b.jubi"]).expect_status(2).stderr;
+    assert!(refusal.contains("is an input"), "{refusal}");
     assert_eq!(scratch.read("b.jubi"), BRIEF);
 
     let start = ["run", "b.jubi", "--checkpoint", "ck", "--out", "out"];
     scratch.jubic(&start).printed();
     let first = fs::read(scratch.path("ck")).unwrap();
-    scratch.jubic(&start).printed();
-    assert_eq!(fs::read(scratch.path("ck.previous")).unwrap(), first);
+    assert!(scratch.jubic(&start).refusal().contains("`ck` exists already"));
+    assert_eq!(fs::read(scratch.path("ck")).unwrap(), first);
 
     fs::rename(scratch.path("out"), scratch.path("moved")).unwrap();
     fs::create_dir(scratch.path("out")).unwrap();

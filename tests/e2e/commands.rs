@@ -92,12 +92,8 @@ fn a_chip_description_changes_the_cycles_and_not_the_result() {
     let scratch = Scratch::with("tables.jubi", read("tests/cases/kernels/tables.jubi"));
     scratch.write("small.toml", "pes = 3\n");
     let run = |options: &[&str]| {
-        scratch
-            .jubic(
-                &[&["run", "tables.jubi", "--mode", "hybrid", "--stats", "stats.json"], options]
-                    .concat(),
-            )
-            .printed()
+        let run = ["run", "tables.jubi", "--mode", "hybrid", "--stats=stats.json", "--overwrite"];
+        scratch.jubic(&[&run[..], options].concat()).printed()
     };
     let instructions = || {
         serde_json::from_str::<Value>(&scratch.read("stats.json")).unwrap()["chip"]["instructions"]
@@ -150,12 +146,4 @@ fn wrong_usage_has_status_two() {
     ] {
         assert_eq!(scratch.jubic(args).expect_status(2).stdout, "");
     }
-}
-
-#[test]
-fn an_output_never_replaces_an_input() {
-    let source = read("tests/cases/kernels/whole_array.jubi");
-    let scratch = Scratch::with("WholeArray.java", &source);
-    scratch.jubic(&["split", "WholeArray.java", "-o", "."]).expect_status(2);
-    assert_eq!(scratch.read("WholeArray.java"), source);
 }

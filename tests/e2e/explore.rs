@@ -59,7 +59,8 @@ fn a_programs_row_is_what_run_reports_for_that_chip() {
 
     scratch.write("chip.toml", "sram_kib = 512\nmultiplier = true");
     for (row, chips) in rows[3..].iter().zip(["1", "2"]) {
-        let run = ["run", "--mode", "hybrid", "--chip", "chip.toml", "--stats", "s.json"];
+        let run =
+            ["run", "--mode", "hybrid", "--chip", "chip.toml", "--stats=s.json", "--overwrite"];
         scratch.jubic(&[&run[..], &program, &["--chips", chips]].concat()).expect_status(0);
         let chip = &scratch.json("s.json")["chip"];
         let cells = ["cycles", "memory_cycles", "link_cycles"].map(|key| chip[key].to_string());

@@ -216,7 +216,8 @@ fn the_example_loses_what_evaporates_on_any_number_of_threads() {
     let out = scratch.path("out").display().to_string();
     let [one, three] = ["1", "3"].map(|threads| {
         let example = ["run", "examples/diffusion.jubi", "--set", "side=300"];
-        jubic(&[&example[..], &["--threads", threads, "--out", &out]].concat()).printed()
+        jubic(&[&example[..], &["--threads", threads, "--out", &out, "--overwrite"]].concat())
+            .printed()
     });
     assert_eq!(one, three);
     assert!((result(&one, "total_over_expected") - 1.0).abs() < 2e-6, "{one}");

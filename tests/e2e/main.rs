@@ -27,6 +27,7 @@ mod pruning;
 mod random_kernels;
 #[cfg(target_os = "linux")]
 mod ranks;
+mod results;
 mod robots;
 mod rtl;
 mod spiking;

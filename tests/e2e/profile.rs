@@ -8,7 +8,7 @@ const PARTS: [&str; 4] = ["alu_cycles", "memory_cycles", "spike_cycles", "link_c
 
 /// The statistics that a command writes.
 fn statistics(scratch: &Scratch, args: &[&str]) -> Value {
-    scratch.jubic(&[args, &["--stats", "stats.json"]].concat()).expect_status(0);
+    scratch.jubic(&[args, &["--stats", "stats.json", "--overwrite"]].concat()).expect_status(0);
     scratch.json("stats.json")
 }
 

@@ -39,8 +39,12 @@ fn the_large_network_has_the_reference_rate_in_its_first_second() {
 fn every_mode_gives_the_same_spikes() {
     let scratch = Scratch::new();
     let runs = MODES.map(|mode| {
-        let printed =
-            run(11, 200, 150, &[mode, &["--out", scratch.path("out").to_str().unwrap()]].concat());
+        let printed = run(
+            11,
+            200,
+            150,
+            &[mode, &["--overwrite", "--out", scratch.path("out").to_str().unwrap()]].concat(),
+        );
         (printed, scratch.read("out/spikes.csv"))
     });
     runs.iter().for_each(|other| assert_eq!(other, &runs[0]));
@@ -55,7 +59,8 @@ fn ten_thousand_neurons_on_a_hundred_chips_fire_as_in_software() {
     let scratch = Scratch::new();
     let [out, stats] = ["out", "stats.json"].map(|name| scratch.path(name).display().to_string());
     let [software, hybrid] = ["software", "hybrid"].map(|mode| {
-        let options = ["--mode", mode, "--chips", "100", "--out", &out, "--stats", &stats];
+        let options =
+            ["--mode", mode, "--chips", "100", "--overwrite", "--out", &out, "--stats", &stats];
         (run(100, 300, 12, &options), scratch.read("out/spikes.csv"))
     });
     assert_eq!(software, hybrid);

@@ -73,7 +73,8 @@ fn every_mode_gives_the_same_results_and_pictures() {
     let runs = MODES.map(|mode| {
         let scratch = Scratch::new();
         let settings = ["robots=9", "generations=3", "heats=2"];
-        let printed = run(&scratch, &settings, &[mode, &["--out", "."]].concat()).printed();
+        let printed =
+            run(&scratch, &settings, &[mode, &["--out", ".", "--overwrite"]].concat()).printed();
         let pictures =
             ["track.png", "fitness.png"].map(|name| fs::read(scratch.path(name)).unwrap());
         assert!(pictures.iter().all(|picture| picture.starts_with(b"\x89PNG")));

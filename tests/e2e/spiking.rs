@@ -48,7 +48,7 @@ fn cuba_has_the_reference_rate_and_irregularity_over_one_second() {
 fn cuba_in_16_bits_fires_alike_in_every_mode() {
     let scratch = Scratch::new();
     let out = scratch.path("out").display().to_string();
-    let options = ["--set", "neurons=300", "--set", "steps=400", "--out", &out];
+    let options = ["--set", "neurons=300", "--set", "steps=400", "--out", &out, "--overwrite"];
     let runs = MODES.map(|mode| {
         let printed = example("cuba16", &[mode, &options].concat());
         (printed, fs::read(scratch.path("out/raster.png")).unwrap())

@@ -101,18 +101,6 @@ impl CheckpointFile {
         Ok(CheckpointFile { path, lock })
     }
 
-    /// Moves an earlier run's checkpoint out of the way, and says where to.
-    pub fn set_aside(&mut self) -> io::Result<Option<PathBuf>> {
-        if self.lock.is_none() {
-            return Ok(None);
-        }
-        let aside = self.path.with_added_extension("previous");
-        is_checkpoint(&aside)?;
-        fs::rename(&self.path, &aside)?;
-        self.lock = None;
-        Ok(Some(aside))
-    }
-
     pub fn replace(&mut self, settings: &[u8], state: &mut State) -> io::Result<()> {
         let partial = self.path.with_added_extension("partial");
         // A run that was killed as it wrote has left any part of a checkpoint.

@@ -70,6 +70,7 @@ impl Vm<'_> {
         let read = self.read_state(kept.code, &state);
         let (frames, outputs) = read.map_err(|fault| self.halt(Failure::Damaged(fault)))?;
         self.reopen_trace(outputs.trace_length).map_err(|it| self.cannot("write the trace", it))?;
+        self.options.out.iter().for_each(|folder| outputs.adopt(folder, &self.options.touched));
         self.ledger = Some(Ledger::new(outputs));
         Ok(frames)
     }

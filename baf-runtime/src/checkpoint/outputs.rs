@@ -10,6 +10,7 @@ use std::io;
 use std::path::Path;
 
 use super::wire::{Checked, Reader, Wire, record};
+use crate::output::Touched;
 
 /// The most files and folders that the output folder may have at the start.
 const MAX_ENTRIES: usize = 100_000;
@@ -58,6 +59,11 @@ impl Outputs {
             }
         }
         Ok(outputs)
+    }
+
+    /// A resumed run may read a file that it made before, and still write it again.
+    pub(super) fn adopt(&self, folder: &Path, touched: &Touched) {
+        self.lengths.keys().for_each(|name| _ = touched.will_write(&folder.join(name)));
     }
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 use jubi_ir::Scalar;
 pub use sheet::Sheet;
 
-pub use self::csv::CsvWriter;
+pub use self::csv::write_csv;
 
 /// A sheet is one `byte[]`.
 pub const MAX_FILE_BYTES: u64 = 2000 << 20;

@@ -9,8 +9,8 @@ use csv::StringRecord;
 pub(super) use decimals::Decimals;
 use header::Header;
 use rows::{Delimiter, Rows};
-pub use writer::CsvWriter;
 pub(super) use writer::write;
+pub use writer::write_csv;
 
 use super::Checked;
 use super::sheet::{Cells, Layout};

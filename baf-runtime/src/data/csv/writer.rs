@@ -3,36 +3,26 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use csv::{QuoteStyle, Writer, WriterBuilder};
+use csv::{QuoteStyle, WriterBuilder};
 use jubi_ir::Scalar;
 use serde::{Serialize, Serializer};
 
 use crate::data::{Column, Contents, Values};
-
-/// Rows of text, with commas between the cells.
-pub struct CsvWriter<W: Write>(Writer<W>);
 
 enum Cell<'a> {
     Number(&'a Values<'a>, usize),
     Text(&'a str),
 }
 
-impl<W: Write> CsvWriter<W> {
-    pub fn new(to: W) -> Self {
-        CsvWriter(builder().from_writer(to))
-    }
+/// Writes rows of text, with commas between the cells.
+pub fn write_csv(rows: impl IntoIterator<Item = Vec<String>>, to: impl Write) -> io::Result<()> {
+    let mut csv = builder().from_writer(to);
+    rows.into_iter().try_for_each(|row| csv.serialize(texts(&row)))?;
+    csv.flush()
+}
 
-    pub fn row(&mut self, cells: &[impl AsRef<str>]) -> io::Result<()> {
-        self.cells(&Vec::from_iter(cells.iter().map(|cell| Cell::Text(cell.as_ref()))))
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-
-    fn cells(&mut self, cells: &[Cell]) -> io::Result<()> {
-        Ok(self.0.serialize(cells)?)
-    }
+fn texts(row: &[String]) -> Vec<Cell<'_>> {
+    row.iter().map(|text| Cell::Text(text)).collect()
 }
 
 fn builder() -> WriterBuilder {
@@ -51,12 +41,12 @@ pub(in crate::data) fn write(
     // With no commas to go by, a reader could split a lone column of text at something else.
     let is_lone_text = matches!(contents, Contents::Columns { columns, .. } if matches!(columns[..], [Column::Texts(_)]));
     let style = if is_lone_text { QuoteStyle::Always } else { QuoteStyle::Necessary };
-    let mut csv = CsvWriter(builder().delimiter(delimiter).quote_style(style).from_writer(to));
+    let mut csv = builder().delimiter(delimiter).quote_style(style).from_writer(to);
     let (rows, width) = match contents {
         Contents::Array { shape, .. } => (shape[0], shape.get(1).copied().unwrap_or(1)),
         Contents::Columns { names, columns } => {
             if has_header {
-                csv.row(names)?;
+                csv.serialize(texts(names))?;
             }
             (columns.first().map_or(0, Column::rows), columns.len())
         }
@@ -71,9 +61,9 @@ pub(in crate::data) fn write(
                 Column::Texts(texts) => Cell::Text(&texts[row]),
             },
         }));
-        csv.cells(&cells)?;
+        csv.serialize(&cells)?;
     }
-    csv.finish()
+    csv.flush()
 }
 
 /// Floats get the fewest digits that read back equal, and booleans are 0 and 1.
