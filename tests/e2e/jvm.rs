@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::generator;
 use crate::harness::{Outcome, Scratch, cases, expected_output, jubic, read, root};
 use crate::random_kernels::KERNELS_A_PROGRAM;
+use crate::{generator, pictures};
 
 const JUBIC: &str = concat!("-Djubic=", env!("CARGO_BIN_EXE_jubic"));
 const HYBRID: &str = "-Djubi.mode=hybrid";
@@ -152,7 +152,9 @@ fn fields_and_float_functions_agree_with_the_jvm() {
 #[test]
 fn reading_and_drawing_agree_with_the_jvm() {
     let program = "tests/java/programs/drawing.jubi";
-    let Some(compiled) = Compiled::of(&[vec![program]]) else { return };
+    let Some(compiled) = Compiled::of(&[vec![program], vec![pictures::READER]]) else { return };
+    let (paths, colours) = pictures::every_form(&compiled.0);
+    assert_eq!(compiled.run(1, pictures::READER, &[&format!("-D{paths}")]).printed(), colours);
     assert_eq!(compiled.run(0, program, &[]).printed(), jubic(&["run", program]).printed());
     // Without this, `javac` run in that folder looks in `Picture.java` for a class of no package.
     assert!(compiled.0.read("0/Drawing.java").contains("import jubi.Picture;"));

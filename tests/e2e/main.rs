@@ -21,6 +21,7 @@ mod manual;
 #[cfg(target_os = "linux")]
 mod memory;
 mod octopus;
+mod pictures;
 mod populations;
 mod profile;
 mod pruning;

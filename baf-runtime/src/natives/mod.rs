@@ -7,6 +7,7 @@ mod data;
 mod files;
 mod input;
 mod parallel;
+mod picture;
 mod platform;
 mod report;
 mod text;
@@ -66,6 +67,7 @@ fn find(name: &str) -> Option<Native> {
         "Parcel.pack" => parcel::pack,
         "Parcel.store" => parcel::store,
         "Parcel.unpack" => parcel::unpack,
+        "Picture.read" => picture::read,
         "PrintStream.write" => print,
         "Progress.show" => progress,
         "Radio.switchState" => platform::switch_ubidule,

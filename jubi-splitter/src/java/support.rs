@@ -234,14 +234,24 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
             .to_owned() + "\"Index \" + index + \" out of bounds for length \" + length);",
         ("Report", "room") => "return 0;".into(),
         ("Progress", "show") | ("Report", _) => String::new(),
-        ("Input", "read") => "String name = new String(path);
-        try (var stream = besideSource ? ClassLoader.getSystemResourceAsStream(name) : new java.io.FileInputStream(name)) {
-            if (stream == null) throw new IOException(\"it is not on the class path\");
-            var bytes = java.nio.ByteBuffer.wrap(stream.readAllBytes());
-            return (\"+\" + java.nio.charset.StandardCharsets.UTF_8.newDecoder().decode(bytes)).toCharArray();
-        } catch (IOException problem) {
-            return (\"-cannot read `\" + name + \"`: \" + problem.getMessage()).toCharArray();
-        }".into(),
+        ("Input", "read") => input_file(
+            "var text = java.nio.charset.StandardCharsets.UTF_8.newDecoder().decode(java.nio.ByteBuffer.wrap(stream.readAllBytes()));",
+        ),
+        // Without a palette, `getRGB` would take a grey level for linear light, and change it.
+        ("Picture", "read") => input_file(
+            "var image = javax.imageio.ImageIO.read(stream);
+            if (image == null) throw new IOException(\"it is not a PNG file; convert it to one\");
+            var model = image.getColorModel();
+            int width = image.getWidth(), last = model.getNumColorComponents() - 1, spare = model.getComponentSize(0) - 8;
+            var words = java.nio.ByteBuffer.allocate(8 + 4 * width * image.getHeight()).putInt(width).putInt(image.getHeight());
+            for (int i = 0; words.hasRemaining(); i++) {
+                int[] samples = image.getRaster().getPixel(i % width, i / width, (int[]) null);
+                if (model instanceof java.awt.image.IndexColorModel) words.putInt(model.getRGB(samples[0]));
+                else for (int sample : new int[] {model.hasAlpha() ? samples[last + 1] : -1, samples[0], samples[last / 2], samples[last]})
+                    words.put((byte) (sample >> spare));
+            }
+            var text = new String(words.array(), java.nio.charset.StandardCharsets.ISO_8859_1);",
+        ),
         ("Output", "enabled") => "return System.getProperty(\"jubi.out\") != null;".into(),
         ("Output", "writeText") => output_file(
             "try (var stream = new java.io.FileOutputStream(file.toFile(), append)) {
@@ -255,4 +265,18 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
         ),
         _ => format!("throw new UnsupportedOperationException(\"{class}.{method} needs jubic\");"),
     }
+}
+
+/// `reading` makes a `text` from the `stream` of the file that the native is given.
+fn input_file(reading: &str) -> String {
+    format!(
+        "String name = new String(path);
+        try (var stream = besideSource ? ClassLoader.getSystemResourceAsStream(name) : new java.io.FileInputStream(name)) {{
+            if (stream == null) throw new IOException(\"it is not on the class path\");
+            {reading}
+            return (\"+\" + text).toCharArray();
+        }} catch (IOException problem) {{
+            return (\"-cannot read `\" + name + \"`: \" + problem.getMessage()).toCharArray();
+        }}"
+    )
 }
