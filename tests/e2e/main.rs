@@ -10,6 +10,7 @@ mod debug;
 mod explore;
 mod field_models;
 mod fields;
+mod first_models;
 mod fixed;
 mod generator;
 mod gpu;
