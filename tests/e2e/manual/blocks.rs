@@ -1,14 +1,13 @@
 //! Compiles each page's code, and runs its commands.
 
 use std::env;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use super::assert_none;
 use super::page::{Block, Page};
 use super::transcript::{Exchange, exchanges};
-use crate::harness::{Outcome, Scratch, root};
+use super::{assert_none, desk};
+use crate::harness::{Outcome, Scratch};
 
 /// They would change the machine, reach another, or take minutes.
 const NEVER_RUN: [&str; 9] =
@@ -21,14 +20,6 @@ struct Desk<'a> {
 }
 
 impl Desk<'_> {
-    fn new(page: &Page) -> Desk<'_> {
-        let folder = Scratch::new();
-        for name in ["examples", "tests", "bench"] {
-            symlink(root().join(name), folder.path(name)).expect("the folder is writable");
-        }
-        Desk { page, folder }
-    }
-
     fn take(&self, block: &Block) -> Result<(), String> {
         let file = block.mark("file");
         file.inspect(|name| self.folder.write(name, &block.text));
@@ -36,6 +27,7 @@ impl Desk<'_> {
         self.folder.write(".place", ".");
         let is_run = block.mark("skip").is_none() && block.mark("needs").is_none_or(is_installed);
         match (block.language(), file) {
+            _ if block.mark("frame").is_some() => Ok(()),
             (_, Some(name)) if self.has_command_with(name) => Ok(()),
             ("java", Some(name)) => succeeded(self.folder.jubic(&["check", name])),
             ("java", None) if is_run => self.compile("a.jubi", &program(block), &["check"]),
@@ -137,7 +129,7 @@ fn program(Block { given, text, .. }: &Block) -> String {
 fn every_block_compiles_or_prints_what_it_shows() {
     let wanted = env::var("JUBIC_PAGE").unwrap_or_default();
     assert_none(Page::all().iter().filter(|page| page.path.contains(&wanted)).flat_map(|page| {
-        let desk = Desk::new(page);
+        let desk = Desk { page, folder: desk() };
         let fault = move |block| Some((block, desk.take(block).err()?));
         let faults = page.blocks.iter().filter_map(fault);
         faults.map(|(block, fault)| format!("{}:{}: {fault}", page.path, block.line))
