@@ -58,6 +58,8 @@ impl Files {
     /// Adds a text file to the sources, and returns its number.
     pub fn read_text(&mut self, path: &Path) -> Result<usize> {
         let text = self.read(path, input::read_text)?;
+        // Diagnostics count lines by their `\n`, and TOML has no other line end.
+        let text = Vec::from_iter(text.split("\r\n").map(|it| it.replace('\r', "\n"))).join("\r\n");
         Ok(self.sources.add(path.display().to_string(), text))
     }
 

@@ -93,3 +93,25 @@ fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
         assert_eq!(printed, Scratch::with(name, clean).jubic(&[command, name]).printed());
     }
 }
+
+#[test]
+fn a_fault_from_typing_or_saving_is_named_with_its_line() {
+    let scratch = Scratch::with("add.asm", read("tests/cases/paper/add.asm"));
+    for (name, text, place, cause) in [
+        ("a.ubi", "final int NPE = 4;\rint a[NPE];\r\na = z;", ":3:5", "`z`"),
+        ("a.asm", ".code\nadd\u{a0}1", ":2:4", "U+00A0"),
+        ("a.asm", ".data\nv=“00030004”", ":2:3", "U+201C"),
+        ("a.asm", ".code\nadd −1", ":2:5", "U+2212"),
+        ("a.toml", "pes = 4\rbus_bits =\u{a0}16", ":2:11", "U+00A0"),
+        ("a.toml", "pes = \"4\"", ":1:1", "without quotation marks"),
+        ("a.toml", "PES = 4", ":1:1", "did you mean `pes`?"),
+    ] {
+        scratch.write(name, text);
+        let args = if name == "a.toml" { &["add.asm", "--chip", name][..] } else { &[name] };
+        let refusal = scratch.jubic(&[&["sim"], args].concat()).refusal();
+        assert!(
+            refusal.contains(&format!("{name}{place}")) && refusal.contains(cause),
+            "{refusal}"
+        );
+    }
+}

@@ -104,7 +104,7 @@ impl Chip {
     pub fn from_toml(file: usize, text: &str) -> Result<Chip, Vec<Diagnostic>> {
         let invalid = |error: toml::de::Error| {
             let span = error.span().unwrap_or_default();
-            report(file, vec![Problem::Toml(error.message().to_owned()).at(span)])
+            report(file, vec![Problem::Toml(error.message().to_owned()).at(span).or_stray(text)])
         };
         let settings: BTreeMap<Spanned<String>, toml::Value> =
             toml::from_str(text).map_err(invalid)?;
@@ -154,12 +154,14 @@ fn check_setting(key: &str, value: toml::Value) -> Result<(), Problem> {
         let nearest = nearest(key, table.keys().map(String::as_str));
         return Err(Problem::UnknownKey { name: key.to_owned(), nearest });
     };
+    let remark = if value.is_str() { ", without quotation marks" } else { "" };
     let allowed = match std::mem::replace(slot, value) {
         toml::Value::Boolean(_) => "`true` or `false`",
         toml::Value::Float(_) => "a number",
         _ => "a whole number in the range that docs/chip.md gives",
     };
-    let mistyped = |_| Problem::Setting(BadSetting { key: key.into(), allowed: allowed.into() });
+    let mistyped =
+        |_| Problem::Setting(BadSetting { key: key.into(), allowed: format!("{allowed}{remark}") });
     let chip: Chip = table.try_into().map_err(mistyped)?;
     chip.bad_settings().pop().map_or(Ok(()), |setting| Err(Problem::Setting(setting)))
 }

@@ -41,6 +41,7 @@ pub(crate) enum Problem {
     Toml(String),
     UnknownKey { name: String, nearest: Option<String> },
     Setting(BadSetting),
+    Stray { code: &'static str, character: char },
 }
 
 impl Problem {
@@ -152,7 +153,8 @@ impl Problem {
             Problem::Toml(message) => (
                 "A0150",
                 format!("this chip description is not valid: {message}"),
-                "write one `key = value` a line, as docs/chip.md shows".into(),
+                "write one `key = value` a line, such as `clock_mhz = 12.5`; see docs/chip.md"
+                    .into(),
             ),
             Problem::UnknownKey { name, nearest } => (
                 "A0151",
@@ -162,6 +164,11 @@ impl Problem {
             Problem::Setting(setting) => {
                 ("A0152", setting.to_string(), "change it, or leave it out for the default".into())
             }
+            Problem::Stray { code, character } => (
+                code,
+                format!("unexpected character {character:?} (U+{:04X})", u32::from(*character)),
+                "remove it, or type a plain space, quotation mark or hyphen in its place".into(),
+            ),
         }
     }
 }
@@ -183,6 +190,22 @@ fn misfit_remedy(misfit: &Misfit) -> String {
 }
 
 impl Error {
+    /// Blames a syntax error on a character that cannot be seen, or that looks like another.
+    pub fn or_stray(self, text: &str) -> Error {
+        let is_syntax =
+            matches!(self.problem, Problem::Expected(_) | Problem::BadDataWord | Problem::Toml(_));
+        let is_stray = |it: &char| {
+            !(it.is_alphanumeric() || it.is_ascii_graphic() || it.is_ascii_whitespace())
+        };
+        let ahead = text.get(self.span.start..).unwrap_or_default();
+        match ahead.chars().take(self.span.len().max(1)).find(is_stray) {
+            Some(character) if is_syntax => {
+                Problem::Stray { code: self.problem.prose().0, character }.at(self.span)
+            }
+            _ => self,
+        }
+    }
+
     pub fn into_diagnostic(self, file: usize) -> Diagnostic {
         let (code, message, remedy) = self.problem.prose();
         let mut labels = vec![Label::primary(file, self.span)];

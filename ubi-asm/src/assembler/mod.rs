@@ -34,7 +34,8 @@ pub fn assemble(
         let start = statement[0].1.start;
         assembler.text_line += text[counted..start].matches('\n').count() as u32;
         counted = start;
-        errors.extend(assembler.statement(&mut Cursor::new(statement)).err());
+        let outcome = assembler.statement(&mut Cursor::new(statement));
+        errors.extend(outcome.err().map(|error| error.or_stray(text)));
         if errors.len() >= MAX_ERRORS {
             return Err(report(file, errors));
         }
