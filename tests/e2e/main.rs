@@ -6,6 +6,7 @@ mod cases;
 mod checkpoints;
 mod chip_cycles;
 mod commands;
+mod data;
 mod debug;
 mod explore;
 mod field_models;

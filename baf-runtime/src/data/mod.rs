@@ -80,6 +80,13 @@ impl Column<'_> {
             Column::Texts(texts) => texts.len(),
         }
     }
+
+    fn texts(&self) -> &[String] {
+        match self {
+            Column::Numbers(_) => &[],
+            Column::Texts(texts) => texts,
+        }
+    }
 }
 
 impl Contents<'_> {

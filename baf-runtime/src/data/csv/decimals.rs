@@ -97,12 +97,21 @@ fn is_ambiguous(cell: &str) -> bool {
     }
 }
 
-/// Whether it was meant as a number in digits, even if it cannot be read as one.
+/// Whether text starts with what a spreadsheet shows for a formula that failed, such as `#DIV/0!`.
+pub(super) fn is_failed_formula(text: &str) -> bool {
+    let Some(code) = text.strip_prefix('#') else { return false };
+    let rest = code.trim_start_matches(|it: char| it.is_uppercase() || "/0¡¿".contains(it));
+    let word = &code[..code.len() - rest.len()];
+    matches!(word, "N/A" | "N/D" | "NV") || !word.is_empty() && rest.starts_with(['!', '?'])
+}
+
+/// Whether it was meant as a number, even if it cannot be read as one.
 pub(super) fn looks_numeric(cell: &str) -> bool {
     let unsigned = cell.trim().trim_start_matches(['-', '+', '−', '.', '$', '€', '£']);
     let belongs =
         |it: char| it.is_ascii_digit() || GROUP_MARKS.contains(&it) || "eE+-%".contains(it);
     unsigned.starts_with(|first: char| first.is_ascii_digit()) && unsigned.chars().all(belongs)
+        || is_failed_formula(cell)
 }
 
 pub(super) fn is_word_for_number(cell: &str) -> bool {

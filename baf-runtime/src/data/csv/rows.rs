@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::decimals::looks_numeric;
+use super::decimals::{is_failed_formula, looks_numeric};
 
 /// The delimiter and the header are judged by the start of the file.
 const SAMPLE_ROWS: usize = 100;
@@ -37,8 +37,11 @@ pub struct Row {
 
 /// Splits off the leading lines that are blank, comments, or Excel's `sep=;`.
 pub fn split_comments(text: &str) -> (&str, &str) {
-    let is_comment =
-        |line: &&str| line.trim().is_empty() || line.starts_with('#') || stated(line).is_some();
+    let is_comment = |line: &&str| {
+        line.trim().is_empty()
+            || line.starts_with('#') && !is_failed_formula(line)
+            || stated(line).is_some()
+    };
     text.split_at(text.split_inclusive('\n').take_while(is_comment).map(str::len).sum())
 }
 

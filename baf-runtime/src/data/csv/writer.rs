@@ -16,8 +16,9 @@ enum Cell<'a> {
 
 /// Writes rows of text, with commas between the cells.
 pub fn write_csv(rows: impl IntoIterator<Item = Vec<String>>, to: impl Write) -> io::Result<()> {
-    let mut csv = builder().from_writer(to);
-    rows.into_iter().try_for_each(|row| csv.serialize(texts(&row)))?;
+    let rows = Vec::from_iter(rows);
+    let mut csv = builder(rows.iter().flatten()).from_writer(to);
+    rows.iter().try_for_each(|row| csv.serialize(texts(row)))?;
     csv.flush()
 }
 
@@ -25,8 +26,12 @@ fn texts(row: &[String]) -> Vec<Cell<'_>> {
     row.iter().map(|text| Cell::Text(text)).collect()
 }
 
-fn builder() -> WriterBuilder {
+fn builder<'a>(mut texts: impl Iterator<Item = &'a String>) -> WriterBuilder {
     let mut builder = WriterBuilder::new();
+    // A spreadsheet may also split at these, and so find a formula inside a cell.
+    if texts.any(|text| text.contains([';', '\t'])) {
+        builder.quote_style(QuoteStyle::NonNumeric);
+    }
     // A first cell that starts with `#` is then quoted, and so is not taken for a comment.
     builder.has_headers(false).comment(Some(b'#'));
     builder
@@ -38,25 +43,29 @@ pub(in crate::data) fn write(
     has_header: bool,
     to: &mut dyn Write,
 ) -> io::Result<()> {
+    let (names, columns) = match contents {
+        Contents::Array { .. } => Default::default(),
+        Contents::Columns { names, columns } => (&names[..], &columns[..]),
+    };
+    let mut builder = builder(names.iter().chain(columns.iter().flat_map(Column::texts)));
     // With no commas to go by, a reader could split a lone column of text at something else.
-    let is_lone_text = matches!(contents, Contents::Columns { columns, .. } if matches!(columns[..], [Column::Texts(_)]));
-    let style = if is_lone_text { QuoteStyle::Always } else { QuoteStyle::Necessary };
-    let mut csv = builder().delimiter(delimiter).quote_style(style).from_writer(to);
+    if let [Column::Texts(_)] = columns {
+        builder.quote_style(QuoteStyle::Always);
+    }
+    let mut csv = builder.delimiter(delimiter).from_writer(to);
+    if has_header && !names.is_empty() {
+        csv.serialize(texts(names))?;
+    }
     let (rows, width) = match contents {
         Contents::Array { shape, .. } => (shape[0], shape.get(1).copied().unwrap_or(1)),
-        Contents::Columns { names, columns } => {
-            if has_header {
-                csv.serialize(texts(names))?;
-            }
-            (columns.first().map_or(0, Column::rows), columns.len())
-        }
+        Contents::Columns { .. } => (columns.first().map_or(0, Column::rows), columns.len()),
     };
     let mut cells = Vec::new();
     for row in 0..rows {
         cells.clear();
         cells.extend((0..width).map(|at| match contents {
             Contents::Array { values, .. } => Cell::Number(values, row * width + at),
-            Contents::Columns { columns, .. } => match &columns[at] {
+            Contents::Columns { .. } => match &columns[at] {
                 Column::Numbers(values) => Cell::Number(values, row),
                 Column::Texts(texts) => Cell::Text(&texts[row]),
             },
