@@ -11,6 +11,7 @@ pub mod ubi;
 use jubi_ir::host::Program;
 use jubi_ir::{Diagnostic, Sources};
 
+pub use check::query;
 use check::{Checker, Library};
 use syntax::ast::CompilationUnit;
 

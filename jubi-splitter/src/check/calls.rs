@@ -71,6 +71,7 @@ impl<'a> Checker<'a> {
     }
 
     fn implicit_receiver(&mut self, name: &Ident) -> Receiver {
+        self.offer(name, Self::names_in_scope);
         let around: Vec<_> = self.frame.scope.classes().collect();
         for &(class, is_static) in &around {
             if !self.member_methods(class, &name.text).is_empty() {
@@ -125,12 +126,13 @@ impl<'a> Checker<'a> {
             Receiver::Class(ty) => ty.clone(),
             Receiver::Around(class, _) => self.this_type(*class),
         };
+        let via = if let Receiver::Object(_) = receiver { Via::Object(&site) } else { Via::Class };
+        self.offer(name, |it| it.names_after(&site, via, !matches!(receiver, Receiver::Class(_))));
         let candidates = self.methods_of(&site, &name.text);
         if candidates.is_empty() {
             self.unknown_member("method", &site, name);
             return Poly::Value(self.invalid(span));
         }
-        let via = if let Receiver::Object(_) = receiver { Via::Object(&site) } else { Via::Class };
         let request = Request { site: &site, via, type_args, args: &args, span: name.span };
         let mut selected = self.select(&candidates, &request);
         // JLS 4.3.2.

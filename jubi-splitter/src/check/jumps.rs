@@ -183,10 +183,18 @@ impl<'a> Checker<'a> {
             }
             (None, Ty::Void | Ty::Error) => out.push(emit::stmt(StmtKind::Return(None), span)),
             (None, result) => self.report(span, Problem::MissingResult { ty: self.show(result) }),
-            (Some(value), Ty::Void) => self.report(value.span, Problem::UnwantedResult {}),
+            (Some(value), Ty::Void) => self.refuse_result(value),
             (Some(value), _) => self.return_value(value, out),
         }
         self.frame.is_reachable = false;
+    }
+
+    pub(super) fn refuse_result(&mut self, value: &'a ast::Expr) {
+        self.report(value.span, Problem::UnwantedResult {});
+        // To an editor it is a statement that has not been finished.
+        if self.probe.is_some() {
+            self.value(value);
+        }
     }
 
     pub(super) fn return_value(&mut self, value: &'a ast::Expr, out: &mut Vec<Stmt>) {

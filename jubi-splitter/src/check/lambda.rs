@@ -157,7 +157,7 @@ impl<'a> Checker<'a> {
                     this.return_value(expr, out)
                 }
                 LambdaBody::Expr(expr) if can_be_statement(expr) => this.effect(expr, out),
-                LambdaBody::Expr(expr) => this.report(expr.span, Problem::UnwantedResult {}),
+                LambdaBody::Expr(expr) => this.refuse_result(expr),
             }
         })
     }

@@ -35,6 +35,9 @@ impl<'a> Checker<'a> {
             MethodRefTarget::Expr(expr) => self.receiver(expr),
             MethodRefTarget::Type(written) => Receiver::Class(self.local_type(written)),
         };
+        if let Receiver::Class(ty) | Receiver::Object(Value { ty, .. }) = &receiver {
+            self.offer(name, |this| this.usable_methods(ty));
+        }
         let (mut stmts, is_super) = (Vec::new(), matches!(receiver, Receiver::Super(_)));
         let closure = match receiver {
             Receiver::Class(ty) => {

@@ -41,6 +41,7 @@ mod overrides;
 mod parallel;
 mod poly;
 mod problem;
+pub mod query;
 mod rehearse;
 mod relations;
 mod resources;
@@ -68,6 +69,7 @@ use infer::Unknowns;
 pub use library::Library;
 use members::{FieldInfo, MethodInfo};
 use problem::Problem;
+pub use problem::did_you_mean;
 use scope::UnitId;
 use ty::{Ty, TypeVar, VarId};
 pub(crate) use type_names::IMPLICIT_PACKAGES;
@@ -99,6 +101,8 @@ pub struct Checker<'a> {
     bridges: FxHashMap<(MethodId, MethodId), MethodId>,
     /// Where each `parallelfor` over a population starts.
     sweeps: Vec<Span>,
+    /// An editor's question.
+    probe: Option<query::Probe>,
     frame: Frame<'a>,
     object: ClassId,
     string: ClassId,
@@ -190,6 +194,7 @@ impl<'a> Checker<'a> {
             rehearsed: FxHashMap::default(),
             bridges: FxHashMap::default(),
             sweeps: Vec::new(),
+            probe: None,
             frame: Frame::new(object, scope::Scope::default()),
             object,
             string: object,

@@ -6,6 +6,7 @@ use super::expr::{Value, without_parens};
 use super::frame::{Role, VariableId};
 use super::members::{Access, Via};
 use super::problem::Problem;
+use super::query::Referent;
 use super::scope::Entry;
 use super::ty::Ty;
 use super::type_names::Prefix;
@@ -51,9 +52,11 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn simple_name(&mut self, name: &Ident) -> Meaning {
+        self.offer(name, Self::names_in_scope);
         let scope = self.frame.scope.clone();
         for (entry, is_static) in scope.entries() {
             if let Some(variable) = entry.variable(&name.text) {
+                self.refer(name.span, |_| Referent::Variable(variable));
                 if is_static && self.variables[variable].constant.is_none() {
                     let problem = Problem::StaticContext { name: name.text.clone() };
                     return Meaning::Value(self.fail(name.span, problem));
@@ -85,6 +88,7 @@ impl<'a> Checker<'a> {
         name: &Ident,
     ) -> Meaning {
         let (owner, mut ty) = (self.program.fields[field].owner, self.fields[field].ty.clone());
+        self.refer(name.span, |this| Referent::Field(field, this.this_type(around.0)));
         let mut object = None;
         if !self.program.fields[field].is_static {
             ty = self.member_type(&ty, owner, &self.this_type(around.0));
@@ -144,11 +148,13 @@ impl<'a> Checker<'a> {
         via: Via,
         name: &Ident,
     ) -> Option<Meaning> {
+        self.offer(name, |this| this.names_after(site, via, object.is_some()));
         let classes = self.classes_of(site);
         let Some(field) = classes.iter().find_map(|&it| self.nearest_field(it, &name.text)) else {
             self.unknown_member("field", site, name);
             return None;
         };
+        self.refer(name.span, |_| Referent::Field(field, site.clone()));
         self.check_unambiguous(classes[0], name);
         if self.fields[field].access == Access::Private && !self.inherits_field(classes[0], field) {
             let (text, access) = (name.text.clone(), Access::Private);

@@ -53,6 +53,7 @@ impl<'a> Checker<'a> {
         });
         let is_excused = request.args.iter().any(Poly::has_error);
         let Some((phase, mut applicable)) = self.applicable(&usable, request) else {
+            self.refer_to_method(request, candidates.first().copied());
             if !is_excused {
                 self.report_inapplicable(&usable, &hidden, request);
             }
@@ -70,6 +71,7 @@ impl<'a> Checker<'a> {
                 .iter()
                 .all(|&it| it == method || self.is_as_specific(method, it, phase, request))
         });
+        self.refer_to_method(request, best.or(Some(applicable[0])));
         if best.is_none() && !is_excused {
             let [first, second] = [0, 1].map(|index| self.show_method(applicable[index]));
             self.report(request.span, Problem::AmbiguousCall { first, second });

@@ -256,6 +256,7 @@ impl<'a> Checker<'a> {
             self.report(label.span, Problem::Misplaced { what: "this label", remedy });
             return None;
         };
+        self.probe_constant(class, name);
         let ordinal = names.clone().position(|own| *own == name.text);
         if ordinal.is_none() {
             let remedy = did_you_mean(&name.text, names.cloned())

@@ -7,6 +7,7 @@ use jubi_ir::Span;
 use super::Checker;
 use super::declare::{dotted, qualify};
 use super::problem::Problem;
+use super::query::Referent;
 use super::scope::{Entry, Scope, UnitId};
 use super::ty::Ty;
 use crate::syntax::ast::{self, Bound, Ident, TypeKind};
@@ -16,6 +17,7 @@ use crate::typed::ClassId;
 pub(crate) const IMPLICIT_PACKAGES: [&str; 3] = ["jubi", "jade.core", "jade.core.behaviours"];
 
 /// What the start of a dotted name has turned out to be.
+#[derive(Clone)]
 pub enum Prefix {
     Type(Ty),
     Package(String),
@@ -92,7 +94,8 @@ impl<'a> Checker<'a> {
         name: &Ident,
         scope: &Scope<'a>,
     ) -> Prefix {
-        match prefix {
+        self.offer(name, |this| this.types_after(prefix.as_ref(), scope));
+        let extended = match prefix {
             None => match self.simple_type(name, scope) {
                 Some(ty) => Prefix::Type(ty),
                 None => Prefix::Package(name.text.clone()),
@@ -114,7 +117,11 @@ impl<'a> Checker<'a> {
                     }
                 })
             }
+        };
+        if let Prefix::Type(ty) = &extended {
+            self.refer(name.span, |_| Referent::Type(ty.clone()));
         }
+        extended
     }
 
     /// Gives a class its written arguments, and an inner class those of its outer instance too.
@@ -243,7 +250,7 @@ impl<'a> Checker<'a> {
         None
     }
 
-    fn can_name(&self, class: ClassId, scope: &Scope<'a>) -> bool {
+    pub(super) fn can_name(&self, class: ClassId, scope: &Scope<'a>) -> bool {
         let info = &self.classes[class];
         self.can_access(info.enclosing.unwrap_or(class), info.access, scope)
     }

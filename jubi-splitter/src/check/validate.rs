@@ -26,7 +26,8 @@ pub enum Position {
 }
 
 pub const LIBRARY_ANNOTATIONS: [&str; 3] = ["Export", "Columns", "Sticky"];
-const IGNORED_ANNOTATIONS: [&str; 4] =
+pub const USER_ANNOTATIONS: [&str; 2] = ["Param", "Override"];
+pub const IGNORED_ANNOTATIONS: [&str; 4] =
     ["Deprecated", "FunctionalInterface", "SafeVarargs", "SuppressWarnings"];
 
 impl Position {
@@ -199,7 +200,7 @@ impl<'a> Checker<'a> {
                 );
             }
         }
-        let own = ["Param", "Override"].into_iter().chain(LIBRARY_ANNOTATIONS);
+        let own = USER_ANNOTATIONS.into_iter().chain(LIBRARY_ANNOTATIONS);
         let known = || own.clone().chain(IGNORED_ANNOTATIONS);
         for ast::Annotation { name: Ident { text: name, .. }, span } in &modifiers.annotations {
             if !known().any(|it| it == name) {

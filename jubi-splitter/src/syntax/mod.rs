@@ -7,6 +7,7 @@
 pub mod ast;
 mod brackets;
 mod build;
+mod draft;
 mod error;
 mod files;
 mod literal;
@@ -31,9 +32,11 @@ use lalrpop_util::ParseError;
 
 use ast::{CompilationUnit, UbiFile};
 use build::Builder;
+pub(crate) use draft::Draft;
 use error::{Problem, SyntaxError};
 use files::Item;
 use recovery::Recovery;
+pub(crate) use token::Kind as TokenKind;
 use token::Token;
 use words::Dialect;
 
@@ -72,22 +75,38 @@ fn parse_items(file: u32, text: &str, dialect: Dialect) -> (Vec<Item>, Vec<Synta
     if !errors.is_empty() {
         return (Vec::new(), errors);
     }
-    let mut recovery = Recovery::new(text, words::classify(&tokens, text, dialect));
+    parse_tokens(text, words::classify(&tokens, text, dialect))
+}
+
+fn parse_tokens(text: &str, tokens: Vec<Token>) -> (Vec<Item>, Vec<SyntaxError>) {
+    let mut recovery = Recovery::new(text, tokens);
     for _ in 0..MAX_REPAIRS {
         let tokens = brackets::classify(recovery.tokens());
         if let Some(error) = nesting::too_deep(&tokens) {
             return (Vec::new(), recovery.finish(vec![error]));
         }
-        let mut builder = Builder::new(text);
-        let stream = tokens.into_iter().map(|token: Token| ((), token, ()));
-        match grammar::ItemsParser::new().parse(&mut builder, stream) {
-            Ok(items) => return (items, recovery.finish(builder.errors)),
-            Err(ParseError::UnrecognizedToken { token, expected }) => {
-                recovery.repair(Some(token.1), &expected)
-            }
-            Err(ParseError::UnrecognizedEof { expected, .. }) => recovery.repair(None, &expected),
-            Err(_) => unreachable!("the tokens are given and no action fails"),
+        match attempt(text, tokens) {
+            Ok((items, errors)) => return (items, recovery.finish(errors)),
+            Err(Refusal { found, accepted }) => recovery.repair(found, &accepted),
         }
     }
     (Vec::new(), recovery.finish(Vec::new()))
+}
+
+/// The token that the grammar refused, if the file did not end, and what it would accept.
+struct Refusal {
+    found: Option<Token>,
+    accepted: Vec<String>,
+}
+
+fn attempt(text: &str, tokens: Vec<Token>) -> Result<(Vec<Item>, Vec<SyntaxError>), Refusal> {
+    let mut builder = Builder::new(text);
+    let stream = tokens.into_iter().map(|token| ((), token, ()));
+    let (found, accepted) = match grammar::ItemsParser::new().parse(&mut builder, stream) {
+        Ok(items) => return Ok((items, builder.errors)),
+        Err(ParseError::UnrecognizedToken { token, expected }) => (Some(token.1), expected),
+        Err(ParseError::UnrecognizedEof { expected, .. }) => (None, expected),
+        Err(_) => unreachable!("the tokens are given and no action fails"),
+    };
+    Err(Refusal { found, accepted })
 }

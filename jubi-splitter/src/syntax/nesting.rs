@@ -56,7 +56,7 @@ impl Indents {
     }
 
     fn indent(&self, token: &Token) -> usize {
-        self.0[self.0.partition_point(|&(end, _)| end <= token.span.start as usize)].1
+        self.0[self.0.partition_point(|&(end, _)| end < token.span.end as usize)].1
     }
 }
 
