@@ -10,6 +10,8 @@ mod explore;
 mod files;
 mod listing;
 mod lockstep;
+mod lsp;
+mod new;
 mod products;
 mod profile;
 mod progress;
@@ -25,8 +27,6 @@ mod table;
 mod waveform;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use cli::Cli;
 use files::Files;
@@ -89,7 +89,7 @@ impl From<baf_net::Error> for Failure {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::of_process();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli));
     worker
         .expect("a thread can be started")

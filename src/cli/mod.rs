@@ -2,18 +2,21 @@
 
 mod chip;
 mod codesign;
+mod examples;
 mod flow;
 mod options;
 mod run;
+mod setup;
 mod sweep;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use chip::*;
 pub use codesign::*;
 pub use flow::*;
 pub use options::*;
 pub use run::*;
+pub use setup::*;
 pub use sweep::*;
 
 /// Runs Jubi programs in software, on the UbiChip and on a GPU, with the same bits on each.
@@ -26,6 +29,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Start a project from one of the examples
+    New(New),
     /// Run a program: its `main`, or else its first agent, or each `--agent`
     Run(Run),
     /// Run a program for many parameters and seeds, and gather its results in a CSV file
@@ -54,4 +59,20 @@ pub enum Command {
     Debug(Debug),
     /// Write the chip as Verilog, with a test bench for a `.hw`, `.asm` or `.ubi` file
     Rtl(Rtl),
+    /// Be an editor's language server, on standard input and output
+    Lsp(Lsp),
+    /// Print the script that completes jubic's commands and options in a shell
+    Completions(Completions),
+}
+
+impl Cli {
+    /// The commands, with the examples that their help shows.
+    pub fn definition() -> clap::Command {
+        examples::attach(Cli::command())
+    }
+
+    /// Ends the process after wrong usage, `--help` or `--version`.
+    pub fn of_process() -> Cli {
+        Cli::from_arg_matches(&Cli::definition().get_matches()).unwrap_or_else(|error| error.exit())
+    }
 }

@@ -1,5 +1,6 @@
 //! One function for each command.
 
+mod completions;
 mod flow;
 pub mod run;
 mod sim;
@@ -11,6 +12,7 @@ use crate::files::Files;
 
 pub fn execute(command: Command, files: &mut Files) -> Result<()> {
     match command {
+        Command::New(args) => crate::new::new(&args),
         Command::Run(args) => crate::ranks::run(files, args),
         Command::Sweep(args) => crate::sweep::sweep(files, &args),
         Command::Check(args) => flow::check(files, &args),
@@ -26,5 +28,7 @@ pub fn execute(command: Command, files: &mut Files) -> Result<()> {
         Command::Profile(args) => crate::profile::profile(files, &args),
         Command::Debug(args) => crate::debug::debug(files, &args),
         Command::Explore(args) => crate::explore::explore(files, &args),
+        Command::Lsp(args) => crate::lsp::serve(files, &args),
+        Command::Completions(args) => completions::completions(&args),
     }
 }

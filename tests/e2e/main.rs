@@ -18,6 +18,7 @@ mod gpu;
 mod harness;
 mod jvm;
 mod kernel_rules;
+mod lsp;
 #[cfg(target_os = "linux")]
 mod manual;
 #[cfg(target_os = "linux")]
@@ -33,6 +34,7 @@ mod ranks;
 mod results;
 mod robots;
 mod rtl;
+mod setup;
 mod spiking;
 mod split;
 mod sums;

@@ -1,0 +1,2 @@
+autocmd BufNewFile,BufRead *.jubi setfiletype jubi
+autocmd BufNewFile,BufRead *.ubi setfiletype ubi
