@@ -106,8 +106,10 @@ impl Cursor<'_> {
             return Vec::new();
         }
         let before = draft.before(start).map(|token| token.kind);
+        // A part of `#jubi` is no token.
+        let is_mark = text[..start as usize].trim_end_matches(char::is_alphabetic).ends_with('#');
         match before {
-            _ if text[..start as usize].ends_with('#') => return keywords(["#jubi"]),
+            _ if is_mark => return keywords(["#jubi"]),
             Some(TokenKind::At) => {
                 return keywords(USER_ANNOTATIONS.into_iter().chain(IGNORED_ANNOTATIONS));
             }

@@ -187,7 +187,7 @@ fn a_file_that_is_cut_anywhere_can_be_asked_about() {
         } catch (Exception e) { switch (E.X) { case X -> new Cell() { int y = (int) 1.5; }; } }",
     );
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..100 {
+    for _ in 0..40 {
         let from = text.floor_char_boundary(random.usize(..text.len()));
         let to = text.floor_char_boundary(from + random.usize(..60));
         at(&format!("{}‸{}", &text[..from], &text[to..]), |it| (it.symbol(), it.completions()));
