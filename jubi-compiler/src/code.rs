@@ -43,6 +43,10 @@ impl Seq {
 
 pub type Address = Operand<Value>;
 
+pub fn constant(value: u32) -> Address {
+    Address::Value(i64::from(value).into())
+}
+
 /// The name of the variable that an address is in.
 pub fn variable(address: &Address) -> Option<&str> {
     match address {

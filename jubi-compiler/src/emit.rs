@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use jubi_ir::{OptLevel, Span};
 use ubi_asm::{Instruction, Item, Op, Operand, Value};
 
-use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word, commutes};
+use crate::code::{Branch, Code, Flag, Inst, Level, Line, Reg, Target, Word, commutes, constant};
 use crate::envelope::{Evidence, Location, VariableId};
 use crate::layout::Layout;
 use crate::passes::{Allocation, Place};
@@ -378,8 +378,4 @@ fn instruction(op: Op, operands: impl Into<Vec<Argument>>) -> Item {
 
 fn freeze_unless(flag: Flag) -> Op {
     (!flag).pick([Op::FreezeC, Op::FreezeNc, Op::FreezeZ, Op::FreezeNz])
-}
-
-fn constant(value: u32) -> Argument {
-    Operand::Value(i64::from(value).into())
 }

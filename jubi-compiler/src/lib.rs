@@ -44,23 +44,12 @@ use survey::Survey;
 
 /// Compiles a kernel whose count and extents are constants.
 pub fn compile(kernel: &Kernel, chip: &Chip, level: OptLevel) -> Result<Compiled, Vec<Diagnostic>> {
-    compile_bounded(kernel, &[], chip, 1, level)
+    compile_with(kernel, &[], &Leeway::default(), chip, 1, level)
 }
 
 /// Compiles a kernel whose count and first extents may be uniforms, for all the launches in which
 /// they are at most their entries in `bounds`, which has one for each uniform. Each of `chips`
-/// runs the code on a share of the iterations.
-pub fn compile_bounded(
-    kernel: &Kernel,
-    bounds: &[Const],
-    chip: &Chip,
-    chips: u32,
-    level: OptLevel,
-) -> Result<Compiled, Vec<Diagnostic>> {
-    compile_with(kernel, bounds, &Leeway::default(), chip, chips, level)
-}
-
-/// As [`compile_bounded`], for a host that gives some leeway. The envelope says how much is taken.
+/// runs the code on a share of the iterations. The envelope says how much of the leeway is taken.
 pub fn compile_with(
     kernel: &Kernel,
     bounds: &[Const],

@@ -86,6 +86,13 @@ impl Arith {
         })
     }
 
+    /// The same, but also `None` if an operand's value is not known.
+    pub fn eval_known(mut self, known: impl Fn(Operand) -> Option<Const>) -> Option<Const> {
+        let mut are_known = true;
+        self.visit_operands_mut(&mut |operand| are_known &= known(*operand).is_some());
+        are_known.then(|| self.eval(|operand| known(operand).expect("all are known")))?
+    }
+
     pub fn result_type(self, type_of: impl Fn(Operand) -> Type) -> Type {
         match self {
             Arith::Unary(op, a) => op.result_type(type_of(a)),

@@ -224,12 +224,17 @@ impl<O: Op> Block<O> {
     /// How many operands name each value, at any depth.
     pub fn count_uses(&self) -> SecondaryMap<Value, u32> {
         let mut uses = SecondaryMap::new();
+        self.walk_uses(&mut |value| uses[value] += 1);
+        uses
+    }
+
+    /// Visits a value for each operand that names it, at any depth.
+    pub fn walk_uses(&self, visit: &mut impl FnMut(Value)) {
         self.walk_blocks(&mut |block| {
             let read = block.stmts.iter().flat_map(Stmt::operands);
             let read = read.chain(block.exit.operands().iter().copied());
-            read.filter_map(Operand::as_value).for_each(|value| uses[value] += 1);
+            read.filter_map(Operand::as_value).for_each(&mut *visit);
         });
-        uses
     }
 
     /// Replaces every use of the given values.
@@ -385,6 +390,10 @@ impl Exit {
 
     pub fn breaks_to(&self, label: Label) -> bool {
         matches!(self, Exit::Break(target, _) if *target == label)
+    }
+
+    pub fn repeats(&self, label: Label) -> bool {
+        matches!(self, Exit::Continue(target, _) if *target == label)
     }
 
     pub fn label(&self) -> Option<Label> {

@@ -81,12 +81,7 @@ impl Trial<'_> {
     fn stmt(&mut self, stmt: &Stmt<HostOp>, values: &mut Values) -> Result<Option<Exit>, Stop> {
         match &stmt.kind {
             StmtKind::Arith(result, arith) => {
-                let mut is_known = true;
-                arith
-                    .clone()
-                    .visit_operands_mut(&mut |at| is_known &= known(*at, values).is_some());
-                let value_of = |operand| known(operand, values).expect("all are known");
-                values[*result] = is_known.then(|| arith.eval(value_of)).flatten();
+                values[*result] = arith.eval_known(|operand| known(operand, values));
             }
             StmtKind::Op(result, op) => {
                 let constant = self.op(op, values)?;

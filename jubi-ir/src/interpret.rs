@@ -109,7 +109,7 @@ impl<'a> Machine<'a> {
                 loop {
                     self.define(params, next);
                     let jump = self.block(body)?;
-                    if !matches!(jump.exit, Exit::Continue(target, _) if *target == label) {
+                    if !jump.exit.repeats(label) {
                         return Ok(jump);
                     }
                     next = jump.operands;

@@ -188,6 +188,17 @@ impl Kernel {
     }
 }
 
+impl Check {
+    /// What its failure means. Only a check of bounds has an index and an extent.
+    pub fn failure(self, index: i32, extent: i32) -> FaultKind {
+        match self {
+            Check::InBounds { .. } => FaultKind::OutOfBounds { index, extent },
+            Check::NonZero(_) => FaultKind::DivisionByZero,
+            Check::NonNull(_) => FaultKind::Null,
+        }
+    }
+}
+
 impl Fault {
     /// The report that ends the run, which is the same in every mode.
     pub fn to_diagnostic(self) -> Diagnostic {
@@ -244,6 +255,15 @@ impl Reduce {
 
 impl KernelOp {
     pub fn element(&self) -> Option<&Element> {
+        match self {
+            KernelOp::Load(element)
+            | KernelOp::Store(element, _)
+            | KernelOp::Update(element, ..) => Some(element),
+            KernelOp::Accumulate(..) | KernelOp::Check(_) => None,
+        }
+    }
+
+    pub fn element_mut(&mut self) -> Option<&mut Element> {
         match self {
             KernelOp::Load(element)
             | KernelOp::Store(element, _)

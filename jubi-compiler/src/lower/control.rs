@@ -52,7 +52,7 @@ impl Lowering<'_> {
         self.breaks.insert(label, Join { level, registers });
         let open = Inst::Open { level, keep: None };
         match nest {
-            Nest::If { test, then, otherwise } => self.choose(level, *test, then, otherwise),
+            Nest::If { test, then, otherwise } => self.choose(label, *test, then, otherwise),
             Nest::Scope(body) => {
                 self.out.push(open);
                 self.block(body);
@@ -92,16 +92,15 @@ impl Lowering<'_> {
 
     fn choose(
         &mut self,
-        own: Level,
+        label: Label,
         test: Operand,
         then: &Block<KernelOp>,
         other: &Block<KernelOp>,
     ) {
-        let open = Inst::Open { level: own, keep: None };
+        let open = Inst::Open { level: self.breaks[&label].level, keep: None };
         // An arm that only leaves goes first, so that the other needs no level of its own.
         let only_leaves = |arm: &Block<KernelOp>| {
-            let stays = matches!(&arm.exit, Exit::Break(to, _) if self.breaks[to].level == own);
-            arm.stmts.is_empty() && !stays && arm.exit != Exit::Unreachable
+            arm.stmts.is_empty() && !arm.exit.breaks_to(label) && arm.exit != Exit::Unreachable
         };
         let swapped = only_leaves(other)
             || !only_leaves(then) && self.follows_on(test, other) && !self.follows_on(test, then);
@@ -119,13 +118,11 @@ impl Lowering<'_> {
         }
         // An arm that only gives results does so in all PEs beforehand, which saves an `else`.
         let only_gives = |arm: &Block<KernelOp>| {
-            let stays = matches!(&arm.exit, Exit::Break(to, _) if self.breaks[to].level == own);
-            self.out.optimising && !is_guard && arm.stmts.is_empty() && stays
+            self.out.optimising && !is_guard && arm.stmts.is_empty() && arm.exit.breaks_to(label)
         };
         let giver =
             [(other, then, true), (then, other, false)].into_iter().find(|it| only_gives(it.0));
         if let Some((giver, worker, holds)) = giver {
-            let label = giver.exit.label().expect("it breaks");
             let registers = self.breaks[&label].registers.clone();
             let words = self.words_for_join(&registers, giver.exit.operands());
             let flag = self.truth(test);

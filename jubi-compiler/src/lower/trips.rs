@@ -6,7 +6,7 @@ use ubi_asm::{Op, Type};
 
 use super::Lowering;
 use super::access::{Spot, indexed};
-use crate::code::{Address, Branch, Flag, Inst, Reg, Seq, Word};
+use crate::code::{Address, Branch, Flag, Inst, Reg, Seq, Word, constant};
 use crate::envelope::VariableId;
 use crate::survey::Origin;
 
@@ -124,8 +124,4 @@ impl Lowering<'_> {
             self.out.sequencer(Op::SLoadH, register, self.address(&spot, 1));
         }
     }
-}
-
-fn constant(value: u32) -> Address {
-    Address::Value(i64::from(value).into())
 }

@@ -176,12 +176,8 @@ fn move_into_windows(kernel: &mut Kernel, rows: &Rows, first: Value, sharing: &m
                     .push(Stmt { kind: StmtKind::Arith(result, Arith::Binary(op, a, b)), span });
                 Operand::Value(result)
             };
-            if let StmtKind::Op(
-                _,
-                KernelOp::Load(element)
-                | KernelOp::Store(element, _)
-                | KernelOp::Update(element, ..),
-            ) = &mut stmt.kind
+            if let StmtKind::Op(_, op) = &mut stmt.kind
+                && let Some(element) = op.element_mut()
             {
                 let (buffer, row) = (element.buffer, &mut element.indices[0]);
                 let stride = rows.stride(*row);

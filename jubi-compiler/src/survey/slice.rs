@@ -133,13 +133,11 @@ fn value_of(operand: Operand, values: &[Option<Const>]) -> Option<Const> {
 }
 
 /// Both arms of an `if` have been run, so a failure counts only in the one that is picked.
-fn evaluate(mut arith: Arith, values: &[Option<Const>]) -> Option<Const> {
+fn evaluate(arith: Arith, values: &[Option<Const>]) -> Option<Const> {
     if let Arith::Select(test, a, b) = arith {
         return value_of(if value_of(test, values)? == Const::Bool(true) { a } else { b }, values);
     }
-    let mut complete = true;
-    arith.visit_operands_mut(&mut |operand| complete &= value_of(*operand, values).is_some());
-    complete.then(|| arith.eval(|operand| value_of(operand, values).expect("it is complete")))?
+    arith.eval_known(|operand| value_of(operand, values))
 }
 
 struct Cutter<'a, 'k> {

@@ -125,7 +125,7 @@ impl Writer<'_> {
 
 /// What each bit of a multiplier's low word does with the other operand. A sign bit subtracts it.
 fn steps(b: &Number) -> impl Iterator<Item = Op> + use<> {
-    let bits = b.range.unsigned_bits().unwrap_or(b.range.signed_bits()).min(16);
+    let bits = b.range.bits().min(16);
     let sign = b.is_signed().then_some(bits);
     (1..=bits).map(move |bit| if Some(bit) == sign { Op::Sub } else { Op::Add })
 }

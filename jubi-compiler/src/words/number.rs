@@ -8,7 +8,7 @@ use crate::code::{Inst, Word};
 
 /// The words that hold every member, with a sign only if one of them is negative.
 pub fn words_for(range: Range) -> usize {
-    range.unsigned_bits().unwrap_or(range.signed_bits()).div_ceil(16).max(1) as usize
+    range.bits().div_ceil(16).max(1) as usize
 }
 
 /// The low words of a value. Higher ones are copies of its sign, or else nothing demands them.

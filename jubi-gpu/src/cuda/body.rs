@@ -245,7 +245,7 @@ impl<'a> Writer<'a> {
         self.loops.push((label, can_break));
         self.braces(header, "}", |writer| {
             let next = Some(&Exit::Continue(label, Vec::new()));
-            let repeats = |exit: &Exit| matches!(exit, Exit::Continue(to, _) if *to == label);
+            let repeats = |exit: &Exit| exit.repeats(label);
             if body.has_inner_exit(&repeats) {
                 writer.braces("", "}", |writer| writer.block(body, next));
                 writer.land(Target::Next(label));

@@ -12,8 +12,8 @@ mod reductions;
 mod schedule;
 
 use jubi_ir::{
-    Check, Const, Fault, FaultKind, Kernel, OptLevel, Prepared, Scalar, Span, Total,
-    prepare_for_threads, table,
+    Check, Const, Fault, Kernel, OptLevel, Prepared, Scalar, Span, Total, prepare_for_threads,
+    table,
 };
 
 use crate::{Address, Grid};
@@ -139,11 +139,6 @@ impl Emitted {
 
     pub fn fault(&self, Report { iteration, check, index, extent }: Report) -> Fault {
         let (check, span) = self.checks[check as usize - 1];
-        let kind = match check {
-            Check::InBounds { .. } => FaultKind::OutOfBounds { index, extent },
-            Check::NonZero(_) => FaultKind::DivisionByZero,
-            Check::NonNull(_) => FaultKind::Null,
-        };
-        Fault { iteration: iteration / self.rounds, span, kind }
+        Fault { iteration: iteration / self.rounds, span, kind: check.failure(index, extent) }
     }
 }

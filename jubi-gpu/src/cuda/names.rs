@@ -4,7 +4,7 @@
 //! the prelude's, or another part's.
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use jubi_ir::{BufferId, Const, Element, Kernel, Operand, Scalar, Stmt, TotalId, Type, Value};
+use jubi_ir::{BufferId, Const, Element, Kernel, Operand, Scalar, TotalId, Type, Value};
 use rustc_hash::FxHashSet;
 
 pub(super) struct Names {
@@ -53,10 +53,7 @@ impl Names {
     /// The positions of the uniforms that the text may name.
     pub fn used_uniforms(&self, kernel: &Kernel) -> Vec<usize> {
         let mut used = FxHashSet::from_iter([kernel.count]);
-        kernel.body.root.walk_blocks(&mut |block| {
-            used.extend(block.stmts.iter().flat_map(Stmt::operands));
-            used.extend(block.exit.operands());
-        });
+        kernel.body.root.walk_uses(&mut |value| _ = used.insert(value.into()));
         for (buffer, usage) in kernel.buffers.values().zip(kernel.usage().values()) {
             if buffer.extents.len() > 1 || usage.updates.is_some() {
                 used.extend(&buffer.extents);

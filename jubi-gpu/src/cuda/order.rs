@@ -4,7 +4,7 @@
 //! then touch 32 cache lines, where one that takes 32 rows of a column touches one.
 
 use cranelift_entity::SecondaryMap;
-use jubi_ir::{Arith, Binary, Joins, Kernel, Operand, StmtKind, Value};
+use jubi_ir::{Arith, Binary, Kernel, Operand, StmtKind, Value};
 
 /// What a value is computed from: the iteration's quotient, its remainder, or with both itself.
 type Sources = u8;
@@ -48,31 +48,8 @@ fn part_of_iteration(kernel: &Kernel, arith: Arith) -> Option<(Sources, usize)> 
     (width > 1).then_some((part, width))
 }
 
-/// For each value, those that are computed straight from it.
-fn users(kernel: &Kernel) -> SecondaryMap<Value, Vec<Value>> {
-    let (mut users, joins) = (SecondaryMap::<_, Vec<_>>::new(), Joins::of(&kernel.body.root));
-    let mut feed = |user: Value, operand: &Operand| {
-        operand.as_value().into_iter().for_each(|value| users[value].push(user))
-    };
-    kernel.body.root.walk_blocks(&mut |block| {
-        let exit = &block.exit;
-        joins.fed_by(exit).iter().zip(exit.operands()).for_each(|(&to, from)| feed(to, from));
-        for stmt in &block.stmts {
-            let operands = stmt.operands();
-            match (&stmt.kind, stmt.results()) {
-                (StmtKind::Nest { nest, .. }, _) => {
-                    nest.params().iter().zip(&operands).for_each(|(&to, from)| feed(to, from))
-                }
-                (_, &[result]) => operands.iter().for_each(|from| feed(result, from)),
-                _ => {}
-            }
-        }
-    });
-    users
-}
-
 fn sources(kernel: &Kernel, width: usize) -> SecondaryMap<Value, Sources> {
-    let (mut sources, mut users) = (SecondaryMap::new(), users(kernel));
+    let (mut sources, mut users) = (SecondaryMap::new(), kernel.body.root.users());
     kernel.body.root.walk(&mut |stmt| {
         if let StmtKind::Arith(result, arith) = stmt.kind
             && let Some((part, _)) = part_of_iteration(kernel, arith).filter(|it| it.1 == width)

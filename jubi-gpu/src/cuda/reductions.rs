@@ -6,9 +6,7 @@
 //! | a small array | each block's shared memory |
 //! | anything else | the array itself |
 
-use cranelift_entity::EntitySet;
-use jubi_ir::{BufferId, Element, Facts, Kernel, KernelOp, Nest, Operand, Reduce, Scalar};
-use jubi_ir::{Spread, StmtKind, Value};
+use jubi_ir::{BufferId, Element, Facts, Kernel, KernelOp, Operand, Reduce, Scalar, Spread};
 
 use super::names::Names;
 
@@ -26,7 +24,8 @@ pub(super) struct Reductions {
 
 impl Reductions {
     pub fn of(kernel: &Kernel, facts: &Facts) -> Reductions {
-        let in_loops = defined_in_loops(kernel);
+        // Such a value may be the same for all iterations, and yet change between rounds.
+        let in_loops = kernel.body.root.defined_in_loops();
         let is_fixed = |&index: &Operand| {
             facts.spread(index) == Spread::Uniform
                 && !index.as_value().is_some_and(|index| in_loops.contains(index))
@@ -122,16 +121,4 @@ impl Reductions {
 /// An array's name and its length.
 fn whole<'a>(kernel: &Kernel, names: &'a Names, buffer: BufferId) -> (&'a str, String) {
     (&names.buffers[buffer], names.operand(kernel.buffers[buffer].extents[0]))
-}
-
-/// Such a value may be the same for all iterations in each round, and yet change between rounds.
-fn defined_in_loops(kernel: &Kernel) -> EntitySet<Value> {
-    let mut defined = EntitySet::new();
-    kernel.body.root.walk(&mut |stmt| {
-        if let StmtKind::Nest { nest: Nest::Loop { params, body, .. }, .. } = &stmt.kind {
-            defined.extend(params.iter().copied());
-            body.walk(&mut |stmt| defined.extend(stmt.results().iter().copied()));
-        }
-    });
-    defined
 }

@@ -31,7 +31,7 @@ impl Counted {
         else {
             return None;
         };
-        let repeats = |exit: &Exit| matches!(exit, Exit::Continue(to, _) if *to == label);
+        let repeats = |exit: &Exit| exit.repeats(label);
         if !repeats(&body.exit) || body.has_inner_exit(&repeats) {
             return None;
         }
@@ -45,11 +45,7 @@ impl Counted {
         })?;
         let results = leaving(guard, *holds, label)?.to_vec();
         let mut uses = 0;
-        body.walk_blocks(&mut |block| {
-            let read = block.stmts.iter().flat_map(Stmt::operands);
-            let read = read.chain(block.exit.operands().iter().copied());
-            uses += read.filter(|&operand| operand == (*holds).into()).count();
-        });
+        body.walk_uses(&mut |value| uses += usize::from(value == *holds));
         let is_fixed = params.iter().all(|&param| *bound != param.into());
         let (counter, start) = (params[position], initial[position]);
         (is_fixed && uses == 1).then_some(Counted {

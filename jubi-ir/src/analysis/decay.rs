@@ -6,8 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{Arith, Binary, Block, Const, KernelOp, Operand, Range, Scalar, StmtKind};
-use crate::{Unary, Value};
+use crate::{Arith, Binary, Block, Const, KernelOp, Operand, Range, Scalar, Unary, Value};
 
 /// The factor is from 0 to `1 << shift`, so the result never falls as `m` rises.
 #[derive(Clone, Copy)]
@@ -24,14 +23,9 @@ type Definitions = SecondaryMap<Value, Option<Arith>>;
 impl Decay {
     /// Each subtraction that is one, by its result.
     pub fn all_in(root: &Block<KernelOp>) -> SecondaryMap<Value, Option<Decay>> {
-        let (mut definitions, mut decays) = (Definitions::new(), SecondaryMap::new());
-        root.walk(&mut |stmt| {
-            if let StmtKind::Arith(result, arith) = stmt.kind {
-                definitions[result] = Some(arith);
-                decays[result] = Decay::of(arith, &definitions);
-            }
-        });
-        decays
+        let definitions = root.definitions();
+        let decay = |arith: Option<Arith>| Decay::of(arith?, &definitions);
+        definitions.iter().map(|(result, &arith)| (result, decay(arith))).collect()
     }
 
     fn of(arith: Arith, definitions: &Definitions) -> Option<Decay> {

@@ -69,6 +69,11 @@ impl Range {
         (self.min >= 0).then(|| 64 - self.max.leading_zeros())
     }
 
+    /// How many bits hold every member, with a sign only if one is negative.
+    pub fn bits(self) -> u32 {
+        self.unsigned_bits().unwrap_or(self.signed_bits())
+    }
+
     /// What is left after a cast or a store to `scalar`.
     pub fn wrapped_to(self, scalar: Scalar) -> Range {
         let whole = Range::of_scalar(scalar);

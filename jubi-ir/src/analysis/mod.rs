@@ -8,6 +8,7 @@ mod joins;
 mod ranges;
 mod spread;
 mod totals;
+mod values;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -20,7 +21,7 @@ pub(crate) use ranges::{Known, Ranges};
 pub use spread::Spread;
 pub(crate) use spread::Spreads;
 
-use crate::{BufferId, Kernel, Label, Op, Operand, StmtKind, Value};
+use crate::{BufferId, Kernel, Op, Operand, StmtKind, Value};
 
 /// What the targets need to know to pick a width and a place for each value.
 ///
@@ -84,12 +85,6 @@ impl Facts {
 
     pub fn spread(&self, operand: Operand) -> Spread {
         self.spreads.of_operand(operand)
-    }
-
-    /// Whether iterations that enter a construct together may leave it by different exits, or in
-    /// different rounds.
-    pub fn diverges(&self, label: Label) -> bool {
-        self.spreads.diverges(label)
     }
 
     /// Bounds on everything that the buffer holds before, during and after the launch.

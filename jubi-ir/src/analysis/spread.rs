@@ -67,7 +67,9 @@ impl Spreads {
         operand.as_value().and_then(|value| self.values[value]).unwrap_or(Spread::Uniform)
     }
 
-    pub fn diverges(&self, label: Label) -> bool {
+    /// Whether iterations that enter a construct together may leave it by different exits, or in
+    /// different rounds.
+    fn diverges(&self, label: Label) -> bool {
         self.divergent.contains(label)
     }
 }

@@ -134,12 +134,7 @@ impl<'a> Symbols<'a> {
             rising: Vec::new(),
             coordinates: Vec::new(),
         };
-        let mut definitions: SecondaryMap<Value, Option<Arith>> = SecondaryMap::new();
-        kernel.body.root.walk(&mut |stmt| {
-            if let StmtKind::Arith(result, arith) = stmt.kind {
-                definitions[result] = Some(arith);
-            }
-        });
+        let definitions = kernel.body.root.definitions();
         kernel.body.root.walk(&mut |stmt| symbols.note(stmt, &definitions));
         let parts: Vec<_> = definitions
             .iter()

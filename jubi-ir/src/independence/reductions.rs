@@ -58,13 +58,11 @@ type Pair = (Value, Operand);
 
 impl<'a> Matcher<'a> {
     fn new(kernel: &'a Kernel, buffer: BufferId) -> Self {
-        let (mut definitions, mut uses) = (SecondaryMap::new(), SecondaryMap::new());
+        let (mut definitions, uses) = (SecondaryMap::new(), kernel.body.root.count_uses());
         kernel.body.root.walk(&mut |stmt| {
             stmt.results().iter().for_each(|&result| definitions[result] = Some(&stmt.kind))
         });
-        kernel.body.root.clone().visit_operands_mut(&mut |operand| {
-            operand.as_value().into_iter().for_each(|value| uses[value] += 1)
-        });
+
         Matcher {
             kernel,
             buffer,

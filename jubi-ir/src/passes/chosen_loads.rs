@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 use crate::{Arith, Element, Kernel, KernelOp, Operand, Stmt, StmtKind, Type};
 
 pub(crate) fn choose_before_loading(kernel: &mut Kernel) {
-    let (usage, mut loads, mut uses) = (kernel.usage(), FxHashMap::default(), FxHashMap::default());
-    kernel.body.root.visit_operands_mut(&mut |operand| *uses.entry(*operand).or_insert(0) += 1);
+    let (usage, uses) = (kernel.usage(), kernel.body.root.count_uses());
+    let mut loads = FxHashMap::default();
     kernel.body.root.walk(&mut |stmt| {
         if let StmtKind::Op(Some(value), KernelOp::Load(Element { buffer, indices })) = &stmt.kind
-            && let ([index], Some(1)) = (&indices[..], uses.get(&Operand::Value(*value)))
+            && let ([index], 1) = (&indices[..], uses[*value])
             && !usage[*buffer].stores
         {
             loads.insert(Operand::Value(*value), (*buffer, *index));

@@ -5,12 +5,8 @@ use cranelift_entity::PrimaryMap;
 use crate::{Arith, Binary, Const, Operand, Type, Unary, Value, type_of};
 
 pub(crate) fn fold(arith: Arith, types: &PrimaryMap<Value, Type>) -> Option<Operand> {
-    let mut constant = true;
-    arith.clone().visit_operands_mut(&mut |operand| constant &= operand.as_const().is_some());
-    if constant {
-        return arith
-            .eval(|operand| operand.as_const().expect("all are constants"))
-            .map(Operand::Const);
+    if let Some(constant) = arith.eval_known(Operand::as_const) {
+        return Some(constant.into());
     }
     match arith {
         Arith::Unary(Unary::Convert(to), a) => {

@@ -8,7 +8,7 @@
 
 use std::mem;
 
-use super::{OneArmed, defined_in_loops, loaded_values};
+use super::{OneArmed, loaded_values};
 use crate::analysis::Ranges;
 use crate::{
     Arith, Binary, Body, Const, Kernel, KernelOp, Operand, Range, Scalar, Stmt, StmtKind, Type,
@@ -20,7 +20,7 @@ const MOST_STEPS: i64 = 4;
 
 pub(crate) fn mask_cheap_terms(kernel: &mut Kernel) {
     let root = &kernel.body.root;
-    let (loaded, repeated) = (loaded_values(root), defined_in_loops(root));
+    let (loaded, repeated) = (loaded_values(root), root.defined_in_loops());
     let is_under_flag = |stmt: &Stmt<KernelOp>| {
         let is_fixed = |flag| loaded.contains(flag) && !repeated.contains(flag);
         matches!(*stmt.results(), [result] if repeated.contains(result))

@@ -120,16 +120,6 @@ pub fn is_left(stmts: &[Stmt<KernelOp>]) -> bool {
     stmts.iter().flat_map(Stmt::blocks).any(|block| block.has_exit(&escapes))
 }
 
-fn defined_in_loops(root: &Block<KernelOp>) -> EntitySet<Value> {
-    let mut defined = EntitySet::new();
-    root.walk(&mut |stmt| {
-        if let StmtKind::Nest { nest: Nest::Loop { body, .. }, .. } = &stmt.kind {
-            body.walk(&mut |stmt| defined.extend(stmt.results().iter().copied()));
-        }
-    });
-    defined
-}
-
 fn loaded_values(root: &Block<KernelOp>) -> EntitySet<Value> {
     let mut loaded = EntitySet::new();
     root.walk(&mut |stmt| {

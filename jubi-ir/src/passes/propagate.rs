@@ -114,7 +114,7 @@ impl Propagate<'_> {
 
     /// An `if` whose test is known, or a loop that never repeats, runs one block once.
     fn reduce_to_scope<O: Op>(&mut self, label: Label, nest: &mut Nest<O>) {
-        let repeats = |exit: &Exit| matches!(exit, Exit::Continue(target, _) if *target == label);
+        let repeats = |exit: &Exit| exit.repeats(label);
         let only = match nest {
             Nest::If { test: Operand::TRUE, then: only, .. }
             | Nest::If { test: Operand::FALSE, otherwise: only, .. } => only,

@@ -9,7 +9,7 @@ use std::mem;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use super::{defined_in_loops, reached, stored_by};
+use super::{reached, stored_by};
 use crate::{Arith, Block, Body, Compare, Element, Exit, Joins, Kernel, KernelOp, Nest, Operand};
 use crate::{Binary, Stmt, StmtKind, Type, Unary, Value};
 
@@ -20,7 +20,7 @@ const ZERO: Operand = Operand::int(0);
 
 /// Returns whether there were any.
 pub(crate) fn guard_silent_stores(kernel: &mut Kernel) -> bool {
-    let (sources, repeated) = (sources(&kernel.body.root), defined_in_loops(&kernel.body.root));
+    let (sources, repeated) = (sources(&kernel.body.root), kernel.body.root.defined_in_loops());
     let Body { types, labels, root, .. } = &mut kernel.body;
     let labels_before = labels.len();
     root.walk_blocks_mut(&mut |block| {

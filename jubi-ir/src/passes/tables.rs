@@ -70,7 +70,7 @@ fn rewrite(
 ) {
     for mut stmt in mem::take(stmts) {
         if let StmtKind::Op(_, op) = &mut stmt.kind
-            && let KernelOp::Load(at) | KernelOp::Store(at, _) | KernelOp::Update(at, ..) = op
+            && let Some(at) = op.element_mut()
             && at.buffer == buffer
         {
             at.indices = indices(stmts, stmt.span);

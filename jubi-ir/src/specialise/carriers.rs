@@ -8,8 +8,8 @@ use super::copies::{Contents, Crossing, Hold, Slot};
 use super::enums::{Chosen, NULL_ORDINAL};
 use super::forks::Selection;
 use super::inline::{Inliner, Item};
-use super::memory::Reference;
 use super::problem::Problem;
+use super::references::Reference;
 use crate::{Type, Var};
 
 pub(super) struct Carrier {

@@ -10,7 +10,7 @@ use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
 use crate::passes::{self, Checks};
-use crate::{BufferId, Kernel, KernelOp, Operand, StmtKind, Value};
+use crate::{BufferId, Kernel, KernelOp, StmtKind, Value};
 
 pub(super) fn drop_untouched(kernel: &mut Kernel, columns: &EntitySet<BufferId>) {
     if columns.is_empty() {
@@ -27,11 +27,10 @@ pub(super) fn drop_untouched(kernel: &mut Kernel, columns: &EntitySet<BufferId>)
     remove(kernel, |_, op| loads.contains(op));
     loop {
         passes::simplify_kernel(&mut kernel.body, Checks::Implicit);
-        let mut used = FxHashSet::default();
-        kernel.body.root.visit_operands_mut(&mut |operand| _ = used.insert(*operand));
+        let uses = kernel.body.root.count_uses();
         let is_idle = |result: Option<Value>, op: &KernelOp| {
             op.element().is_some_and(|element| columns.contains(element.buffer))
-                && result.is_some_and(|value| !used.contains(&Operand::Value(value)))
+                && result.is_some_and(|value| uses[value] == 0)
         };
         if !remove(kernel, is_idle) {
             return;

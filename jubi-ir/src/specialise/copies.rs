@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 use super::World;
 use super::inline::Inliner;
 use super::locals::State;
-use super::memory::Reference;
 use super::problem::Problem;
+use super::references::Reference;
 use crate::host::{ClassId, ClassKind, FieldId, HostOp};
 use crate::{Operand, Scalar, Stmt, Storage, Type, Var};
 

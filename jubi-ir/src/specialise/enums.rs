@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::inline::Inliner;
-use super::memory::{Outer, Reference};
+use super::references::{Outer, Reference};
 use super::{Cell, World};
 use crate::host::{Class, ClassId, FieldId, Function, HostOp, Place};
 use crate::{Compare, Const, Operand, Scalar};

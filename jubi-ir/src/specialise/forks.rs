@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::copies::Crossing;
 use super::inline::{Inliner, Item};
-use super::memory::{Member, Reference};
 use super::problem::Problem;
+use super::references::{Member, Reference};
 use super::{Column, World};
 use crate::host::{ClassId, FuncId, HostOp, Place, Selector};
 use crate::{Arith, Compare, Operand, Scalar, Stmt, StmtKind, Type, Var};

@@ -5,8 +5,8 @@
 //! code is dropped. A kernel stores no references, so only the primitives that it reads matter.
 
 use super::inline::{Inliner, Item};
-use super::memory::Reference;
 use super::problem::Problem;
+use super::references::Reference;
 use super::{ObjectId, World};
 use crate::host::{FieldId, Place, SiteId, StaticId};
 use crate::{Span, Storage};

@@ -5,8 +5,8 @@ use cranelift_entity::EntityRef;
 use super::World;
 use super::enums::Chosen;
 use super::inline::{Inliner, Item};
-use super::memory::Reference;
 use super::problem::Problem;
+use super::references::Reference;
 use crate::host::{ClassId, Function};
 use crate::{Check, Const, KernelOp};
 

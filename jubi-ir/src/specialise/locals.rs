@@ -6,8 +6,8 @@ use super::World;
 use super::copies::{Crossing, Hold, Path, Slot};
 use super::enums::{Chosen, NULL_ORDINAL};
 use super::inline::Inliner;
-use super::memory::Reference;
 use super::problem::Problem;
+use super::references::Reference;
 use crate::host::{ClassId, FieldId};
 use crate::{Operand, Storage, Var};
 

@@ -20,6 +20,7 @@ mod locals;
 mod memory;
 mod objections;
 mod problem;
+mod references;
 mod resources;
 mod small_arrays;
 mod static_world;

@@ -2,8 +2,8 @@
 
 use super::World;
 use super::inline::Inliner;
-use super::memory::Reference;
 use super::problem::{MAX_ELEMENTS, Problem};
+use super::references::Reference;
 use crate::host::{ClassId, ClassKind};
 use crate::{Arith, Binary, Check, Compare, Const, KernelOp, Operand, Scalar, Var};
 

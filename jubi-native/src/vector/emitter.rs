@@ -335,7 +335,7 @@ impl Lane {
 
     /// The narrowest lane that holds a range, as signed or as unsigned numbers.
     pub fn holding(range: Range) -> Lane {
-        Lane::with_bits(range.unsigned_bits().unwrap_or(range.signed_bits()))
+        Lane::with_bits(range.bits())
     }
 
     pub fn scalar(self) -> Scalar {

@@ -39,7 +39,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use jubi_ir::{Check, Const, Fault, FaultKind, Kernel, OptLevel};
+use jubi_ir::{Const, Fault, Kernel, OptLevel};
 
 use abi::{Entry, Outcome, Parameter, Report, Site};
 use code::Code;
@@ -209,11 +209,6 @@ impl Vectorised {
 impl Function {
     fn fault(&self, &Report { iteration, site, index, extent, .. }: &Report) -> Fault {
         let Site { check, span } = self.sites[site as usize];
-        let kind = match check {
-            Check::InBounds { .. } => FaultKind::OutOfBounds { index, extent },
-            Check::NonZero(_) => FaultKind::DivisionByZero,
-            Check::NonNull(_) => FaultKind::Null,
-        };
-        Fault { iteration, span, kind }
+        Fault { iteration, span, kind: check.failure(index, extent) }
     }
 }

@@ -41,21 +41,20 @@ pub struct Plan {
     definitions: SecondaryMap<Value, Option<Arith>>,
     /// The buffers that are not owned.
     shared: EntitySet<BufferId>,
-    uses: SecondaryMap<Value, usize>,
+    uses: SecondaryMap<Value, u32>,
     /// The varying values that depend on a varying load.
     data: EntitySet<Value>,
 }
 
 impl Plan {
     pub fn new(Prepared { kernel, facts }: Prepared, width: Width) -> Plan {
-        let mut definitions = SecondaryMap::new();
-        let mut loads = Vec::new();
-        kernel.body.root.walk(&mut |stmt| match stmt.kind {
-            StmtKind::Arith(value, arith) => definitions[value] = Some(arith),
-            StmtKind::Op(Some(value), _) if facts.spread(value.into()) != Spread::Uniform => {
-                loads.push(value)
+        let (root, mut loads) = (&kernel.body.root, Vec::new());
+        root.walk(&mut |stmt| {
+            if let StmtKind::Op(Some(value), _) = stmt.kind
+                && facts.spread(value.into()) != Spread::Uniform
+            {
+                loads.push(value);
             }
-            StmtKind::Op(..) | StmtKind::Nest { .. } => {}
         });
         let mut plan = Plan {
             usage: kernel.usage(),
@@ -67,12 +66,12 @@ impl Plan {
             row_length: None,
             usual: Lane::I32,
             shared: EntitySet::new(),
-            uses: count_uses(&[&kernel.body.root]).into_iter().collect(),
-            data: reached(&flows(&kernel.body.root), loads),
+            definitions: root.definitions(),
+            uses: root.count_uses(),
+            data: root.derived_from(loads),
             kernel,
             facts,
             width,
-            definitions,
         };
         plan.shared = plan.find_shared();
         plan.choose_groups();
@@ -143,8 +142,11 @@ impl Plan {
 
     /// The values that some blocks use and that are used elsewhere too.
     pub fn shared_inputs(&self, blocks: &[&Block<KernelOp>]) -> Vec<Value> {
-        let shared =
-            count_uses(blocks).into_iter().filter(|&(value, uses)| uses < self.uses[value]);
+        let mut inside: BTreeMap<Value, u32> = BTreeMap::new();
+        for block in blocks {
+            block.walk_uses(&mut |value| *inside.entry(value).or_default() += 1);
+        }
+        let shared = inside.into_iter().filter(|&(value, uses)| uses < self.uses[value]);
         shared.map(|(value, _)| value).collect()
     }
 
@@ -277,50 +279,4 @@ impl Plan {
             .min(count.next_power_of_two())
             .clamp(2, most)
     }
-}
-
-fn count_uses(blocks: &[&Block<KernelOp>]) -> BTreeMap<Value, usize> {
-    let mut uses = BTreeMap::new();
-    for block in blocks {
-        block.walk_blocks(&mut |Block { stmts, exit }| {
-            let operands = stmts.iter().flat_map(Stmt::operands).chain(exit.operands().to_vec());
-            operands
-                .filter_map(Operand::as_value)
-                .for_each(|value| *uses.entry(value).or_default() += 1);
-        });
-    }
-    uses
-}
-
-/// Each operand, paired with each value that is computed from it or that it is passed to.
-pub fn flows(root: &Block<KernelOp>) -> Vec<(Operand, Value)> {
-    let (mut flows, joins) = (Vec::new(), Joins::of(root));
-    root.walk(&mut |stmt| match &stmt.kind {
-        StmtKind::Nest { nest: Nest::Loop { params, initial, .. }, .. } => {
-            flows.extend(initial.iter().copied().zip(params.iter().copied()));
-        }
-        StmtKind::Arith(result, _) | StmtKind::Op(Some(result), _) => {
-            flows.extend(stmt.operands().into_iter().map(|operand| (operand, *result)));
-        }
-        StmtKind::Op(None, _) | StmtKind::Nest { .. } => {}
-    });
-    root.walk_blocks(&mut |Block { exit, .. }| {
-        flows.extend(exit.operands().iter().copied().zip(joins.fed_by(exit).iter().copied()));
-    });
-    flows
-}
-
-/// The values that some of `pending` flow into, and those themselves.
-pub fn reached(flows: &[(Operand, Value)], mut pending: Vec<Value>) -> EntitySet<Value> {
-    let mut users: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
-    for &(from, to) in flows {
-        from.as_value().into_iter().for_each(|from| users[from].push(to));
-    }
-    let mut reached = EntitySet::new();
-    while let Some(value) = pending.pop() {
-        if reached.insert(value) {
-            pending.extend(&users[value]);
-        }
-    }
-    reached
 }

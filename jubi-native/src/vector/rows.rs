@@ -6,7 +6,7 @@
 use jubi_ir::{Arith, Binary, Compare, Const, Operand, StmtKind};
 
 use super::emitter::{Emitter, Reg, Variable};
-use super::plan::{Plan, flows, reached};
+use super::plan::Plan;
 
 /// In a shorter row, too many lanes would be idle.
 const SHORTEST_ROW: i32 = 8;
@@ -36,7 +36,7 @@ impl Plan {
         });
         let least = divisions.iter().map(|&(length, _)| length).min().filter(|_| !has_tiles)?;
         let parts = divisions.iter().filter(|(length, _)| length.is_multiple_of(least));
-        let derived = reached(&flows(root), parts.map(|&(_, result)| result).collect());
+        let derived = root.derived_from(parts.map(|&(_, result)| result).collect());
         (least >= LONG_ROW || indices.into_iter().any(|index| derived.contains(index)))
             .then_some(least)
     }

@@ -8,15 +8,11 @@ use super::abi::Parameter;
 use super::emitter::*;
 use super::group::Vectoriser;
 use super::simd::Pack;
-
-/// A boolean is gathered as all ones or all zeros.
-fn lane_of(total: &Total) -> Lane {
-    Lane::of(total.scalar).max(Lane::I32)
-}
+use super::update::gathering_lane;
 
 impl Vectoriser<'_> {
     fn identity(&self, total: &Total) -> Pack {
-        self.pack(total.reduce.identity(total.scalar).into(), lane_of(total))
+        self.pack(total.reduce.identity(total.scalar).into(), gathering_lane(total.scalar))
     }
 
     pub fn start_totals(&mut self) {
@@ -28,8 +24,7 @@ impl Vectoriser<'_> {
                 && self.is_fixed(element)
             {
                 let scalar = self.buffer(element).element;
-                let (lane, bits) =
-                    (Lane::of(scalar).max(Lane::I32), reduce.identity(scalar).bits());
+                let (lane, bits) = (gathering_lane(scalar), reduce.identity(scalar).bits());
                 let start = || emitter.variable(emitter.vector(lane, &|_| bits));
                 self.tallies.entry(element.clone()).or_insert_with(start);
             }
@@ -45,7 +40,9 @@ impl Vectoriser<'_> {
 
     pub fn accumulate(&self, id: TotalId, operand: Operand) {
         let total = &self.plan.kernel.totals[id];
-        let terms = self.where_active(self.pack(operand, lane_of(total)), || self.identity(total));
+        let terms = self.where_active(self.pack(operand, gathering_lane(total.scalar)), || {
+            self.identity(total)
+        });
         self.gather_into(self.totals[id], total.reduce, terms);
     }
 
@@ -53,7 +50,11 @@ impl Vectoriser<'_> {
     pub fn finish_totals(&self) {
         let emitter = self.emitter;
         for (id, total) in self.plan.kernel.totals.iter() {
-            let result = self.across(total.reduce, lane_of(total), emitter.get(self.totals[id]));
+            let result = self.across(
+                total.reduce,
+                gathering_lane(total.scalar),
+                emitter.get(self.totals[id]),
+            );
             let address = Address(Parameter::Totals.get(emitter), 8 * id.index() as i32);
             emitter.store(
                 Scalar::Long,
@@ -64,8 +65,7 @@ impl Vectoriser<'_> {
         for (element, &gathered) in &self.tallies {
             let reduce = self.plan.usage[element.buffer].updates.expect("it is updated");
             let scalar = self.buffer(element).element;
-            let result =
-                self.across(reduce, Lane::of(scalar).max(Lane::I32), emitter.get(gathered));
+            let result = self.across(reduce, gathering_lane(scalar), emitter.get(gathered));
             let address = self.uniform_address(element, self.clamped_position(element));
             self.combine_into(address, scalar, reduce, result);
         }

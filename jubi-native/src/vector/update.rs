@@ -14,7 +14,7 @@ impl Vectoriser<'_> {
         let terms = || self.where_active(self.elements(element, value), identity);
         let widened = || {
             let range = Range::of_scalar(number_type(scalar));
-            simd.resize(&terms().holding(range), Lane::of(scalar).max(Lane::I32))
+            simd.resize(&terms().holding(range), gathering_lane(scalar))
         };
         let into_one = |address| {
             let terms = widened();
@@ -66,6 +66,11 @@ impl Vectoriser<'_> {
 /// A boolean in memory is a byte.
 pub fn number_type(element: Scalar) -> Scalar {
     if element == Scalar::Boolean { Scalar::Byte } else { element }
+}
+
+/// The lane in which many terms are combined.
+pub fn gathering_lane(element: Scalar) -> Lane {
+    Lane::of(element).max(Lane::I32)
 }
 
 fn lane_operation(reduce: Reduce) -> LaneBinary {

@@ -74,7 +74,7 @@ impl<'a> Counted<'a> {
         params: &'a [Value],
         body: &'a Block<HostOp>,
     ) -> Option<Counted<'a>> {
-        let repeats = |exit: &Exit| matches!(exit, Exit::Continue(to, _) if *to == label);
+        let repeats = |exit: &Exit| exit.repeats(label);
         if !is_plain(body)
             || !repeats(&body.exit)
             || body.has_inner_exit(&repeats)
