@@ -6,7 +6,7 @@ use baf_runtime::raised_fault;
 use jubi_compiler::Compiled;
 use jubi_ir::{Diagnostic, OptLevel};
 use ubi_asm::{Chip, Image};
-use ubichip_sim::{Executable, Executed, Fault, FaultKind, Machine};
+use ubichip_sim::{Executable, Executed, Fault, Machine};
 
 use crate::artefacts::{self, Standalone};
 use crate::cli::{LimitArg, NpeArg};
@@ -109,23 +109,19 @@ impl Built {
         let executable = &self.executable;
         machine.start(executable).expect("the machine was made for it");
         observer.iter_mut().for_each(|observer| observer(machine, None));
-        let mut finish = |machine: &mut Machine| match &mut observer {
+        let finish = |machine: &mut Machine| match &mut observer {
             Some(observer) => machine.finish_observed(executable, &mut |machine, executed| {
                 observer(machine, Some(executed))
             }),
             None => machine.finish(executable),
         };
-        let mut outcome = Ok(());
-        while let Err(fault) = finish(machine) {
-            let (FaultKind::Raised { code }, Some(pe)) = (fault.kind, fault.pe) else {
-                return Err(Box::new(Stop { fault, check: None }));
-            };
-            let check =
-                self.compiled.as_ref().map(|it| raised_fault(it, executable, machine, code, pe));
-            outcome = Err(Box::new(Stop { fault, check }));
-            machine.restart_below(pe);
+        let explain = |machine: &Machine, code, pe| {
+            self.compiled.as_ref().map(|it| raised_fault(it, executable, machine, code, pe))
+        };
+        match machine.run_to_lowest_fault(finish, explain) {
+            Some((fault, check)) => Err(Box::new(Stop { fault, check: check.flatten() })),
+            None => Ok(()),
         }
-        outcome
     }
 }
 

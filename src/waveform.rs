@@ -75,7 +75,7 @@ impl<'a> Waveform<'a> {
         writer.upscope()?;
         writer.enddefinitions()?;
 
-        let code = image.link(executable.addresses()).into_iter().zip(image.named_code());
+        let code = executable.code().into_iter().zip(image.named_code());
         let code =
             code.map(|(linked, named)| (linked.encode(), named.to_string().replace(' ', "_")));
         let (code, in_use) = (code.collect(), image.chip().pes);

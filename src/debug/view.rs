@@ -178,9 +178,9 @@ impl View<'_> {
     }
 
     pub fn variables(&self) -> String {
-        let placed = self.executable.image().variables().iter().zip(self.executable.addresses());
+        let placed = self.executable.variables();
         let shown = placed.filter(|(it, _)| it.role != Role::Hidden && it.shape.elements() > 0);
-        let lines = shown.map(|(variable, &address)| {
+        let lines = shown.map(|(variable, address)| {
             let values = variable.shape.read(&self.machine.memory()[address as usize..]);
             let symbol = &variable.name;
             let name = self

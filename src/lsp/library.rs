@@ -1,10 +1,10 @@
 //! The embedded library as files that an editor can open: read-only copies in the user's cache.
 
 use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::{env, io};
 
 use baf_runtime::LIBRARY;
 
@@ -12,12 +12,10 @@ use super::document::Document;
 
 /// Each version of the library has its own.
 static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let homes = named.into_iter().chain(env::home_dir().map(|home| home.join(".cache")));
     let mut digest = crc32fast::Hasher::new();
     LIBRARY.iter().for_each(|(_, text)| digest.update(text.as_bytes()));
     let folder = format!("jubic/library-{:08x}", digest.finalize());
-    homes.map(|home| home.join(&folder)).find(|folder| folder.is_absolute())
+    Some(dirs::cache_dir()?.join(folder)).filter(|folder| folder.is_absolute())
 });
 
 /// The copy of the source of this name, such as `library/jubi/Random.jubi`.

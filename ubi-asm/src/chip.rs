@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Spanned, Table};
 
 use crate::errors::{Error, MAX_ERRORS, Problem, nearest, report};
-use crate::{Diagnostic, Unit};
+use crate::{Diagnostic, Listener, Unit};
 
 /// The fields are the keys of the TOML file, and each has a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +79,12 @@ impl Chip {
     /// even if the last pass is nearly empty.
     pub fn mark_rows(&self) -> u32 {
         2 * self.listeners.div_ceil(self.pes)
+    }
+
+    /// Whether the table has room for them, and each names a PE and a row of marks that exist.
+    pub fn holds(&self, listeners: &[Listener]) -> bool {
+        listeners.len() <= self.listeners as usize
+            && listeners.iter().all(|it| it.pe < self.pes && it.row < self.mark_rows())
     }
 
     pub fn has(&self, unit: Unit) -> bool {

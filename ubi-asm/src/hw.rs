@@ -4,8 +4,9 @@
 
 use std::collections::HashSet;
 
+use crate::assembler::is_name;
 use crate::image::{Contents, MAX_NAME, Slot};
-use crate::{Chip, Image, Instruction, is_name};
+use crate::{Chip, Image, Instruction};
 
 /// The high bit and the line ends show when a transfer has treated the file as text.
 const MAGIC: &[u8; 8] = b"\x89UBI\r\n\x1a\n";
@@ -68,9 +69,7 @@ impl Image {
             contents.files.iter().all(|name| name.len() <= MAX_NAME),
             "a file name is too long",
         )?;
-        let listeners_fit = contents.listeners.len() <= chip.listeners as usize
-            && contents.listeners.iter().all(|listener| listener.fits(chip));
-        require(listeners_fit, "its listeners do not fit the spike bus")?;
+        require(chip.holds(&contents.listeners), "its listeners do not fit the spike bus")?;
         contents.code.iter().enumerate().try_for_each(|(position, slot)| {
             self.validate_slot(slot).map_err(|cause| format!("in instruction {position}, {cause}"))
         })

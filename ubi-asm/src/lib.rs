@@ -11,7 +11,7 @@ mod isa;
 mod program;
 mod variable;
 
-pub use assembler::{assemble, is_name};
+pub use assembler::assemble;
 pub use chip::{BadSetting, Chip};
 pub use hw::HwError;
 pub use image::Image;

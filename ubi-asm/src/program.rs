@@ -30,17 +30,13 @@ impl Listener {
     pub fn source_on(chip: u32, chips: u32, event: u32) -> u32 {
         event.wrapping_mul(chips).wrapping_add(chip)
     }
-
-    pub fn fits(&self, chip: &Chip) -> bool {
-        self.pe < chip.pes && self.row < chip.mark_rows()
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {
     Instruction(Instruction<Value>),
     Label(String),
-    Comment(String),
+
     /// The instructions that follow come from this source line.
     Line {
         file: String,
@@ -112,7 +108,7 @@ impl Display for Program {
             match item {
                 Item::Instruction(instruction) => writeln!(f, "{instruction}")?,
                 Item::Label(name) => writeln!(f, "{name}:")?,
-                Item::Comment(text) => text.lines().try_for_each(|line| writeln!(f, "; {line}"))?,
+
                 Item::Line { line, .. } => writeln!(f, ".line {line}")?,
                 Item::Lines { first, .. } => writeln!(f, ".lines {first}")?,
             }

@@ -76,7 +76,7 @@ impl Capacity {
 
     /// The same, or as much more as a program needs.
     pub fn grown_for(self, executable: &Executable) -> Result<Capacity> {
-        let length = executable.image().link(executable.addresses()).len();
+        let length = executable.code().len();
         let listeners = executable.image().listeners();
         Capacity::AMPLE.check_code(length)?;
         Capacity::AMPLE.check_sources(listeners)?;

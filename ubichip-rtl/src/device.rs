@@ -68,7 +68,7 @@ impl Device {
     /// Then starts the launch, and stops the clock.
     pub fn start(&mut self, executable: &Executable, machine: &Machine) -> Result<()> {
         let mut accesses = self.sram_changes(machine);
-        let code = executable.image().link(executable.addresses());
+        let code = executable.code();
         if code != self.code {
             self.capacity.check_code(code.len())?;
             accesses.extend(port::code(&code));

@@ -52,8 +52,9 @@ pub fn sram(machine: &Machine, address: u32) -> Access {
 
 /// The addresses of a program's variables.
 pub fn variables(executable: &Executable) -> impl Iterator<Item = u32> {
-    let placed = executable.image().variables().iter().zip(executable.addresses());
-    placed.flat_map(|(variable, &start)| start..start + variable.shape.words() as u32)
+    executable
+        .variables()
+        .flat_map(|(variable, start)| start..start + variable.shape.words() as u32)
 }
 
 pub fn code(instructions: &[Instruction]) -> impl Iterator<Item = Access> {

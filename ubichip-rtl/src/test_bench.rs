@@ -14,7 +14,7 @@ pub fn test_bench(executable: &Executable, mut machine: Machine) -> Result<Vec<F
     let image = executable.image();
     let data = port::variables(executable).map(|address| port::sram(&machine, address));
     let writes = [
-        ("The code", port::code(&image.link(executable.addresses())).collect()),
+        ("The code", port::code(&executable.code()).collect()),
         ("The SRAM", data.collect()),
         ("The listeners", port::listeners(image.chip(), &[], machine.listeners().as_slice())),
         ("The launch", port::start(image.pes()).collect()),

@@ -1,8 +1,8 @@
 //! Builds a design into a program with Verilator, once.
 
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use tempfile::NamedTempFile;
 use ubi_asm::Chip;
@@ -83,10 +83,8 @@ fn publish(from: &Path, to: &Path) -> Result<()> {
 }
 
 fn cache_folder() -> Result<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let base = named.or_else(|| Some(env::home_dir()?.join(".cache")));
     let nowhere = || std::io::Error::other("set `XDG_CACHE_HOME` to a folder for the builds");
-    let base = base.ok_or_else(nowhere).map_err(Error::file(Path::new("~/.cache")))?;
+    let base = dirs::cache_dir().ok_or_else(nowhere).map_err(Error::file(Path::new("~/.cache")))?;
     Ok(base.join("jubic").join("verilator"))
 }
 

@@ -1,6 +1,6 @@
 //! An image, linked and decoded once so that it can be launched many times.
 
-use ubi_asm::{Chip, Cost, Image, Instruction, Kind, Op, Operand};
+use ubi_asm::{Chip, Cost, Image, Instruction, Kind, Op, Operand, Variable};
 
 use crate::array::Row;
 use crate::fuse::fuse;
@@ -67,6 +67,16 @@ impl Executable {
 
     pub fn addresses(&self) -> &[u32] {
         &self.addresses
+    }
+
+    /// Each variable, with its address.
+    pub fn variables(&self) -> impl Iterator<Item = (&Variable, u32)> {
+        self.image.variables().iter().zip(self.addresses.iter().copied())
+    }
+
+    /// The instructions, with those addresses in them.
+    pub fn code(&self) -> Vec<Instruction> {
+        self.image.link(&self.addresses)
     }
 }
 

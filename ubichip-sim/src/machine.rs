@@ -1,7 +1,7 @@
 //! One chip with its SRAM, as the host sees it.
 
 use fearless_simd::{Level, dispatch};
-use ubi_asm::{Chip, Role, Shape, Variable};
+use ubi_asm::{Chip, Role, Shape};
 
 use crate::array::{Array, Row};
 use crate::fault::Stop;
@@ -73,8 +73,9 @@ impl Machine {
     /// Gives a program's variables their initial contents and loads its listeners, if it has any.
     /// That is part of loading the program, so it takes no link cycles.
     pub fn initialise(&mut self, executable: &Executable) {
-        for (variable, address) in placed_variables(executable) {
-            let words = &mut self.memory_mut()[address..][..variable.shape.words() as usize];
+        for (variable, address) in executable.variables() {
+            let words =
+                &mut self.memory_mut()[address as usize..][..variable.shape.words() as usize];
             let (given, rest) = words.split_at_mut(variable.data.len());
             given.copy_from_slice(&variable.data);
             rest.fill(0);
@@ -87,9 +88,10 @@ impl Machine {
 
     /// A line such as `v03 = 5 5 4 6` for each variable that is not hidden.
     pub fn show(&self, executable: &Executable) -> String {
-        placed_variables(executable)
+        executable
+            .variables()
             .filter(|(variable, _)| variable.role != Role::Hidden)
-            .map(|(variable, address)| variable.show(&self.memory()[address..]) + "\n")
+            .map(|(variable, address)| variable.show(&self.memory()[address as usize..]) + "\n")
             .collect()
     }
 
@@ -182,10 +184,22 @@ impl Machine {
         }
     }
 
-    /// [`Machine::restart_below`], then [`Machine::finish`].
-    pub fn resume_below(&mut self, executable: &Executable, pe: u32) -> Result<(), Fault> {
-        self.restart_below(pe);
-        self.finish(executable)
+    /// Calls `run` again after each [`FaultKind::Raised`], since a lower PE may yet fault. Returns
+    /// the last fault and, if it was raised, what `explain` made of its code and its PE.
+    pub fn run_to_lowest_fault<T>(
+        &mut self,
+        mut run: impl FnMut(&mut Machine) -> Result<(), Fault>,
+        explain: impl Fn(&Machine, u32, u32) -> T,
+    ) -> Option<(Fault, Option<T>)> {
+        let mut lowest = None;
+        while let Err(fault) = run(self) {
+            let (FaultKind::Raised { code }, Some(pe)) = (fault.kind, fault.pe) else {
+                return Some((fault, None));
+            };
+            lowest = Some((fault, Some(explain(self, code, pe))));
+            self.restart_below(pe);
+        }
+        lowest
     }
 
     /// Runs until the launch ends, or an instruction takes the cycle count past `pause`.
@@ -212,11 +226,6 @@ impl Machine {
         let (file, line) = executable.image().source(position).unwrap_or_default();
         Fault { kind, cycle: self.counters.cycles, pe, position, file: file.to_owned(), line }
     }
-}
-
-fn placed_variables(executable: &Executable) -> impl Iterator<Item = (&Variable, usize)> {
-    let addresses = executable.addresses().iter().map(|&address| address as usize);
-    executable.image().variables().iter().zip(addresses)
 }
 
 /// A variable's words without its padding.

@@ -11,11 +11,9 @@ use crate::array::LANES;
 pub struct ListenerTable(Arc<[Listener]>);
 
 impl ListenerTable {
-    /// `None` if there are too many for the chip, or one names a PE or a row that it lacks.
+    /// `None` unless the chip [holds](Chip::holds) them.
     pub fn new(chip: &Chip, listeners: &[Listener]) -> Option<ListenerTable> {
-        let fits = listeners.len() <= chip.listeners as usize
-            && listeners.iter().all(|listener| listener.fits(chip));
-        fits.then(|| {
+        chip.holds(listeners).then(|| {
             let mut sorted = listeners.to_vec();
             sorted.sort_unstable();
             ListenerTable(sorted.into())

@@ -1,7 +1,7 @@
 //! One launch's run on the chips, up to its end or the lowest iteration's fault.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
 
 use jubi_compiler::{Compiled, Location};
 use jubi_ir::error;
@@ -84,11 +84,7 @@ impl Job {
         };
         match driver {
             Driver::Caller => shares.iter_mut().for_each(run_fast),
-            Driver::Threads(pool, threads) => {
-                let waiting = Mutex::new(shares.iter_mut());
-                let next = || waiting.lock().expect("the simulator does not panic").next();
-                pool.run(*threads, &|_| std::iter::from_fn(next).for_each(run_fast));
-            }
+            Driver::Threads(pool, threads) => pool.for_each(*threads, shares.iter_mut(), run_fast),
             Driver::Watcher(watcher, run) => {
                 for (chip, share) in shares.iter_mut().enumerate() {
                     let run = Watched { chip, first_iteration: share.first_iteration, ..*run };
@@ -102,22 +98,19 @@ impl Job {
         }
     }
 
-    /// A lower PE may yet fault, and it is the lowest iteration's fault that counts.
+    /// Runs one chip for a round.
     fn advance(
         &self,
         Share { machine, first_iteration, outcome }: &mut Share,
         mut run_past: impl FnMut(&mut Machine, u64) -> Result<(), Fault>,
     ) {
         let end = machine.counters().cycles + ROUND;
-        while let Err(stop) = run_past(machine, end) {
-            let (FaultKind::Raised { code }, Some(pe)) = (stop.kind, stop.pe) else {
-                *outcome = Err(self.stopped(&stop));
-                return;
-            };
-            let mut fault = raised_fault(&self.compiled, &self.executable, machine, code, pe);
-            fault.iteration += *first_iteration;
-            *outcome = Err(fault.into());
-            machine.restart_below(pe);
+        let explain = |machine: &Machine, code, pe| {
+            let fault = raised_fault(&self.compiled, &self.executable, machine, code, pe);
+            jubi_ir::Fault { iteration: *first_iteration + fault.iteration, ..fault }
+        };
+        if let Some((stop, raised)) = machine.run_to_lowest_fault(|it| run_past(it, end), explain) {
+            *outcome = Err(raised.map_or_else(|| self.stopped(&stop), LaunchError::from));
         }
     }
 

@@ -9,10 +9,10 @@ mod random;
 mod routes;
 
 use cranelift_entity::EntityRef;
-use jubi_compiler::{Compiled, Location, compile_bounded};
+use jubi_compiler::{Compiled, Leeway, Location, compile_with};
 use jubi_ir::{Const, Data, Fault, Kernel, OptLevel, Sources, interpret};
 use ubi_asm::Chip;
-use ubichip_sim::{Executable, FaultKind, Machine};
+use ubichip_sim::{Executable, Machine};
 
 const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
 
@@ -24,8 +24,8 @@ fn read(text: &str) -> (Kernel, Data) {
 
 /// Checks the kernel on one chip at one level, and returns the cycles that it took.
 fn check(kernel: &Kernel, data: &Data, chip: &Chip, level: OptLevel) -> u64 {
-    let compiled =
-        compile_bounded(kernel, &data.uniforms, chip, 1, level).expect("the kernel fits");
+    let compiled = compile_with(kernel, &data.uniforms, &Leeway::default(), chip, 1, level)
+        .expect("the kernel fits");
     let mut expected = data.clone();
     let expected = interpret(kernel, &mut expected).map(|()| expected);
     let mut machine = Machine::new(chip);
@@ -51,20 +51,19 @@ fn simulate(
     machine.initialise(&executable);
     machine.set_cycle_limit(1 << 30);
 
-    let mut fault = None;
-    let mut outcome = machine.launch(&executable);
-    while let Err(stop) = outcome {
-        let (FaultKind::Raised { code }, Some(pe)) = (&stop.kind, stop.pe) else {
-            panic!("{kernel}\n{program}\n{stop}")
-        };
-        fault = Some(compiled.envelope.fault(*code, pe, |location| match location {
+    let explain = |machine: &Machine, code, pe| {
+        compiled.envelope.fault(code, pe, |location| match location {
             Location::Register(register) => machine.register(pe, register),
             Location::Shadow(shadow) => machine.shadow(pe, shadow),
             Location::Row(id, offset) => machine.memory()[(addresses[id] + offset + pe) as usize],
             Location::SequencerLow(register) => machine.sequencer(register) as u16,
             Location::SequencerHigh(register) => (machine.sequencer(register) >> 16) as u16,
-        }));
-        outcome = machine.resume_below(&executable, pe);
+        })
+    };
+    machine.start(&executable).unwrap();
+    if let Some((stop, raised)) = machine.run_to_lowest_fault(|it| it.finish(&executable), explain)
+    {
+        return Err(raised.unwrap_or_else(|| panic!("{kernel}\n{program}\n{stop}")));
     }
 
     let mut read = |id: usize| machine.read(addresses[id], &compiled.variables[id].shape);
@@ -74,5 +73,5 @@ fn simulate(
         let bits = read(compiled.envelope.totals[total])[0];
         *value = Const::from_element(kernel.totals[total].scalar, bits);
     }
-    fault.map_or(Ok(after), Err)
+    Ok(after)
 }

@@ -1,7 +1,7 @@
 //! Random kernels on random chips. `JUBIC_KERNELS` and `JUBIC_FIRST_KERNEL` pick the seeds.
 
 use fastrand::Rng;
-use jubi_compiler::compile_bounded;
+use jubi_compiler::{Leeway, compile_with};
 use jubi_ir::{Data, Kernel, OptLevel, random};
 use ubi_asm::Chip;
 
@@ -57,7 +57,8 @@ fn random_kernels_reach_every_part_of_the_chip() {
     let mut text = String::new();
     for seed in 0..300 {
         let (kernel, data) = kernel(seed);
-        let compiled = compile_bounded(&kernel, &data.uniforms, &chip(seed), 1, OptLevel::O2);
+        let compiled =
+            compile_with(&kernel, &data.uniforms, &Leeway::default(), &chip(seed), 1, OptLevel::O2);
         text += &compiled.unwrap().assembly(None, None).to_string();
     }
     let parts = [

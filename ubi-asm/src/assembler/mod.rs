@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use expression::{Sum, in_range};
 use names::{Meaning, Names};
-pub use tokens::is_name;
+pub(crate) use tokens::is_name;
 use tokens::{Cursor, Token, tokenize};
 
 use crate::errors::{Error, MAX_ERRORS, Problem, Span, nearest, report};

@@ -2,14 +2,16 @@
 
 mod area;
 mod planted;
+#[path = "../../../ubichip-sim/tests/sim/programs.rs"]
+mod programs;
 mod random;
 mod tools;
 
 use std::io::Write;
 
-use ubi_asm::{Chip, assemble};
+use programs::{build, load};
+use ubi_asm::Chip;
 use ubichip_rtl::{Capacity, Design, Effort, Model, Tool};
-use ubichip_sim::{Executable, Machine};
 
 /// Whether to go on. The note bypasses the test harness, which hides what passing tests print.
 fn has(tool: Tool) -> bool {
@@ -48,16 +50,4 @@ fn design(chip: &Chip) -> Design {
 
 fn model(design: &Design) -> Model {
     Model::build(design, Effort::Quick, || ()).unwrap_or_else(|error| panic!("{error}"))
-}
-
-/// Assembles text in which `|` may stand for a line's end.
-fn build(chip: &Chip, text: &str) -> Executable {
-    let image = assemble(0, "test.asm", &text.replace('|', "\n"), chip);
-    Executable::new(image.unwrap_or_else(|errors| panic!("{text}\n{errors:#?}")))
-}
-
-fn load(chip: &Chip, text: &str) -> (Machine, Executable) {
-    let (mut machine, executable) = (Machine::new(chip), build(chip, text));
-    machine.initialise(&executable);
-    (machine, executable)
 }

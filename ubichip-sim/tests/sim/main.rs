@@ -5,10 +5,12 @@ mod host;
 mod instructions;
 mod model;
 mod observe;
+mod programs;
 mod random;
 
-use ubi_asm::{Chip, assemble};
-use ubichip_sim::{Executable, Machine};
+use programs::{build, load};
+use ubi_asm::Chip;
+use ubichip_sim::Machine;
 
 /// The default chip with every optional unit.
 fn full_chip() -> Chip {
@@ -19,18 +21,6 @@ fn full_chip() -> Chip {
         local_words: 16,
         ..Chip::default()
     }
-}
-
-/// Assembles text in which `|` may stand for a line's end.
-fn build(chip: &Chip, text: &str) -> Executable {
-    let image = assemble(0, "test.asm", &text.replace('|', "\n"), chip);
-    Executable::new(image.unwrap_or_else(|errors| panic!("{text}\n{errors:#?}")))
-}
-
-fn load(chip: &Chip, text: &str) -> (Machine, Executable) {
-    let (mut machine, executable) = (Machine::new(chip), build(chip, text));
-    machine.initialise(&executable);
-    (machine, executable)
 }
 
 fn run(chip: &Chip, text: &str) -> Machine {
