@@ -2,7 +2,8 @@
 //!
 //! `cargo bench` runs all of them, and `cargo bench -- kernels` those with that word in their name.
 //! The status is 1 if a target is missed. `cargo bench -- everything [FILTER]` instead compares every
-//! command and library feature with its peers.
+//! command and library feature with its peers, and `cargo bench -- scaling [LINES] [SHAPE…]` shows how
+//! compile time grows with the source.
 
 mod agents;
 mod everything;
@@ -11,6 +12,7 @@ mod jvm;
 mod models;
 mod robots;
 mod rtl;
+mod scaling;
 mod simulator;
 
 use std::path::Path;
@@ -56,6 +58,9 @@ fn main() -> ExitCode {
     if wanted.first().is_some_and(|word| word == "everything") {
         everything::print(&wanted[1..].join(" "), scratch.path());
         return ExitCode::SUCCESS;
+    }
+    if wanted.first().is_some_and(|word| word == "scaling") {
+        return scaling::print(&wanted[1..], scratch.path());
     }
     let mut all_met = true;
     for (_, benchmark) in benchmarks
@@ -191,4 +196,19 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 fn least(times: impl Iterator<Item = f64>) -> f64 {
     times.fold(f64::INFINITY, f64::min)
+}
+
+fn user_seconds(who: libc::c_int, work: impl FnOnce()) -> f64 {
+    let so_far = || {
+        // SAFETY: a `rusage` is plain numbers, and the call writes only to it.
+        let time = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            assert_eq!(libc::getrusage(who, &mut usage), 0);
+            usage.ru_utime
+        };
+        time.tv_sec as f64 + time.tv_usec as f64 / 1e6
+    };
+    let before = so_far();
+    work();
+    so_far() - before
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use ubi_asm::{Chip, assemble};
 use ubichip_sim::{Executable, Machine, host_levels};
 
-use crate::{Measurement, REPEATS, Target, median, network, root, run};
+use crate::{Measurement, REPEATS, Target, median, network, root, run, user_seconds};
 
 pub fn measure(scratch: &Path) -> Vec<Measurement> {
     let mut measurements = vec![
@@ -67,19 +67,4 @@ fn on_each_vector_unit(file: &str, target: Option<Target>) -> Vec<Measurement> {
             }
         });
     measurements.collect()
-}
-
-fn user_seconds(who: libc::c_int, work: impl FnOnce()) -> f64 {
-    let so_far = || {
-        // SAFETY: a `rusage` is plain numbers, and the call writes only to it.
-        let time = unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            assert_eq!(libc::getrusage(who, &mut usage), 0);
-            usage.ru_utime
-        };
-        time.tv_sec as f64 + time.tv_usec as f64 / 1e6
-    };
-    let before = so_far();
-    work();
-    so_far() - before
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use baf_runtime::LIBRARY;
 use jubi_compiler::Compiled;
 use jubi_ir::host::{Program, SiteId};
-use jubi_ir::{Data, Kernel, OptLevel};
+use jubi_ir::{Data, Forecast, Kernel, OptLevel};
 use ubi_asm::{Chip, Image};
 
 use crate::cli::{ChipArg, NpeArg, ProgramArgs};
@@ -106,9 +106,10 @@ impl Input {
     /// The `#jubi` kernels, for any sizes that are not constants in the source.
     pub fn into_open_kernels(self) -> Result<Vec<Kernel>> {
         match self {
-            Input::Program(compilation) => (compilation.sites())
-                .map(|site| Ok(jubi_ir::guess(&compilation.program, site)?.kernel))
-                .collect(),
+            Input::Program(compilation) => {
+                let forecast = Forecast::of(&compilation.program);
+                compilation.sites().map(|site| Ok(forecast.kernel(site)?.kernel)).collect()
+            }
             Input::Kernel(standalone) => Ok(vec![standalone.kernel]),
         }
     }
@@ -116,9 +117,9 @@ impl Input {
 
 impl Compilation {
     pub fn kernels(&self, npe: &NpeArg, chip: &Chip) -> Result<Vec<Standalone>> {
+        let forecast = Forecast::of(&self.program);
         let previews = self.sites().map(|site| {
-            let preview =
-                jubi_ir::preview(&self.program, site, npe.npe.unwrap_or(chip.pes) as usize)?;
+            let preview = forecast.preview(site, npe.npe.unwrap_or(chip.pes) as usize)?;
             Ok(Standalone { kernel: preview.kernel, data: preview.data })
         });
         previews.collect()

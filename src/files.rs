@@ -7,12 +7,18 @@ use std::path::Path;
 
 use baf_runtime::input;
 use baf_runtime::output::{self, Touched};
+use codespan_reporting::diagnostic::Label;
 use codespan_reporting::files::Files as _;
-use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
-use codespan_reporting::term::{self, Config};
+use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
+use codespan_reporting::term::{self, Config, DisplayStyle};
 use jubi_ir::{Diagnostic, Sources};
 
 use crate::{Failure, Result};
+
+/// The diagnostics that one report prints.
+const MAX_SHOWN: usize = 100;
+/// A longer line of source, in bytes, is only named.
+const LONGEST_QUOTED: usize = 1000;
 
 /// What a file holds, by its extension.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,15 +124,24 @@ impl Files {
     pub fn report(&self, diagnostics: &[Diagnostic]) {
         let colour =
             if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
-        let stderr = StandardStream::stderr(colour);
-        for diagnostic in diagnostics {
+        let mut stderr = BufferedStandardStream::stderr(colour);
+        let (shown, rest) = diagnostics.split_at(diagnostics.len().min(MAX_SHOWN));
+        let more = Diagnostic::note().with_message(format!("{} more are not shown", rest.len()));
+        for diagnostic in shown.iter().chain(rest.first().map(|_| &more)) {
+            let is_long = |label: &Label<usize>| {
+                let lines = [label.range.start, label.range.end].map(|at| {
+                    let line = self.sources.line_index(label.file_id, at)?;
+                    self.sources.line_range(label.file_id, line)
+                });
+                lines.into_iter().flatten().any(|line| line.len() > LONGEST_QUOTED)
+            };
+            let display_style = match diagnostic.labels.iter().any(is_long) {
+                true => DisplayStyle::Medium,
+                false => DisplayStyle::Rich,
+            };
+            let config = Config { display_style, ..Config::default() };
             // With standard error gone there is nowhere left to complain.
-            let _ = term::emit_to_write_style(
-                &mut stderr.lock(),
-                &Config::default(),
-                &self.sources,
-                diagnostic,
-            );
+            let _ = term::emit_to_write_style(&mut stderr, &config, &self.sources, diagnostic);
         }
     }
 }

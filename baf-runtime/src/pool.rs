@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 const STAY_AWAKE: Duration = Duration::from_micros(500);
 /// How often a waiting thread looks before it offers its core to others.
 const SPINS: u32 = 200;
+/// The largest kernel may keep every one of its values on the stack, as a vector.
+const STACK_BYTES: usize = 64 << 20;
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -64,7 +66,8 @@ impl Pool {
     fn grow(&mut self, helpers: usize) {
         let spawned = (self.helpers.len()..helpers).map_while(|k| {
             let shared = Arc::clone(&self.shared);
-            thread::Builder::new().name("kernel".into()).spawn(move || shared.help(k + 1)).ok()
+            let builder = thread::Builder::new().name("kernel".into()).stack_size(STACK_BYTES);
+            builder.spawn(move || shared.help(k + 1)).ok()
         });
         self.helpers.extend(spawned);
     }

@@ -96,7 +96,7 @@ pub enum Failure {
     Invalid(Vec<Diagnostic>),
     /// Output could not be written.
     Io(String),
-    /// What is wrong with the state that the run was to go on from. Nothing has run.
+    /// What is wrong with the state that the run was to go on from, or with its program.
     Damaged(String),
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
-use jubi_ir::{Diagnostic, Sources};
+use jubi_ir::{Diagnostic, Sources, Type};
 use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, Trips, data_offset};
 
 use crate::checkpoint::parcel::Packer;
@@ -129,12 +129,20 @@ impl<'a> Vm<'a> {
     }
 
     pub fn apply(&mut self, primitive: Primitive<Object>) -> Result<(), Stop> {
+        if !primitive.is_well_formed() {
+            return Err(self.misused("Parallel"));
+        }
         self.launcher.apply(primitive).map_err(|diagnostics| self.refuse(diagnostics))
     }
 
     pub fn halt(&mut self, failure: Failure) -> Stop {
         self.outcome = Err(failure);
         Stop::Halt
+    }
+
+    /// For arguments that no library would give a native. A changed checkpoint's may.
+    pub fn misused(&mut self, native: &str) -> Stop {
+        self.halt(Failure::Damaged(format!("its program misuses `{native}`")))
     }
 
     pub fn refuse(&mut self, diagnostics: Vec<Diagnostic>) -> Stop {
@@ -200,6 +208,11 @@ impl Runtime for Vm<'_> {
     }
 
     fn native(&mut self, native: NativeId, arguments: &[u64]) -> Result<u64, Stop> {
+        let declared = &self.machine.program().natives[native];
+        let is_null = |(&ty, &word): (&Type, &u64)| ty == Type::Ref && word == 0;
+        if declared.params.iter().zip(arguments).any(is_null) {
+            return Err(self.misused(&declared.name));
+        }
         self.natives[native](self, Arguments(arguments))
     }
 

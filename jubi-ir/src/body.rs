@@ -271,6 +271,12 @@ impl<O> Stmt<O> {
         }
     }
 
+    /// Its results, and the values that it defines for its last block.
+    pub fn defined(&self) -> impl Iterator<Item = Value> {
+        let params = if let StmtKind::Nest { nest, .. } = &self.kind { nest.params() } else { &[] };
+        self.results().iter().chain(params).copied()
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = &Block<O>> {
         let nest = match &self.kind {
             StmtKind::Nest { nest, .. } => Some(nest),
@@ -349,6 +355,23 @@ impl<O> Nest<O> {
             _ => None,
         });
         operands.collect()
+    }
+
+    /// The same, given that there are `count`. It searches only if the construct's own blocks do
+    /// not have them all, since a chain of `else if`s would be searched once for each link.
+    pub(crate) fn counted_breaks_to(
+        &mut self,
+        label: Label,
+        count: usize,
+    ) -> Vec<&mut Vec<Operand>> {
+        if self.blocks().filter(|it| it.exit.breaks_to(label)).count() < count {
+            return self.breaks_to(label);
+        }
+        let own = self.blocks_mut().filter_map(|block| match &mut block.exit {
+            Exit::Break(target, operands) if *target == label => Some(operands),
+            _ => None,
+        });
+        own.collect()
     }
 
     /// The operands of every continue to `label`, at any depth.

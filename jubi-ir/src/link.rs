@@ -47,7 +47,7 @@ fn fold_fixed_statics(program: &mut Program) {
 fn initialise_before_launches(program: &mut Program) {
     let mut needed: SecondaryMap<SiteId, BTreeSet<ClassId>> = SecondaryMap::new();
     for (id, site) in &program.sites {
-        program.walk_reachable_ops(site.function, &mut |op| {
+        program.walk_reachable_ops([site.function], &mut |op| {
             if let HostOp::Initialise(class) = op {
                 needed[id].insert(*class);
             }
@@ -86,9 +86,14 @@ fn note_constant_counts(program: &mut Program) {
 }
 
 impl Program {
-    /// Visits the operations of a function and of all that it may call, initialisers aside.
-    pub(crate) fn walk_reachable_ops(&self, from: FuncId, visit: &mut impl FnMut(&HostOp)) {
-        let (mut seen, mut pending) = (EntitySet::new(), vec![from]);
+    /// Visits the operations of some functions and of all that they may call, initialisers aside.
+    /// Returns them all.
+    pub fn walk_reachable_ops(
+        &self,
+        from: impl IntoIterator<Item = FuncId>,
+        visit: &mut impl FnMut(&HostOp),
+    ) -> EntitySet<FuncId> {
+        let (mut seen, mut pending) = (EntitySet::new(), Vec::from_iter(from));
         while let Some(function) = pending.pop() {
             if seen.insert(function) {
                 self.functions[function].body.root.walk_ops(&mut |op| {
@@ -99,5 +104,6 @@ impl Program {
                 });
             }
         }
+        seen
     }
 }

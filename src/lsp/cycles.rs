@@ -108,7 +108,7 @@ impl Target {
         let (site, _) = (program.sites.iter().find(|(_, site)| is_marked(site.span)))
             .ok_or_else(|| Failure::plain("this loop is no kernel of its own, or it never runs"))?;
         self.sized(|count| {
-            let preview = jubi_ir::preview(&program, site, count as usize)?;
+            let preview = jubi_ir::Forecast::of(&program).preview(site, count as usize)?;
             Ok(Standalone { kernel: preview.kernel, data: preview.data })
         })
     }

@@ -11,6 +11,8 @@ use tempfile::TempDir;
 pub const MODES: [&[&str]; 4] =
     [&[], &["-O0", "--threads", "1"], &["--mode", "hybrid"], &["--mode", "hybrid", "-O0"]];
 
+pub const OUT_OF_TIME: i32 = 128 + libc::SIGXCPU;
+
 #[derive(Debug)]
 pub struct Outcome {
     command: String,
@@ -135,6 +137,16 @@ impl Scratch {
     /// With vectors of no more than this many bits.
     pub fn jubic_at_width(&self, bits: &str, args: &[&str]) -> Outcome {
         Outcome::of(jubic_in(self.0.path(), args).env("JUBIC_VECTOR_BITS", bits))
+    }
+
+    /// With 1.5 GiB of address space, so many seconds of processor time, and no standard output.
+    /// The status is [`OUT_OF_TIME`] if those run out.
+    pub fn jubic_capped(&self, seconds: u32, args: &[&str]) -> Outcome {
+        let caps = format!("ulimit -c 0; ulimit -v {}; ulimit -St {seconds}", 3 << 19);
+        let script = format!("{caps}; timeout 300 \"$@\" >/dev/null; exit $?");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_jubic")]).args(args);
+        Outcome::of(shell.current_dir(self.0.path()).env("MALLOC_ARENA_MAX", "2"))
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

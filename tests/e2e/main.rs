@@ -13,11 +13,16 @@ mod field_models;
 mod fields;
 mod first_models;
 mod fixed;
+#[cfg(target_os = "linux")]
+mod fuzz;
 mod generator;
 mod gpu;
 mod harness;
 mod jvm;
 mod kernel_rules;
+mod large_methods;
+#[cfg(target_os = "linux")]
+mod limits;
 mod lsp;
 #[cfg(target_os = "linux")]
 mod manual;

@@ -9,6 +9,8 @@ use toml::{Spanned, Table};
 use crate::errors::{Error, MAX_ERRORS, Problem, nearest, report};
 use crate::{Diagnostic, Listener, Unit};
 
+const MAX_BYTES: usize = 64 << 10;
+
 /// The fields are the keys of the TOML file, and each has a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -108,6 +110,10 @@ impl Chip {
 
     /// Reads a description. Its diagnostics point into `file`.
     pub fn from_toml(file: usize, text: &str) -> Result<Chip, Vec<Diagnostic>> {
+        if text.len() > MAX_BYTES {
+            let fault = format!("it is larger than {} KiB", MAX_BYTES >> 10);
+            return Err(report(file, vec![Problem::Toml(fault).at(0..0)]));
+        }
         let invalid = |error: toml::de::Error| {
             let span = error.span().unwrap_or_default();
             report(file, vec![Problem::Toml(error.message().to_owned()).at(span).or_stray(text)])

@@ -9,6 +9,8 @@ use crate::{BadSetting, Diagnostic, Kind, Misfit, Op};
 
 /// Input with more errors than this is not read to its end.
 pub(crate) const MAX_ERRORS: usize = 50;
+/// A token takes forty times the memory of its shortest text.
+pub(crate) const MAX_TOKENS: usize = 8_000_000;
 
 pub(crate) type Span = Range<usize>;
 
@@ -32,6 +34,7 @@ pub(crate) enum Problem {
     NotConstant(String),
     Arithmetic,
     TooDeep,
+    TooManyTokens,
     BadDataWord,
     DataLength { given: u64, wanted: u64, of: &'static str },
     OutOfSram { needs: u64, has: u32 },
@@ -109,6 +112,11 @@ impl Problem {
                 "A0112",
                 "this overflows or divides by zero".into(),
                 "keep values within 64 bits, and divisors other than 0".into(),
+            ),
+            Problem::TooManyTokens => (
+                "A0113",
+                format!("this file has over {MAX_TOKENS} names, numbers and signs"),
+                "give large data to a kernel from a Jubi program".into(),
             ),
             Problem::TooDeep => (
                 "A0113",

@@ -11,7 +11,7 @@ use jubi_ir::host::{Class, ClassKind, Direction, Field, Function, HostOp, PerUbi
 use jubi_ir::host::{Program, Role, Signature, Site, Static, StringClass};
 use jubi_ir::{Arith, Binary, Block, Body, Compare, Const, Exit, Nest, Operand, Scalar, Sources};
 use jubi_ir::{Stmt, StmtKind, Storage, Type, Unary};
-use jubi_native::host::{Point, SafePoints, Variable, safe_points};
+use jubi_native::host::{Point, SafePoints, Variable, outline_large_methods, safe_points};
 use miniz_oxide::{deflate, inflate};
 
 use super::vet::{self, Typing};
@@ -19,6 +19,9 @@ use super::wire::{Checked, Counts, Reader, Wire, record, require, variants};
 
 /// Before it is compressed.
 const MAX_BYTES: usize = 256 << 20;
+/// So that a small file cannot ask for much memory, only this much may be compressed at any rate.
+const FREE_BYTES: usize = 8 << 20;
+const MAX_RATE: usize = 32;
 const MAX_DEPTH: usize = 10_000;
 const COMPRESSION: u8 = 3;
 
@@ -35,6 +38,7 @@ pub struct Code {
 impl Code {
     /// The program is read back, so a run that starts is one that can be resumed.
     pub fn of(program: &Program, sources: &Sources) -> Checked<Code> {
+        let program = &*outline_large_methods(program);
         let files = (0..).map_while(|file| sources.get(file).ok());
         let files: Vec<_> = files.map(|it| (it.name().clone(), it.source().clone())).collect();
         let mut bytes = Vec::new();
@@ -42,12 +46,15 @@ impl Code {
         counts(program).put(&mut bytes);
         program.put(&mut bytes);
         safe_points(program).put(&mut bytes);
-        Code::unpack(deflate::compress_to_vec(&bytes, COMPRESSION))
+        let packed = deflate::compress_to_vec(&bytes, COMPRESSION);
+        let is_too_dense = bytes.len() > room_for(&packed);
+        Code::unpack(if is_too_dense { deflate::compress_to_vec(&bytes, 0) } else { packed })
     }
 
     pub(super) fn unpack(packed: Vec<u8>) -> Checked<Code> {
-        let bytes = inflate::decompress_to_vec_with_limit(&packed, MAX_BYTES)
-            .map_err(|_| format!("its program does not unpack into {} MiB", MAX_BYTES >> 20))?;
+        let room = room_for(&packed);
+        let bytes = inflate::decompress_to_vec_with_limit(&packed, room)
+            .map_err(|_| format!("its program does not unpack into {} MiB", room >> 20))?;
         let (mut sources, mut from) = (Sources::new(), Reader::new(&bytes));
         for (name, text) in from.take::<Vec<(String, String)>>()? {
             sources.add(name, text);
@@ -73,6 +80,10 @@ impl Code {
         reader.sources = Some(&self.sources);
         reader
     }
+}
+
+fn room_for(packed: &[u8]) -> usize {
+    (packed.len() * MAX_RATE).clamp(FREE_BYTES, MAX_BYTES)
 }
 
 /// Reads what refers to a vetted program, and holds no span.

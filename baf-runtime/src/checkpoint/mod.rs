@@ -22,6 +22,7 @@ use jubi_native::host::{Access, Object, Pauses, Runtime, Stop};
 pub(crate) use outputs::Ledger;
 use outputs::{Outputs, cut_back, settled_length};
 pub(crate) use shelf::Shelf;
+pub(crate) use state::MAX_UBIDULES;
 pub(crate) use vet::Typing;
 
 use crate::run::{Devices, Failure, Options, Report, run_with};

@@ -43,7 +43,7 @@ pub(crate) fn packs_agents(program: &Program) -> bool {
 
 /// The program that such a run must run, and what may be read into it.
 pub(crate) fn prepare(program: &Program) -> Checked<(Cow<'_, Program>, Option<Typing>)> {
-    let mut program = Cow::Borrowed(program);
+    let mut program = jubi_native::host::outline_large_methods(program);
     let typing = packs_agents(&program).then(|| vet::vet(program.to_mut())).transpose()?;
     Ok((program, typing))
 }
@@ -92,12 +92,15 @@ pub(crate) fn pack(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     // The root keeps the common objects alive. Nothing roots the bytes, so they are made first.
     let common = Vec::from_iter(graph.outside());
     let parts = [vm.new_bytes(arguments.object(3), &bytes)?].into_iter().chain(common);
-    let words = Vec::from_iter(parts.map(Object::word));
-    let (class, length) = (arguments.object(4).class(), [words.len() as u32]);
+    let (program, class) = (vm.machine.program(), arguments.object(4).class());
+    let fits = |part: &Object| matches!(program.classes[class].kind, ClassKind::Refs { element } if program.is_instance(part.class(), element));
+    let words: Option<Vec<u64>> = parts.map(|part| fits(&part).then_some(part.word())).collect();
+    let words = words.ok_or_else(|| vm.misused("Parcel.pack"))?;
+    let length = [words.len() as u32];
     let footprint = Footprint::of(&vm.machine.layout().shapes[class], &length);
     let array = footprint.and_then(|footprint| vm.heap.create(footprint, class, &length));
     let array = array.ok_or(Stop::OutOfMemory)?;
-    // SAFETY: the native declares an array of references, and this one is new and of that length.
+    // SAFETY: the array is new and of that length, and each part has been found to fit it.
     unsafe { array.at(data_offset(1)).cast::<u64>().copy_from(words.as_ptr(), words.len()) };
     Ok(array.word())
 }

@@ -14,7 +14,7 @@ use super::wire::{Checked, Reader, Wire, record, require};
 use crate::run::Failure;
 use crate::vm::Vm;
 
-const MAX_UBIDULES: usize = 1 << 20;
+pub(crate) const MAX_UBIDULES: usize = 1 << 20;
 
 /// What is neither an object nor a static.
 struct Record {

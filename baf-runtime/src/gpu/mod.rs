@@ -90,7 +90,7 @@ impl Gpu {
             copies.address(device, array, access).map(|at| (at, array.extents()[0] as usize))
         })?;
         let items = |(array, length), (count, _)| Items { array, length, count };
-        // SAFETY: a primitive's arrays have the types and lengths that it needs.
+        // SAFETY: the natives declare the arrays' types, and `is_well_formed` has checked the rest.
         unsafe {
             match placed {
                 Primitive::Scan { values, count, sums, total } => {

@@ -5,6 +5,7 @@ pub(super) const HUGE_PAGE: usize = 2 << 20;
 #[cfg(target_os = "linux")]
 pub(super) fn prefer_huge_pages(start: usize, bytes: usize) {
     const MADV_HUGEPAGE: i32 = 14;
+    // SAFETY: this is libc's signature, with an address passed as the word that it is.
     unsafe extern "C" {
         fn madvise(start: usize, bytes: usize, advice: i32) -> i32;
     }

@@ -22,6 +22,9 @@ pub(super) fn duplicate(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> 
             // SAFETY: the array has this rank, and its caller keeps it alive.
             let own = unsafe { &*original.extents(rank) };
             let extents = if rank == 1 { &length } else { own };
+            if extents[0] > i32::MAX as u32 {
+                return Err(vm.misused("Object.duplicate"));
+            }
             let bytes = data_bytes(storage_bytes(element), own.min(extents));
             (extents, data_offset(rank), bytes.expect("the original exists"))
         }

@@ -93,7 +93,9 @@ fn find(name: &str) -> Option<Native> {
     })
 }
 
-/// The library passes each native the types that it declares, and no nulls.
+/// Of the types that the native declares, as the front end or [vetting](crate::checkpoint) has made
+/// sure, and with no null. Any other condition on them is for the native to check, since a checkpoint
+/// brings a library of its own.
 #[derive(Clone, Copy)]
 pub(crate) struct Arguments<'a>(pub &'a [u64]);
 
@@ -116,7 +118,7 @@ impl<'a> Arguments<'a> {
 
     pub fn object(self, position: usize) -> Object {
         // SAFETY: the native declares a reference here.
-        unsafe { Object::from_word(self.0[position]) }.expect("the library passes no null")
+        unsafe { Object::from_word(self.0[position]) }.expect("nulls have been refused")
     }
 
     /// The elements of an array of `T`, which is fetched if the accelerator has it.
@@ -137,7 +139,8 @@ impl<'a> Arguments<'a> {
     fn fill(self, position: usize, text: &str) -> u64 {
         let array = self.object(position);
         let data = array.at(data_offset(1)).cast::<u16>();
-        // SAFETY: the native declares a `char[]`, which no kernel has seen.
+        // SAFETY: the native declares a `char[]`. An accelerator touches the host's data only within
+        // a call that the runtime makes.
         let chars = unsafe { std::slice::from_raw_parts_mut(data, array.length() as usize) };
         chars.iter_mut().zip(text.encode_utf16()).for_each(|(to, unit)| *to = unit);
         text.encode_utf16().count() as u64
@@ -166,7 +169,8 @@ fn answer(vm: &mut Vm, text: Result<String, String>) -> Result<u64, Stop> {
 
 fn print(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     vm.wait()?;
-    let text = &arguments.elements(vm, 1)?[..arguments.int(2) as usize];
+    let text = arguments.elements(vm, 1)?.get(..arguments.int(2) as usize);
+    let text = text.ok_or_else(|| vm.misused("PrintStream.write"))?;
     let is_stdout = arguments.int(0) == 1;
     let printed = if is_stdout { vm.console.print(text) } else { vm.console.print_error(text) };
     printed.map(|()| 0).map_err(|error| vm.output_failed(error))

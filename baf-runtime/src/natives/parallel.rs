@@ -1,4 +1,4 @@
-//! `jubi.Parallel`'s primitives, whose arguments the library has checked.
+//! `jubi.Parallel`'s primitives.
 
 use jubi_native::host::Stop;
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use jubi_native::host::Stop;
 
 use super::Arguments;
+use crate::checkpoint::MAX_UBIDULES;
 use crate::console::encode;
 use crate::run::Failure;
 use crate::vm::Vm;
@@ -43,6 +44,9 @@ pub(super) fn trace(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
 /// `(ubidule)`
 pub(super) fn switch_ubidule(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let ubidule = arguments.int(0) as usize;
+    if ubidule >= MAX_UBIDULES {
+        return Err(Stop::OutOfMemory);
+    }
     vm.machine.switch_statics(ubidule);
     vm.launcher.select_chip(ubidule);
     Ok(0)

@@ -58,7 +58,8 @@ pub(super) fn describe(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
 /// `(frames, into)`: a line for each of the user's calls that is blocked.
 pub(super) fn describe_blocked(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let functions = &vm.machine.program().functions;
-    let calls = blocked_by_user(vm, arguments).rev().take(MAX_FRAMES);
+    let calls = blocked_by_user(vm, arguments).filter(|call| call.span != Span::default());
+    let calls = calls.rev().take(MAX_FRAMES);
     let lines = calls.map(|call| line(vm, &functions[call.function], call.span));
     Ok(arguments.fill(1, &lines.collect::<String>()))
 }

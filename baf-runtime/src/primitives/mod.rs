@@ -3,7 +3,7 @@
 mod compact;
 mod sort;
 
-use jubi_native::host::Access;
+use jubi_native::host::{Access, Object};
 
 use crate::accelerator::LaunchError;
 use crate::array::Array;
@@ -63,9 +63,31 @@ impl<A> Primitive<A> {
     }
 }
 
+impl Primitive<Object> {
+    /// Whether its arrays are as long, and as far apart, as every accelerator takes them to be.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let (inputs @ [first, second, count], outputs @ [long, short]) = match *self {
+            Primitive::Scan { values, count, sums, total } => {
+                ([values, values, count], [sums, total])
+            }
+            Primitive::Compact { keep, count, kept, kept_count } => {
+                ([keep, keep, count], [kept, kept_count])
+            }
+            Primitive::Sort { keys, ties, count, starts, order } => {
+                ([keys, ties.unwrap_or(keys), count], [order, starts])
+            }
+        };
+        second.length().min(long.length()) >= first.length()
+            && count.length().min(short.length()) > 0
+            && long != short
+            && !outputs.iter().any(|output| inputs.contains(output))
+    }
+}
+
 impl Primitive<Array> {
     pub(crate) fn run_on_cores(&self, pool: &mut Pool, threads: usize) {
-        // SAFETY: the arrays have these types, outputs are arrays of their own, and no launch runs.
+        // SAFETY: the natives declare these types, and no launch runs. `is_well_formed` has found
+        // that each output is an array of its own.
         unsafe {
             match self {
                 Primitive::Scan { values, count, sums, total } => {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
 use baf_runtime::{Chips, Devices, Failure, Fleet, LIBRARY, Options, Software, Ubicom};
 use jubi_ir::host::{Function, HostOp, Place, Program};
-use jubi_ir::{OptLevel, Sources, StmtKind};
+use jubi_ir::{Operand, OptLevel, Sources, StmtKind};
 use tempfile::TempDir;
 
 use crate::{Setup, program};
@@ -118,6 +118,13 @@ fn a_run_can_stop_at_any_safe_point() {
 }
 
 #[test]
+fn a_run_can_stop_inside_a_method_that_is_compiled_in_parts() {
+    let light = include_str!("../../../tests/cases/host/ballast.jubi");
+    let source = light.replace("ballast++;", &"ballast++;".repeat(200));
+    assert_eq!(Relay::new().agrees_with_an_unbroken_run(&source, &[9, 8].map(keeping)), 2);
+}
+
+#[test]
 fn only_an_innermost_walk_of_an_array_has_no_safe_point() {
     let stops = |main| {
         let members = "static int[] a = {1, 2, 3}, b = new int[9];
@@ -221,37 +228,6 @@ fn a_changed_state_is_refused_or_runs_safely() {
     assert!(refused >= 10, "{refused}");
 }
 
-#[test]
-fn a_changed_program_is_read_without_a_panic() {
-    let mut relay = Relay::new();
-    let (program, sources) =
-        compile(&program("", "for (int i = 0; i < 3; i++) System.out.print(i);"));
-    assert_eq!(relay.run(&Code::of(&program, &sources).unwrap(), None, keeping(1)), Err(STOPPED));
-    let file = fs::read(relay.file()).unwrap();
-    let (head, rest) = file.split_at(13);
-    let packed = &rest[1 + rest.iter().position(|&byte| byte < 0x80).unwrap()..];
-    let bytes = miniz_oxide::inflate::decompress_to_vec(packed).unwrap();
-    let text: usize =
-        (0..).map_while(|file| sources.get(file).ok()).map(|it| it.source().len()).sum();
-
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
-    for _ in 0..40 {
-        let mut changed = bytes.clone();
-        changed[random.usize(text..bytes.len())] ^= 1 << random.u8(..8);
-        let packed = miniz_oxide::deflate::compress_to_vec(&changed, 0);
-        let length =
-            [0, 7, 14, 21].map(|at| (packed.len() >> at) as u8 | if at < 21 { 0x80 } else { 0 });
-        let mut file = [head, &length, &packed].concat();
-        file.extend(
-            [&(file.len() as u64).to_le_bytes()[..], &crc32fast::hash(&file).to_le_bytes()]
-                .concat(),
-        );
-        fs::write(relay.file(), file).unwrap();
-        refused += usize::from(Checkpoint::load(&relay.file()).is_err());
-    }
-    assert!((10..40).contains(&refused), "{refused}");
-}
-
 fn edit_main(program: &mut Program, mut edit: impl FnMut(&mut Vec<jubi_ir::Stmt<HostOp>>)) {
     let main = program.functions.values_mut().find(|it| it.signature.name == "Test.main").unwrap();
     main.body.root.walk_blocks_mut(&mut |block| edit(&mut block.stmts));
@@ -286,7 +262,7 @@ fn a_stored_library_cannot_copy_past_an_array() {
                 if let StmtKind::Op(_, HostOp::Call(callee, arguments)) = &mut stmt.kind
                     && *callee == slice
                 {
-                    arguments[2] = jubi_ir::Operand::int(6);
+                    arguments[2] = Operand::int(6);
                 }
             }
         });
@@ -295,6 +271,52 @@ fn a_stored_library_cannot_copy_past_an_array() {
     let outcome = relay.run(&Code::of(&program, &sources).unwrap(), None, Leg::default());
     assert_eq!(outcome, Err(Failure::Uncaught));
     assert!(String::from_utf8(relay.stderr).unwrap().contains("OutOfBoundsException"));
+}
+
+/// Runs a program whose library has been made to change the arguments of a native.
+fn with_arguments(source: &str, native: &str, edit: fn(&mut [Operand])) -> Result<(), Failure> {
+    let (mut program, sources) = compile(source);
+    let (id, _) = program.natives.iter().find(|(_, it)| it.name == native).expect(native);
+    for function in program.functions.values_mut() {
+        function.body.root.walk_blocks_mut(&mut |block| {
+            for stmt in &mut block.stmts {
+                if let StmtKind::Op(_, HostOp::CallNative(callee, arguments)) = &mut stmt.kind
+                    && *callee == id
+                {
+                    edit(arguments);
+                }
+            }
+        });
+    }
+    Relay::new().run(&Code::of(&program, &sources).unwrap(), None, Leg::default())
+}
+
+#[test]
+fn a_stored_library_cannot_misuse_a_native() {
+    let source = program(
+        "",
+        "int[] a = {3, 1, 2}, count = {3}, b = a.clone();
+        Parallel.scan(a, count, b, new int[1]);
+        System.out.println(b[2]);",
+    );
+    type Edit = fn(&mut [Operand]);
+    let edits: [(&str, Edit); 5] = [
+        ("PrintStream.write", |it| it[1] = Operand::NULL),
+        ("PrintStream.write", |it| it[2] = Operand::int(9999)),
+        ("Object.duplicate", |it| it[1] = Operand::int(-1)),
+        ("Parallel.runScan", |it| it[2] = it[0]),
+        ("Parallel.runScan", |it| it.swap(2, 3)),
+    ];
+    for (native, edit) in edits {
+        let outcome = with_arguments(&source, native, edit);
+        assert!(matches!(outcome, Err(Failure::Damaged(_))), "{native}: {outcome:?}");
+    }
+}
+
+#[test]
+fn a_stored_library_cannot_pass_bytes_for_references() {
+    let source = include_str!("../../../tests/cases/checkpoints/parked.jubi");
+    assert_eq!(with_arguments(source, "Parcel.pack", |it| it[4] = it[3]), Err(Failure::Uncaught));
 }
 
 #[test]

@@ -74,7 +74,8 @@ pub struct Device {
     pub counters: Counters,
 }
 
-// SAFETY: the driver's handles may be used on any thread, and each use binds the context to it.
+// SAFETY: the driver's handles may be used on any thread that the context is bound to. cudarc's
+// wrappers bind it, and a raw call comes only after one of those or within `flush`, which binds it.
 unsafe impl Send for Device {}
 
 impl Device {

@@ -77,8 +77,6 @@ pub(crate) fn simplify_kernel(body: &mut Body<KernelOp>, checks: Checks) {
 pub(crate) fn retain_marked<T>(items: &mut Vec<T>, kept: &[bool]) {
     let mut marks = kept.iter();
     items.retain(|_| marks.next() == Some(&true));
-    // An exit starts with every variable in scope, and keeps few.
-    items.shrink_to_fit();
 }
 
 /// The values among `pending`, their sources, and so on.
@@ -100,10 +98,7 @@ fn reached(
 /// The values that a statement defines, at any depth.
 fn defined_by(stmt: &Stmt<KernelOp>) -> FxHashSet<Operand> {
     let mut defined = FxHashSet::default();
-    stmt.walk(&mut |stmt| {
-        let params = if let StmtKind::Nest { nest, .. } = &stmt.kind { nest.params() } else { &[] };
-        defined.extend(stmt.results().iter().chain(params).map(|&value| Operand::Value(value)));
-    });
+    stmt.walk(&mut |stmt| defined.extend(stmt.defined().map(Operand::Value)));
     defined
 }
 

@@ -149,7 +149,7 @@ impl Propagate<'_> {
             }
         }
         self.changed |= drop_unchanging_params(label, nest);
-        let mut breaks = self.breaks_to(label, nest);
+        let mut breaks = nest.counted_breaks_to(label, self.breaks[label]);
         let Some(first) = breaks.first() else { return false };
         let mut kept = Vec::new();
         for (position, (&result, &operand)) in results.iter().zip(first.iter()).enumerate() {
@@ -164,19 +164,6 @@ impl Propagate<'_> {
         breaks.iter_mut().for_each(|operands| retain_marked(operands, &kept));
         retain_marked(results, &kept);
         true
-    }
-
-    /// Searches a construct only if its own blocks do not have all the breaks, since a chain of
-    /// `else if`s would be searched once for each link.
-    fn breaks_to<'n, O>(&self, label: Label, nest: &'n mut Nest<O>) -> Vec<&'n mut Vec<Operand>> {
-        if nest.blocks().filter(|it| it.exit.breaks_to(label)).count() < self.breaks[label] {
-            return nest.breaks_to(label);
-        }
-        let own = nest.blocks_mut().filter_map(|block| match &mut block.exit {
-            Exit::Break(target, operands) if *target == label => Some(operands),
-            _ => None,
-        });
-        own.collect()
     }
 
     fn replace_all(&mut self, values: &[Value], operands: &[Operand]) {

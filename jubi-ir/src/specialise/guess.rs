@@ -14,6 +14,8 @@ use crate::{Block, Const, Exit, Joins, Nest, Op, Operand, StmtKind, Storage, Val
 
 /// More allocations than this reaching one place are not told apart.
 const MAX_ALLOCATIONS: usize = 8;
+/// After so many sweeps every other one goes backwards, as results do up a long chain of calls.
+const FORWARD_SWEEPS: usize = 16;
 
 /// The statement that makes an object.
 pub(super) type Allocation = (FuncId, Value);
@@ -73,7 +75,12 @@ impl Guesses {
             program.functions.values().map(|function| Joins::of(&function.body.root)).collect();
         let overrides: BTreeSet<_> =
             program.classes.values().flat_map(|class| &class.methods).collect();
+        let (mut order, mut sweeps) = (Vec::from_iter(program.functions.iter().zip(&joins)), 0);
         while std::mem::take(&mut guesses.changed) {
+            sweeps += 1;
+            if sweeps > FORWARD_SWEEPS {
+                order.reverse();
+            }
             for &(&selector, &function) in &overrides {
                 for (position, &param) in program.functions[function].body.params.iter().enumerate()
                 {
@@ -84,7 +91,7 @@ impl Guesses {
                 }
                 guesses.add(Holder::Answer(selector), guesses.get(Holder::Result(function)));
             }
-            for ((function, declared), joins) in program.functions.iter().zip(&joins) {
+            for &((function, declared), joins) in &order {
                 Flow { program, function, joins, guesses: &mut guesses }.block(&declared.body.root);
             }
         }

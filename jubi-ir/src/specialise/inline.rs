@@ -24,6 +24,8 @@ const VOUCH: &str = "jubi.Disjoint.elementsOf";
 const MAX_WALK: usize = 64;
 /// How many statements may be walked in all, in finding the copies that a kernel needs.
 const MAX_WALKED: usize = 20 * MAX_STATEMENTS;
+/// Each is compared with those before it.
+const MAX_PROBLEMS: usize = 100;
 
 /// What a value of the host function is in the kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -169,6 +171,9 @@ impl<W: World> Inliner<'_, W> {
     /// Inside the library, the fault is put down to the user's call.
     pub fn report(&mut self, problem: Problem) {
         let Some(problem) = self.headers.judge(problem) else { return };
+        if self.problems.len() == MAX_PROBLEMS {
+            return;
+        }
         let functions = self.calls.iter().map(|call| call.function);
         let library_call = functions
             .rev()

@@ -28,7 +28,7 @@ mod static_world;
 pub use binding::{
     Binding, Cell, Column, Input, Members, ObjectId, Origin, Read, StrideProof, World,
 };
-pub use static_world::{Preview, check_kernels, guess, preview};
+pub use static_world::{Forecast, Preview, check_kernels};
 
 pub use objections::Objection;
 

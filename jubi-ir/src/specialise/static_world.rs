@@ -1,6 +1,7 @@
 //! Specialises kernels without running the program: to check them, and to show them.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
 
 use super::guess::{Guess, Guesses, Holder};
 use super::guessed_world::{Doubt, search};
@@ -22,16 +23,17 @@ pub struct Preview {
 
 /// The faults that every launch of a kernel would have. A launch checks what depends on its objects.
 pub fn check_kernels(program: &Program) -> Vec<Diagnostic> {
-    if program.sites.is_empty() {
-        return Vec::new();
-    }
-    let guesses = Guesses::of(program);
+    let Forecast { guesses, .. } = Forecast::of(program);
     let mut diagnostics = Vec::new();
+    let mut by_place: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for site in program.sites.keys() {
         let (world, outcome) = search(program, site, &guesses, Doubt::SayNothing);
         let is_telling = !world.has_guessed_wrong();
         for diagnostic in outcome.err().filter(|_| is_telling).into_iter().flatten() {
-            if !diagnostics.contains(&diagnostic) {
+            let place = diagnostic.labels.first().map(|it| (it.file_id, it.range.start));
+            let nearby = by_place.entry(place).or_default();
+            if nearby.iter().all(|&earlier| diagnostics[earlier] != diagnostic) {
+                nearby.push(diagnostics.len());
                 diagnostics.push(diagnostic);
             }
         }
@@ -39,20 +41,37 @@ pub fn check_kernels(program: &Program) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// The kernel for the classes that its first launch is likely to see, with its sizes left open.
-pub fn guess(program: &Program, site: SiteId) -> Result<Specialised, Vec<Diagnostic>> {
-    search(program, site, &Guesses::of(program), Doubt::TakeFirst).1
+/// What the launches of a program's kernels are likely to see.
+pub struct Forecast<'a> {
+    program: &'a Program,
+    guesses: Guesses,
 }
 
-/// `default_count` stands for a trip count that only a run would show, and the trip count for
-/// such an extent.
-pub fn preview(
-    program: &Program,
+impl Forecast<'_> {
+    pub fn of(program: &Program) -> Forecast<'_> {
+        let guesses =
+            if program.sites.is_empty() { Guesses::default() } else { Guesses::of(program) };
+        Forecast { program, guesses }
+    }
+
+    /// The kernel for the classes that its first launch is likely to see, with its sizes left open.
+    pub fn kernel(&self, site: SiteId) -> Result<Specialised, Vec<Diagnostic>> {
+        search(self.program, site, &self.guesses, Doubt::TakeFirst).1
+    }
+
+    /// `default_count` stands for a trip count that only a run would show, and the trip count for
+    /// such an extent.
+    pub fn preview(&self, site: SiteId, default_count: usize) -> Result<Preview, Vec<Diagnostic>> {
+        preview(self, site, default_count)
+    }
+}
+
+fn preview(
+    Forecast { program, guesses }: &Forecast,
     site: SiteId,
     default_count: usize,
 ) -> Result<Preview, Vec<Diagnostic>> {
-    let guesses = Guesses::of(program);
-    let (world, outcome) = search(program, site, &guesses, Doubt::TakeFirst);
+    let (world, outcome) = search(program, site, guesses, Doubt::TakeFirst);
     let Specialised { kernel, mut binding } = outcome?;
 
     let size = |guess: Guess| guess.constant.filter(|size| size.bits() > 0);

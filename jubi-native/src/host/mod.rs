@@ -36,6 +36,7 @@ pub use layout::{Layout, Shape, storage_bytes};
 pub use liveness::Variable;
 pub use object::{ALIGNMENT, Access, DATA_ALIGNMENT, FIELDS, Object, WATCHED, data_offset};
 use passes::Suspensions;
+pub use passes::outline_large_methods;
 use pause::Hooks;
 pub use pause::{FrameClass, Pauses, Point};
 use requests::{Exchange, Session};
@@ -243,7 +244,8 @@ impl Machine {
         let known = (origin.index() < origins.len()).then_some(origin);
         let chain = std::iter::successors(known, |&origin| origins[origin].caller);
         let written = |id| self.suspensions.get(&id).map_or(id, |it| it.frame.function);
-        chain.map(|origin| (written(origins[origin].function), origins[origin].span)).collect()
+        let calls = chain.map(|origin| (written(origins[origin].function), origins[origin].span));
+        calls.filter(|&(_, span)| span != jubi_ir::Span::default()).collect()
     }
 
     fn needs_no_initialising(&self, class: ClassId) -> bool {

@@ -52,6 +52,8 @@ pub struct ClassInfo<'a> {
     /// How many classes of each name its code has declared, to number them.
     local_classes: FxHashMap<&'a str, usize>,
     pub member_classes: FxHashMap<&'a str, ClassId>,
+    /// The place of each of an enum's constants.
+    pub ordinals: FxHashMap<&'a str, usize>,
     pub field_syntax: FxHashMap<&'a str, (&'a ast::Variables, &'a ast::Declarator)>,
     pub method_syntax: FxHashMap<&'a str, Vec<&'a ast::Method>>,
     /// The members that have been looked up so far.
@@ -219,6 +221,10 @@ impl<'a> Checker<'a> {
     }
 
     fn declare_members(&mut self, class: ClassId, declared: &mut Vec<ClassId>) {
+        let info = &mut self.classes[class];
+        for (ordinal, constant) in info.constants().iter().enumerate() {
+            info.ordinals.entry(&constant.name.text).or_insert(ordinal);
+        }
         for member in self.classes[class].members {
             let info = &mut self.classes[class];
             match member {

@@ -128,7 +128,8 @@ impl<'a> Checker<'a> {
         if let Some(&field) = info.fields.get(name) {
             return Some(field);
         }
-        if let Some(constant) = info.constants().iter().find(|it| it.name.text == name) {
+        if let Some(&ordinal) = info.ordinals.get(name) {
+            let constant = &info.constants()[ordinal];
             let field = self.add_hidden_field(class, name, Ty::plain(class), constant.name.span);
             self.program.fields[field].is_static = true;
             self.classes[class].fields.insert(name.to_owned(), field);
@@ -362,8 +363,8 @@ impl<'a> Checker<'a> {
     }
 
     fn same_package(&self, a: &Scope<'a>, b: &Scope<'a>) -> bool {
-        let (a, b) = (&self.units[a.unit], &self.units[b.unit]);
-        a.package == b.package || (a.in_library && b.in_library)
+        let (is_one_file, a, b) = (a.unit == b.unit, &self.units[a.unit], &self.units[b.unit]);
+        is_one_file || (a.in_library && b.in_library) || a.package == b.package
     }
 
     /// `name(int, String)`, as a diagnostic spells it.

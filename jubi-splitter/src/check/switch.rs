@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use jubi_ir::{Scalar, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expr::Value;
 use super::infer::is_proper;
@@ -37,12 +37,16 @@ impl OpenSwitch {
     }
 }
 
+/// Each pending result's label nests the `switch` one deeper. After so many, results of one type
+/// share a local and a label.
+const OWN_LANDINGS: usize = 16;
+
 /// How labels become integers.
 enum Selector {
     Integer(Ty),
     Enum(ClassId),
-    /// A text's number is its place in this list.
-    Text(Vec<Rc<[u16]>>),
+    /// Each text's number is how many came before it.
+    Text(FxHashMap<Rc<[u16]>, i32>),
     Invalid,
 }
 
@@ -121,7 +125,13 @@ impl<'a> Checker<'a> {
         let result = self.frame.add_local("", self.erase(&ty), span);
         let leave = emit::stmt(StmtKind::Break(end), span);
         let (mut declarations, mut stmts) = (Vec::new(), vec![switch, leave.clone()]);
-        for (value, local, label) in results {
+        let mut landed = FxHashSet::default();
+        for (position, (mut value, local, label)) in results.into_iter().enumerate() {
+            if !landed.insert(label) {
+                continue;
+            } else if position >= OWN_LANDINGS {
+                value.expr = self.frame.get(local, value.expr.span);
+            }
             declarations.push(emit::stmt(StmtKind::Declare(local, None), span));
             let converted = self.convert(value, &ty);
             let block = emit::stmt(StmtKind::Block(Some(label), stmts), span);
@@ -152,8 +162,9 @@ impl<'a> Checker<'a> {
 
     fn pending_result(&mut self, at: usize, expr: &'a ast::Expr) -> (LocalId, Expr, LabelId) {
         let Value { expr, ty } = self.value(expr);
-        let (local, label) =
-            (self.frame.add_local("", expr.ty.clone(), expr.span), self.frame.labels.push(()));
+        let (local, label) = self.shared_landing(at, &ty).unwrap_or_else(|| {
+            (self.frame.add_local("", expr.ty.clone(), expr.span), self.frame.labels.push(()))
+        });
         let kept = if emit::scalar_of(&expr).is_some() {
             expr.clone()
         } else {
@@ -165,6 +176,15 @@ impl<'a> Checker<'a> {
             results.push((Value { expr: kept, ty }, local, label));
         }
         (local, expr, label)
+    }
+
+    fn shared_landing(&self, at: usize, ty: &Ty) -> Option<(LocalId, LabelId)> {
+        let TargetKind::SwitchExpression(Results::Pending(results)) = &self.frame.targets[at].kind
+        else {
+            return None;
+        };
+        let alike = results.get(OWN_LANDINGS..)?.iter().rfind(|(value, ..)| value.ty == *ty);
+        alike.map(|&(_, local, label)| (local, label))
     }
 
     /// Also says whether the labels cover every value.
@@ -205,7 +225,11 @@ impl<'a> Checker<'a> {
                 let is_covered = seen.len() == self.classes[class].constants().len();
                 (is_covered, self.library_call("java.lang.Enum", "ordinal", vec![value.expr], span))
             }
-            Selector::Text(texts) => (false, self.text_number(self.erased(value), &texts)),
+            Selector::Text(numbers) => {
+                let mut texts = Vec::from_iter(numbers.keys().cloned());
+                texts.sort_by_key(|text| numbers[text]);
+                (false, self.text_number(self.erased(value), &texts))
+            }
             Selector::Invalid => (true, self.invalid(span).expr),
         };
         (Switch { label, selector, cases }, is_covered)
@@ -217,7 +241,7 @@ impl<'a> Checker<'a> {
             (Some(scalar), _) if super::convert::widens(scalar, Scalar::Int) => {
                 Selector::Integer(Ty::Scalar(scalar))
             }
-            (_, Some(class)) if class == self.string => Selector::Text(Vec::new()),
+            (_, Some(class)) if class == self.string => Selector::Text(FxHashMap::default()),
             (_, Some(class)) if self.classes[class].is_enum() => Selector::Enum(class),
             _ if ty == Ty::Error => Selector::Invalid,
             _ => {
@@ -238,8 +262,8 @@ impl<'a> Checker<'a> {
         match (emit::constant_of(&self.expect(label, &ty)), selector) {
             (Some(Constant::Scalar(value)), _) => Some(value.bits() as i32),
             (Some(Constant::Text(text)), Selector::Text(texts)) => {
-                texts.push(text.clone());
-                texts.iter().position(|known| *known == text).map(|at| at as i32)
+                let next = texts.len() as i32;
+                Some(*texts.entry(text).or_insert(next))
             }
             _ if self.diagnostics.len() > errors => None,
             _ => {
@@ -257,9 +281,10 @@ impl<'a> Checker<'a> {
             return None;
         };
         self.probe_constant(class, name);
-        let ordinal = names.clone().position(|own| *own == name.text);
+        let ordinal = self.classes[class].ordinals.get(&*name.text).copied();
         if ordinal.is_none() {
-            let remedy = did_you_mean(&name.text, names.cloned())
+            let remedy = (self.may_guess().then(|| did_you_mean(&name.text, names.cloned())))
+                .flatten()
                 .unwrap_or_else(|| "add it to the enum".to_owned());
             let (owner, name) = (self.class_name(class), name.text.clone());
             self.report(

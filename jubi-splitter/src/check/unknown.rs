@@ -14,7 +14,7 @@ use crate::syntax::ast::Ident;
 const MAX_GUESSES: usize = 50;
 
 impl<'a> Checker<'a> {
-    fn may_guess(&self) -> bool {
+    pub(super) fn may_guess(&self) -> bool {
         self.diagnostics.len() < MAX_GUESSES
     }
 

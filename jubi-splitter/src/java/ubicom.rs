@@ -2,12 +2,14 @@
 //!
 //! The kernels keep their sizes and scalars open, since only a launch knows them.
 
+use std::cell::LazyCell;
 use std::fmt::Write;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use jubi_ir::host::{Field, FieldId, Program, SiteId};
 use jubi_ir::{
-    Binding, Cell, Column, Input, Members, ObjectId, Origin, Scalar, Sources, Span, Specialised,
+    Binding, Cell, Column, Forecast, Input, Members, ObjectId, Origin, Scalar, Sources, Span,
+    Specialised,
 };
 
 use super::support::Support;
@@ -57,7 +59,14 @@ impl Launches {
                 && !world.program.functions[site.function].in_library
                 && !sweeps.iter().any(starts)
         });
-        let mut launches: Vec<Launch> = sites.map(|(id, _)| launch(world, id)).collect();
+        let linked = LazyCell::new(|| {
+            let mut linked = world.program.clone();
+            jubi_ir::link(&mut linked);
+            linked
+        });
+        let (open, fixed) = (Forecast::of(world.program), LazyCell::new(|| Forecast::of(&linked)));
+        let mut launches: Vec<Launch> =
+            sites.map(|(id, _)| launch(world, id, &open, || fixed.kernel(id).ok())).collect();
         launches.sort_by_key(|launch| launch.span);
         launches.dedup_by_key(|launch| launch.span);
         Launches(launches)
@@ -65,13 +74,17 @@ impl Launches {
 
     /// The launch whose kernel is this statement.
     pub fn at(&self, stmt: Span) -> Option<&Launch> {
-        self.0
-            .iter()
-            .find(|launch| (launch.span.file, launch.span.start) == (stmt.file, stmt.start))
+        self.from(stmt).first().filter(|it| it.span.opening() == stmt.opening())
     }
 
     pub fn lies_within(&self, span: Span) -> bool {
-        self.0.iter().any(|launch| span.contains(launch.span))
+        self.from(span).first().is_some_and(|launch| span.contains(launch.span))
+    }
+
+    /// Those that start where the span does, or later.
+    fn from(&self, span: Span) -> &[Launch] {
+        let is_before = |it: &Launch| (it.span.file, it.span.start) < (span.file, span.start);
+        &self.0[self.0.partition_point(is_before)..]
     }
 
     pub fn relies_on(&self, class: &str) -> bool {
@@ -88,13 +101,19 @@ impl Launches {
     }
 }
 
-fn launch(world: &World, id: SiteId) -> Launch {
+/// `fixed` gives the kernel with the program's parameters as constants.
+fn launch(
+    world: &World,
+    id: SiteId,
+    forecast: &Forecast,
+    fixed: impl FnOnce() -> Option<Specialised>,
+) -> Launch {
     let site = &world.program.sites[id];
     let (name, span) = (site.name.clone(), site.span);
     let mut launch = Launch { name, span, ..Launch::default() };
-    let made = match jubi_ir::guess(world.program, id) {
+    let made = match forecast.kernel(id) {
         Ok(specialised) => describe(world, &specialised, &mut launch),
-        Err(_) => with_fixed_params(world, id, &mut launch),
+        Err(_) => with_fixed_params(world, fixed(), &mut launch),
     };
     let name = &launch.name;
     launch.method = format!(
@@ -104,10 +123,8 @@ fn launch(world: &World, id: SiteId) -> Launch {
 }
 
 /// For a kernel that obeys the rules only once its parameters are constants.
-fn with_fixed_params(world: &World, id: SiteId, launch: &mut Launch) -> String {
-    let mut linked = world.program.clone();
-    jubi_ir::link(&mut linked);
-    let Ok(specialised) = jubi_ir::guess(&linked, id) else { return "(String[]) null)".into() };
+fn with_fixed_params(world: &World, kernel: Option<Specialised>, launch: &mut Launch) -> String {
+    let Some(specialised) = kernel else { return "(String[]) null)".into() };
     let params = world.files.iter().flat_map(|file| &file.survey.params);
     let guards: String = params.map(|name| format!("\n            .fixing(\"{name}\")")).collect();
     describe(world, &specialised, launch) + &guards

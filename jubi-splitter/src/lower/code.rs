@@ -124,6 +124,14 @@ impl<'l, 'a> Code<'l, 'a> {
         self.homes.insert(local, Home::Var(self.builder.declare_as(value)));
     }
 
+    /// `None` for a local that lives in an envelope.
+    pub fn variable(&self, local: LocalId) -> Option<Var> {
+        match self.homes.get(&local)? {
+            Home::Var(var) => Some(*var),
+            Home::Captured(_) => None,
+        }
+    }
+
     pub fn read(&mut self, local: LocalId) -> Operand {
         match self.homes[&local].clone() {
             Home::Var(var) => self.builder.get(var),

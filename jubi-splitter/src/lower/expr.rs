@@ -6,6 +6,7 @@ use jubi_ir::host::{self, HostOp};
 use jubi_ir::{Arith, Binary, Compare, Const, Operand, Storage};
 
 use super::code::Code;
+use super::stmt::MAX_NESTED_CHAIN;
 use super::{storage, value_type};
 use crate::typed::{ClassId, Expr, ExprKind, Place, Type};
 
@@ -46,6 +47,9 @@ impl Code<'_, '_> {
             ExprKind::Compare(op, a, b) => {
                 let (a, b) = (self.value(a), self.value(b));
                 self.builder.compare(*op, a, b)
+            }
+            ExprKind::Conditional(..) if choices(expr).nth(MAX_NESTED_CHAIN).is_some() => {
+                self.choose_first(expr, ty)
             }
             ExprKind::Conditional(test, then, otherwise) => self.choose(test, then, otherwise),
             ExprKind::Sequence(stmts, result) => self.scoped(|code| {
@@ -130,6 +134,28 @@ impl Code<'_, '_> {
         self.builder.take(result)
     }
 
+    /// A chain of `?:`, whose arms each leave a scope around them all.
+    fn choose_first(&mut self, chain: &ExprKind, ty: &Type) -> Operand {
+        let result = self.builder.declare(value_type(ty));
+        let end = self.builder.begin_scope();
+        let give = |code: &mut Self, arm| {
+            let value = code.value(arm);
+            code.builder.set(result, value);
+            code.builder.break_to(end);
+        };
+        self.scoped(|code| {
+            let mut last = None;
+            for (test, then, otherwise) in choices(chain) {
+                let test = code.value(test);
+                code.when(test, |code| give(code, then));
+                last = Some(otherwise);
+            }
+            give(code, last.expect("a chain has links"));
+        });
+        self.builder.end();
+        self.builder.take(result)
+    }
+
     pub(super) fn allocate(&mut self, class: ClassId) -> Operand {
         self.initialise(class);
         let class = self.lowering.instantiate(&Type::Class(class));
@@ -147,7 +173,7 @@ impl Code<'_, '_> {
             self.when(negative, |code| _ = code.make(HostOp::NewArray(class, vec![extent])));
         }
         let counter = self.builder.declare(jubi_ir::Type::I32);
-        let label = self.builder.begin_loop();
+        let label = self.builder.begin_loop_carrying(vec![counter]);
         let index = self.builder.get(counter);
         let more = self.builder.compare(Compare::Lt, index, own[0]);
         self.builder.break_unless(more, label);
@@ -183,6 +209,15 @@ impl Code<'_, '_> {
         let place = host::Place::Element { array, storage: shape(ty).0, indices: vec![index] };
         self.builder.effect(HostOp::Store(place, value));
     }
+}
+
+/// The operands of a `?:`, of the `?:` that is its last operand, and so on.
+fn choices(first: &ExprKind) -> impl Iterator<Item = (&Expr, &Expr, &Expr)> {
+    fn parts(expr: &ExprKind) -> Option<(&Expr, &Expr, &Expr)> {
+        let ExprKind::Conditional(test, then, otherwise) = expr else { return None };
+        Some((test, then, otherwise))
+    }
+    std::iter::successors(parts(first), |(.., otherwise)| parts(&otherwise.kind))
 }
 
 /// What an array or a table holds, and its rank.

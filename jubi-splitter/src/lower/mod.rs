@@ -68,6 +68,8 @@ struct Lowering<'a> {
     /// By class or interface: the instantiated classes below it, and its methods that have selectors.
     dispatch: FxHashMap<ClassId, (Vec<host::ClassId>, Vec<MethodId>)>,
     queue: VecDeque<MethodId>,
+    /// Each with the last number that was added to it to make another.
+    site_names: FxHashMap<String, u32>,
     /// Its initialisation begins before any other code runs.
     first_class: Option<ClassId>,
     /// If so, an object may come to a Ubidule that has not initialised its class.
@@ -106,6 +108,7 @@ impl<'a> Lowering<'a> {
             instantiated: BTreeMap::new(),
             dispatch: FxHashMap::default(),
             queue: VecDeque::new(),
+            site_names: FxHashMap::default(),
             first_class: None,
             may_have_ubidules: false,
             may_resume_elsewhere: false,

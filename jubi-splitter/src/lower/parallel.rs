@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host::{self, ClassKind, HostOp, Place, Signature};
 use jubi_ir::{Binary, Body, Const, Operand, Scalar, Storage, Type};
-use rustc_hash::FxHashSet;
 
 use super::code::{Code, Home};
 use super::expr::shape;
@@ -110,14 +109,17 @@ impl Code<'_, '_> {
     }
 
     /// The outermost class and the method, and a number if that is taken.
-    fn site_name(&self) -> String {
+    fn site_name(&mut self) -> String {
         let (class, method) = self.function.signature.name.rsplit_once('.').unwrap_or_default();
         let class = unqualified(class).split('$').next().unwrap_or_default();
         let stem = format!("{class}_{}", method.replace(['<', '>', '$'], ""));
-        let taken: FxHashSet<_> =
-            self.lowering.program.sites.values().map(|site| &site.name).collect();
-        let numbered = (2..).map(|number| format!("{stem}_{number}"));
-        let mut names = std::iter::once(stem.clone()).chain(numbered);
-        names.find(|name| !taken.contains(name)).expect("names are endless")
+        let taken = &mut self.lowering.site_names;
+        let mut name = stem.clone();
+        while taken.contains_key(&name) {
+            let number = taken.entry(stem.clone()).and_modify(|last| *last += 1).or_default();
+            name = format!("{stem}_{number}");
+        }
+        taken.insert(name.clone(), 1);
+        name
     }
 }

@@ -5,7 +5,10 @@ use jubi_ir::{Const, Label, Operand};
 
 use super::code::Code;
 use super::exceptions::Finally;
-use crate::typed::{Expr, ExprKind, LabelId, LocalId, Loop, Place, Stmt, StmtKind};
+use crate::typed::{Expr, ExprKind, LabelId, LocalId, Loop, Place, Stmt, StmtKind, Uses};
+
+/// A longer chain of `else if`s or of `?:` is lowered flat, since passes pay for depth.
+pub(super) const MAX_NESTED_CHAIN: usize = 64;
 
 /// A statement that a jump may end or pass through.
 pub(super) enum Frame {
@@ -61,6 +64,9 @@ impl Code<'_, '_> {
             StmtKind::If { test, then, otherwise } if otherwise.is_empty() => {
                 self.guarded(&conjuncts(test), then);
             }
+            StmtKind::If { .. } if else_ifs(stmt).nth(MAX_NESTED_CHAIN).is_some() => {
+                self.chain(stmt)
+            }
             StmtKind::If { test, then, otherwise } => {
                 let test = self.value(test);
                 self.branch(test, |code| code.stmts(then), |code| code.stmts(otherwise));
@@ -108,9 +114,36 @@ impl Code<'_, '_> {
         self.when(test, |code| code.guarded(rest, body));
     }
 
+    /// Each arm leaves a scope around them all, so that none need be inside another.
+    fn chain(&mut self, first: &StmtKind) {
+        let end = self.builder.begin_scope();
+        self.scoped(|code| {
+            let mut rest = &[][..];
+            for (test, then, otherwise) in else_ifs(first) {
+                let (next, before) = rest.split_last().unzip();
+                code.stmts(before.unwrap_or_default());
+                if !code.builder.is_reachable() {
+                    return;
+                }
+                code.at(next.map_or(code.builder.span, |it: &Stmt| it.span), |code| {
+                    let test = code.value(test);
+                    code.when(test, |code| {
+                        code.stmts(then);
+                        code.builder.break_to(end);
+                    });
+                });
+                rest = otherwise;
+            }
+            code.stmts(rest);
+        });
+        self.builder.end();
+    }
+
     fn repeat(&mut self, repeated: &Loop) {
         let (leave, next) = (Jump::Break(repeated.label), Jump::Continue(repeated.label));
-        let label = self.builder.begin_loop();
+        let carried =
+            Uses::of_loop(repeated).assigned().filter_map(|it| self.variable(it)).collect();
+        let label = self.builder.begin_loop_carrying(carried);
         let outer = self.frames.len();
         self.frames.extend([Frame::Leave(leave, label), Frame::Repeat(next, label)]);
         self.scoped(|code| {
@@ -163,6 +196,15 @@ impl Code<'_, '_> {
         }
         self.builder.ret(result);
     }
+}
+
+/// The test and arms of an `if`, of the `if` that ends its second arm, and so on.
+fn else_ifs(first: &StmtKind) -> impl Iterator<Item = (&Expr, &[Stmt], &[Stmt])> {
+    fn parts(stmt: &StmtKind) -> Option<(&Expr, &[Stmt], &[Stmt])> {
+        let StmtKind::If { test, then, otherwise } = stmt else { return None };
+        Some((test, then, otherwise))
+    }
+    std::iter::successors(parts(first), |(.., otherwise)| parts(&otherwise.last()?.kind))
 }
 
 /// The operands of a chain of `&&`.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::{Catch, Expr, ExprKind, LabelId, LocalId, Place, Stmt, StmtKind};
+use super::{Catch, Expr, ExprKind, LabelId, LocalId, Loop, Place, Stmt, StmtKind};
 
 #[derive(Default)]
 pub struct Uses {
@@ -26,6 +26,12 @@ impl Uses {
         uses
     }
 
+    pub fn of_loop(repeated: &Loop) -> Uses {
+        let mut uses = Uses::default();
+        uses.repeat(repeated);
+        uses
+    }
+
     /// The locals from outside that are read or assigned, in order of declaration.
     pub fn free(&self) -> impl Iterator<Item = LocalId> {
         self.named.difference(&self.declared).copied()
@@ -42,6 +48,11 @@ impl Uses {
             self.declared.insert(catch.caught);
             self.stmts(&catch.body);
         }
+    }
+
+    fn repeat(&mut self, repeated: &Loop) {
+        self.expr(&repeated.test);
+        self.stmts(repeated.body.iter().chain(&repeated.update));
     }
 
     fn stmts<'s>(&mut self, stmts: impl IntoIterator<Item = &'s Stmt>) {
@@ -69,10 +80,7 @@ impl Uses {
                 self.expr(test);
                 self.stmts(then.iter().chain(otherwise));
             }
-            StmtKind::Loop(repeated) => {
-                self.expr(&repeated.test);
-                self.stmts(repeated.body.iter().chain(&repeated.update));
-            }
+            StmtKind::Loop(repeated) => self.repeat(repeated),
             StmtKind::Switch(switch) => {
                 self.expr(&switch.selector);
                 self.stmts(switch.cases.iter().flat_map(|case| &case.body));

@@ -162,7 +162,8 @@ fn round_trips(source: &str) -> String {
     let Ok(program) = crate::compile(&mut sources, &[file], &library(), &Default::default()) else {
         panic!("{source}")
     };
-    let previews = program.sites.keys().map(|site| jubi_ir::preview(&program, site, 5).unwrap());
+    let forecast = jubi_ir::Forecast::of(&program);
+    let previews = program.sites.keys().map(|site| forecast.preview(site, 5).unwrap());
     previews.map(|preview| assert_round_trip(&preview.kernel, &preview.data) + "\n").collect()
 }
 

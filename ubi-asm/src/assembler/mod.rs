@@ -26,7 +26,7 @@ pub fn assemble(
     text: &str,
     chip: &Chip,
 ) -> Result<Image, Vec<Diagnostic>> {
-    let tokens = tokenize(text);
+    let tokens = tokenize(text).map_err(|error| report(file, vec![error]))?;
     let mut assembler = Assembler::new(name, chip, Names::new(&tokens));
     let mut errors = Vec::new();
     let mut counted = 0;

@@ -3,7 +3,7 @@
 use logos::{Lexer, Logos};
 
 use crate::Operand;
-use crate::errors::{Error, Problem, Span};
+use crate::errors::{Error, MAX_TOKENS, Problem, Span};
 use crate::image::MAX_NAME;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ fn rest_of_text<'a>(lexer: &mut Lexer<'a, Token<'a>>) -> Option<&'a str> {
 pub(super) type Spanned<'a> = (Token<'a>, Span);
 
 /// Every token, ending with a newline. A list of data that ends with a comma goes on below.
-pub(super) fn tokenize(text: &str) -> Vec<Spanned<'_>> {
+pub(super) fn tokenize(text: &str) -> Result<Vec<Spanned<'_>>, Error> {
     let mut tokens: Vec<Spanned> = Vec::new();
     for (token, span) in Token::lexer(text).spanned() {
         let token = token.unwrap_or(Token::Invalid);
@@ -58,12 +58,14 @@ pub(super) fn tokenize(text: &str) -> Vec<Spanned<'_>> {
             tokens.as_slice(),
             [.., (Token::Text(_) | Token::Number(_), _), (Token::Sign(","), _)]
         );
-        if token != Token::Blank && !(token == Token::Newline && continues) {
+        if tokens.len() == MAX_TOKENS {
+            return Err(Problem::TooManyTokens.at(0..0));
+        } else if token != Token::Blank && !(token == Token::Newline && continues) {
             tokens.push((token, span));
         }
     }
     tokens.push((Token::Newline, text.len()..text.len()));
-    tokens
+    Ok(tokens)
 }
 
 /// The register that a name spells, whether or not any chip has it.

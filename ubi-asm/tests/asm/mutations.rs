@@ -1,4 +1,4 @@
-//! Mangled input is refused or understood, and never panics.
+//! Mangled input is refused or understood, and never panics. `JUBIC_FUZZ` multiplies the rounds.
 
 use fastrand::Rng;
 use ubi_asm::{Chip, Image, assemble};
@@ -22,8 +22,10 @@ fn mangle(rng: &mut Rng, text: &str) -> String {
 
 /// Both outcomes must occur, or the mutations are testing little.
 fn try_seeds(mut accepts: impl FnMut(&mut Rng) -> bool) {
-    let accepted = (0..ROUNDS).filter(|&seed| accepts(&mut Rng::with_seed(seed))).count() as u64;
-    assert!((10..ROUNDS / 2).contains(&accepted), "{accepted} were accepted");
+    let times = std::env::var("JUBIC_FUZZ").map_or(1, |it| it.parse().expect("it is a number"));
+    let rounds = times * ROUNDS;
+    let accepted = (0..rounds).filter(|&seed| accepts(&mut Rng::with_seed(seed))).count() as u64;
+    assert!((10..rounds / 2).contains(&accepted), "{accepted} were accepted");
 }
 
 #[test]

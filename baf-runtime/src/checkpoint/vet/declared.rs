@@ -23,8 +23,8 @@ struct Declaration {
 
 pub(super) fn natives(program: &Program) -> Checked<PrimaryMap<NativeId, Native>> {
     let declarations: Vec<_> = declarations().collect();
-    let fit = |word: &str| match word.strip_suffix("[]").and_then(scalar) {
-        Some(element) => Some(Fit::Array(Storage::Scalar(element), 1)),
+    let fit = |word: &str| match word.strip_suffix("[]").map(scalar) {
+        Some(element) => Some(Fit::Array(element.map_or(Storage::Ref, Storage::Scalar), 1)),
         None => (word == "String").then_some(Fit::Instance(program.strings.class)),
     };
     let natives = program.natives.values().map(|native| {

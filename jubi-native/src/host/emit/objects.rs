@@ -177,14 +177,10 @@ impl Emitter<'_, '_> {
 
     fn is_subtype(&mut self, class: ir::Value, of: ClassId) -> ir::Value {
         let program = &self.machine.program;
-        let instantiated = self.machine.summary.instantiated.iter();
-        let mut subtypes = instantiated.filter(|&class| program.is_instance(class, of));
-        match (subtypes.next(), subtypes.next()) {
-            (None, _) => self.operand(Operand::FALSE),
-            (Some(only), None) => {
-                self.code.ins().icmp_imm_u(IntCC::Equal, class, i64::from(only.as_u32()))
-            }
-            (Some(_), Some(_)) => {
+        match self.machine.summary.instances[of][..] {
+            [] => self.operand(Operand::FALSE),
+            [only] => self.code.ins().icmp_imm_u(IntCC::Equal, class, i64::from(only.as_u32())),
+            _ => {
                 let table = self.links.tables.subtypes(program, of);
                 let table = self.word(table as u64);
                 self.look_up(I8, table, class)

@@ -317,15 +317,15 @@ impl Inliner<'_> {
     }
 
     fn few_targets(&self, selector: Selector, receiver: Operand) -> Option<Vec<(ClassId, FuncId)>> {
-        let exact = receiver.as_value().and_then(|receiver| self.classes[receiver]);
-        let receivers = self.machine.summary.receivers[selector].iter().copied();
-        let mut targets: Vec<_> =
-            receivers.filter(|&(class, _)| exact.is_none_or(|exact| exact == class)).collect();
-        if targets.iter().all(|(_, method)| *method == targets[0].1) {
-            targets.truncate(1);
+        if let Some(exact) = receiver.as_value().and_then(|receiver| self.classes[receiver]) {
+            let method = self.machine.program.classes[exact].methods.get(&selector)?;
+            return Some(vec![(exact, *method)]);
         }
+        let summary = &self.machine.summary;
+        let all = &summary.receivers[selector][..];
+        let targets = if summary.overridden.contains(selector) { all } else { all.get(..1)? };
         let most = if self.heat == Heat::Hot { MAX_GUARDS } else { 1 };
-        (1..=most).contains(&targets.len()).then_some(targets)
+        (targets.len() <= most).then(|| targets.to_vec())
     }
 
     /// Calls the method of the first class that the receiver is an instance of, or else the last.

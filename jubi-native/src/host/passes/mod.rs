@@ -4,6 +4,7 @@ mod callers;
 mod escape;
 mod hoist;
 mod inline;
+mod outline;
 mod resume;
 mod reuse;
 mod suspend;
@@ -11,8 +12,9 @@ mod thread;
 
 pub(super) use callers::{Callee, leading_to};
 use cranelift_entity::PrimaryMap;
-use jubi_ir::host::{FuncId, Function, HostOp};
-use jubi_ir::{Block, Const, Exit, Nest, Operand, Span, Stmt, StmtKind, Value};
+use jubi_ir::host::{Class, ClassKind, Field, FuncId, Function, HostOp};
+use jubi_ir::{Block, Const, Exit, Nest, Operand, Span, Stmt, StmtKind, Storage, Type, Value};
+pub use outline::outline_large_methods;
 pub(super) use suspend::{LEAVE, Suspensions, TAKE, add_suspension};
 
 use super::Machine;
@@ -43,6 +45,25 @@ fn op(result: Option<Value>, op: HostOp, span: Span) -> Stmt<HostOp> {
 
 fn empty_block(exit: Exit) -> Block<HostOp> {
     Block { stmts: Vec::new(), exit }
+}
+
+/// A class that no source declares, with nothing in it yet.
+fn hidden_class(name: String) -> Class {
+    Class {
+        name,
+        kind: ClassKind::Object,
+        parent: None,
+        supertypes: Vec::new(),
+        fields: Vec::new(),
+        methods: Default::default(),
+        initialiser: None,
+    }
+}
+
+fn field(name: &str, ty: Type) -> Field {
+    let storage = ty.scalar().map_or(Storage::Ref, Storage::Scalar);
+    let (name, span) = (name.into(), Span::default());
+    Field { name, storage, direction: None, is_transient: false, role: None, span }
 }
 
 /// Whether a block is there to throw: it runs straight to a `throw`, or to a load that only checks.

@@ -50,7 +50,8 @@ pub fn read(
         let npe = declared.iter().find(|variable| variable.name.text == NPE);
         return Err(vec![Problem::BadCount.at(npe.map_or(span, |npe| npe.name.span))]);
     }
-    let Preview { mut kernel, mut data, binding } = jubi_ir::preview(&program, site, 0)?;
+    let Preview { mut kernel, mut data, binding } =
+        jubi_ir::Forecast::of(&program).preview(site, 0)?;
     binding.check_strides(&kernel, &data.uniforms, &mut StrideProof::default())?;
 
     (kernel.name, kernel.span) = (name, span);

@@ -8,7 +8,7 @@ use super::{NULL, Pass, add_static, empty_block, op};
 use crate::host::SafePoints;
 use crate::host::pause::Hooks;
 
-const SUSPEND: &str = "Fiber.suspend";
+pub(in crate::host) const SUSPEND: &str = "Fiber.suspend";
 const RESUME: &str = "Fiber.resume";
 const IS_PAUSING: &str = "Fiber.isPausing";
 pub(in crate::host) const TAKE: &str = "Fiber.take";

@@ -21,14 +21,14 @@ use std::ops::Range;
 
 use cranelift_entity::PrimaryMap;
 use fibers::NATIVES;
-pub(in crate::host) use fibers::{LEAVE, TAKE};
-use jubi_ir::host::{Class, ClassId, ClassKind, Field, FieldId, FuncId, Function, HostOp};
+pub(in crate::host) use fibers::{LEAVE, SUSPEND, TAKE};
+use jubi_ir::host::{Class, ClassId, FieldId, FuncId, Function, HostOp};
 use jubi_ir::host::{Place, Program, Selector, Signature, Static, StaticId};
 use jubi_ir::{Arith, Block, Builder, Compare, Const, Exit, Label, Nest, Operand, Span};
-use jubi_ir::{Stmt, StmtKind, Storage, Type};
+use jubi_ir::{Stmt, StmtKind, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Callee, NULL, empty_block, leading_to, op};
+use super::{Callee, NULL, empty_block, field, hidden_class, leading_to, op};
 use crate::host::liveness::{Liveness, Variable};
 use crate::host::pause::Hooks;
 use crate::host::{FrameClass, Point, SafePoints};
@@ -219,15 +219,8 @@ impl Pass<'_> {
         let mut code = Builder::new(Span::default());
         code.param(Type::Ref);
         let resume = self.add_function(name, result, code);
-        let class = Class {
-            name: format!("{name}$Frame"),
-            kind: ClassKind::Object,
-            parent: None,
-            supertypes: Vec::new(),
-            fields,
-            methods: BTreeMap::from([(self.resume(result), resume)]),
-            initialiser: None,
-        };
+        let methods = BTreeMap::from([(self.resume(result), resume)]);
+        let class = Class { fields, methods, ..hidden_class(format!("{name}$Frame")) };
         (self.program.classes.push(class), resume)
     }
 
@@ -247,16 +240,4 @@ impl Pass<'_> {
 
 fn add_static(program: &mut Program, name: &str, ty: Type) -> StaticId {
     program.statics.push(Static { field: field(name, ty), initial: Const::zero(ty), fixed: false })
-}
-
-fn field(name: &str, ty: Type) -> Field {
-    let storage = ty.scalar().map_or(Storage::Ref, Storage::Scalar);
-    Field {
-        name: name.into(),
-        storage,
-        direction: None,
-        is_transient: false,
-        role: None,
-        span: Span::default(),
-    }
 }

@@ -1,24 +1,23 @@
 //! Builds a [`Body`] from code with mutable variables, in one pass.
 //!
-//! Every exit first carries all the variables in scope. When a construct ends, those that are the
-//! same on every path are dropped, and the rest become its results or loop parameters.
+//! A break first carries the variables that have been assigned on the way to it. When a construct
+//! ends, those that are the same on every path are dropped, and the rest become its results.
+
+mod variables;
 
 use cranelift_entity::EntityRef;
+pub use variables::Var;
+use variables::{Mark, Variables};
 
 use crate::body::{Block, Body, Exit, Label, Nest, Op, Operand, Stmt, StmtKind, Value};
 use crate::{Arith, Binary, Compare, Const, Span, Type, Unary, passes};
-
-/// A variable. It lasts until the end of the block in which it is declared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Var(usize);
 
 #[derive(Clone)]
 pub struct Builder<O> {
     /// Given to each statement that is added.
     pub span: Span,
     body: Body<O>,
-    /// The current value of each variable in scope.
-    vars: Vec<Operand>,
+    vars: Variables,
     block: OpenBlock<O>,
     nests: Vec<OpenNest<O>>,
 }
@@ -36,7 +35,11 @@ struct OpenNest<O> {
     span: Span,
     kind: OpenKind<O>,
     outer: OpenBlock<O>,
-    vars_on_entry: Vec<Operand>,
+    mark: Mark,
+    /// For a loop, the variables that have a parameter.
+    carried: Vec<Var>,
+    /// For each break to it, the variables whose values that carries, before its own number.
+    breaks: Vec<Vec<Var>>,
     /// Values from this one on are defined inside.
     first_value: Value,
 }
@@ -54,7 +57,13 @@ enum OpenKind<O> {
 impl<O: Op> Builder<O> {
     pub fn new(span: Span) -> Self {
         let block = OpenBlock { stmts: Vec::new(), exit: None };
-        Builder { span, body: Body::default(), vars: Vec::new(), block, nests: Vec::new() }
+        Builder {
+            span,
+            body: Body::default(),
+            vars: Variables::default(),
+            block,
+            nests: Vec::new(),
+        }
     }
 
     /// Adds a parameter, at any time.
@@ -78,23 +87,22 @@ impl<O: Op> Builder<O> {
     }
 
     pub fn declare_as(&mut self, initial: Operand) -> Var {
-        self.vars.push(initial);
-        Var(self.vars.len() - 1)
+        self.vars.declare(initial)
     }
 
     pub fn get(&self, var: Var) -> Operand {
-        self.vars[var.0]
+        self.vars.get(var)
     }
 
     pub fn set(&mut self, var: Var, value: Operand) {
-        debug_assert_eq!(self.type_of(self.vars[var.0]), self.type_of(value));
-        self.vars[var.0] = value;
+        debug_assert_eq!(self.type_of(self.get(var)), self.type_of(value));
+        self.vars.set(var, value);
     }
 
     /// Reads a variable for the last time, and ends it and all that were declared after it.
     pub fn take(&mut self, var: Var) -> Operand {
         let value = self.get(var);
-        self.vars.truncate(var.0);
+        self.vars.end_from(var);
         value
     }
 
@@ -148,11 +156,16 @@ impl<O: Op> Builder<O> {
 
     /// A loop's body repeats when it runs to its end.
     pub fn begin_loop(&mut self) -> Label {
+        self.begin_loop_carrying(self.vars.all())
+    }
+
+    /// A loop in which no other variable keeps an assignment from one round to the next.
+    pub fn begin_loop_carrying(&mut self, mut carried: Vec<Var>) -> Label {
+        carried.sort();
         let label = self.begin(OpenKind::Scope);
-        let types: Vec<Type> = self.vars.iter().map(|&var| self.type_of(var)).collect();
-        let params: Vec<Value> = types.into_iter().map(|ty| self.body.types.push(ty)).collect();
-        self.vars = params.iter().map(|&param| param.into()).collect();
-        self.innermost().kind = OpenKind::Loop(params);
+        let params = carried.iter().map(|&var| self.redefine(var)).collect();
+        let open = self.innermost();
+        (open.kind, open.carried) = (OpenKind::Loop(params), carried);
         label
     }
 
@@ -179,10 +192,15 @@ impl<O: Op> Builder<O> {
         let mut nest = match kind {
             OpenKind::Scope => Nest::Scope(last),
             OpenKind::Else(test, then) => Nest::If { test, then, otherwise: last },
-            OpenKind::Loop(params) => prune_loop(open.label, params, &open.vars_on_entry, last),
+            OpenKind::Loop(params) => {
+                let initial = open.carried.iter().map(|&var| self.get(var)).collect();
+                Nest::Loop { params, initial, body: last }
+            }
             OpenKind::Handler(body, caught) => Nest::Try { body, caught, handler: last },
             OpenKind::Then(_) | OpenKind::Try => panic!("a `try` without a handler"),
         };
+        passes::drop_unchanging_params(open.label, &mut nest);
+        self.vars.leave();
         let results = self.join_vars(&open, &mut nest);
         self.block = open.outer;
         let left = results.is_some();
@@ -196,11 +214,21 @@ impl<O: Op> Builder<O> {
     }
 
     pub fn break_to(&mut self, label: Label) {
-        self.exit(Exit::Break(label, self.vars_for(label)));
+        if !self.is_reachable() {
+            return;
+        }
+        let target = named(&mut self.nests, label);
+        let assigned = in_order(self.vars.assigned_since(target.mark));
+        let number = Operand::int(target.breaks.len() as i32);
+        let operands = assigned.iter().map(|&var| self.vars.get(var)).chain([number]).collect();
+        target.breaks.push(assigned);
+        self.exit(Exit::Break(label, operands));
     }
 
     pub fn continue_to(&mut self, label: Label) {
-        self.exit(Exit::Continue(label, self.vars_for(label)));
+        let carried = named(&mut self.nests, label).carried.iter();
+        let operands = carried.map(|&var| self.vars.get(var)).collect();
+        self.exit(Exit::Continue(label, operands));
     }
 
     /// Breaks to the label when the test is false, as a loop's condition does.
@@ -242,24 +270,25 @@ impl<O: Op> Builder<O> {
         self.nests.last_mut().expect("a construct is open")
     }
 
-    fn vars_for(&self, label: Label) -> Vec<Operand> {
-        let target =
-            self.nests.iter().rfind(|nest| nest.label == label).expect("the label is open");
-        self.vars[..target.vars_on_entry.len()].to_vec()
+    /// Gives a variable a new value, which a construct defines.
+    fn redefine(&mut self, var: Var) -> Value {
+        let value = self.body.types.push(self.type_of(self.get(var)));
+        self.vars.set(var, value.into());
+        value
     }
 
     fn begin(&mut self, kind: OpenKind<O>) -> Label {
         let label = self.body.labels.push(());
         let inner = self.block.nested();
-        let outer = std::mem::replace(&mut self.block, inner);
-        let (vars_on_entry, first_value) = (self.vars.clone(), self.body.types.next_key());
         self.nests.push(OpenNest {
             label,
             span: self.span,
             kind,
-            outer,
-            vars_on_entry,
-            first_value,
+            outer: std::mem::replace(&mut self.block, inner),
+            mark: self.vars.enter(),
+            carried: Vec::new(),
+            breaks: Vec::new(),
+            first_value: self.body.types.next_key(),
         });
         label
     }
@@ -267,13 +296,13 @@ impl<O: Op> Builder<O> {
     /// Closes the current block of the innermost construct, and starts another like it.
     fn next_block(&mut self) -> (Block<O>, OpenKind<O>) {
         let open = self.innermost();
-        let (label, next, vars) = (open.label, open.outer.nested(), open.vars_on_entry.clone());
+        let (label, next, mark) = (open.label, open.outer.nested(), open.mark);
         let kind = std::mem::replace(&mut open.kind, OpenKind::Scope);
         match kind {
             OpenKind::Loop(_) => self.continue_to(label),
             _ => self.break_to(label),
         }
-        self.vars = vars;
+        self.vars.rewind(mark);
         let OpenBlock { stmts, exit } = std::mem::replace(&mut self.block, next);
         (Block { stmts, exit: exit.expect("the block has just been ended") }, kind)
     }
@@ -281,20 +310,25 @@ impl<O: Op> Builder<O> {
     /// Sets the variables to what they are after the construct, and returns the results that this
     /// takes, or `None` if nothing breaks to it.
     fn join_vars(&mut self, open: &OpenNest<O>, nest: &mut Nest<O>) -> Option<Vec<Value>> {
-        let mut breaks = nest.breaks_to(open.label);
+        let assigned = in_order(open.breaks.iter().flatten().copied());
+        let mut breaks = nest.counted_breaks_to(open.label, open.breaks.len());
+        for operands in &mut breaks {
+            let number = operands.pop().and_then(Operand::as_const).expect("a break is numbered");
+            let own = &open.breaks[number.bits() as usize];
+            let value =
+                |var: &Var| own.binary_search(var).map_or(self.get(*var), |at| operands[at]);
+            **operands = assigned.iter().map(value).collect();
+        }
         let first = breaks.first()?.to_vec();
-        let mut results = Vec::new();
-        let mut kept = Vec::new();
-        for (position, &operand) in first.iter().enumerate() {
-            let from_outside = operand.as_value().is_none_or(|value| {
-                value.index() < open.first_value.index() || self.body.params.contains(&value)
-            });
-            let settled = from_outside && breaks.iter().all(|other| other[position] == operand);
-            self.vars[position] = operand;
-            if !settled {
-                let result = self.body.types.push(self.type_of(operand));
-                self.vars[position] = result.into();
-                results.push(result);
+        let (mut results, mut kept) = (Vec::new(), Vec::new());
+        for (position, (&var, &operand)) in assigned.iter().zip(&first).enumerate() {
+            let settled = breaks.iter().all(|other| other[position] == operand)
+                && operand.as_value().is_none_or(|value| {
+                    value.index() < open.first_value.index() || self.body.params.contains(&value)
+                });
+            match settled {
+                true => self.vars.set(var, operand),
+                false => results.push(self.redefine(var)),
             }
             kept.push(!settled);
         }
@@ -309,13 +343,15 @@ impl<O> OpenBlock<O> {
     }
 }
 
-fn prune_loop<O: Op>(
-    label: Label,
-    params: Vec<Value>,
-    initial: &[Operand],
-    body: Block<O>,
-) -> Nest<O> {
-    let mut nest = Nest::Loop { params, initial: initial.to_vec(), body };
-    passes::drop_unchanging_params(label, &mut nest);
-    nest
+fn named<O>(nests: &mut [OpenNest<O>], label: Label) -> &mut OpenNest<O> {
+    let position = nests.binary_search_by_key(&label, |nest| nest.label);
+    &mut nests[position.expect("the label is open")]
+}
+
+/// Each of them once.
+fn in_order(vars: impl Iterator<Item = Var>) -> Vec<Var> {
+    let mut vars: Vec<Var> = vars.collect();
+    vars.sort();
+    vars.dedup();
+    vars
 }
