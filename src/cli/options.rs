@@ -72,7 +72,7 @@ pub struct MeasureArgs {
 
 #[derive(Args)]
 pub struct OverwriteArg {
-    /// Replace files that are there already, though never an input
+    /// Replace files that are there already, though none that the command has read
     #[arg(long)]
     pub overwrite: bool,
 }
