@@ -14,7 +14,9 @@ fn fixture(name: &str) -> String {
 fn exchange_with_numpy(topic: &str, expected: &str) {
     let python = || Command::new(env::var_os("JUBIC_PYTHON").unwrap_or("python3".into()));
     if !python().args(["-c", "import numpy"]).output().is_ok_and(|it| it.status.success()) {
-        return writeln!(io::stderr(), "skipped: there is no NumPy").unwrap();
+        // The test runner would hide what `eprintln` prints.
+        _ = writeln!(io::stderr(), "skipped: there is no NumPy");
+        return;
     }
     let scratch = Scratch::new();
     let numpy = |step: &str| {
