@@ -40,9 +40,10 @@ class Layer {
 
   /** Sets the range that its ramp covers. */
   scale(fitsFrame) {
-    const range = this.rangeOf(fitsFrame ? [this.frame] : this.frames);
-    this.range = padded(range);
-    const digits = Math.max(3, Math.min(2 - Math.log10(1 - Math.min(Math.abs(range[0] / range[1]), Math.abs(range[1] / range[0]))), 8) || 3);
+    this.range = padded(this.rangeOf(fitsFrame ? [this.frame] : this.frames));
+    // Enough digits to tell the ends apart.
+    const closeness = Math.max(...this.range.map(Math.abs)) / (this.range[1] - this.range[0]);
+    const digits = Math.max(3, Math.min(2 + Math.log10(closeness), 15));
     const [from, to] = this.range.map((end) => shown(end, Math.round(digits)));
     refill(this.bar, from, html("span", { style: `background: linear-gradient(to right, ${this.ramp})` }), to);
   }
@@ -63,12 +64,11 @@ class Layer {
   }
 
   notes(isAlone) {
-    const of = isAlone ? "" : ` of “${this.label}”`;
     const stride = Math.max(...this.frames.map((frame) => frame.stride));
     const { calls, halvings } = this.sample;
     return [
       halvings > 0 && `Sampled: one frame in ${shown(2 ** halvings)}, of ${shown(calls)}.`,
-      stride > 1 && `Sampled${of}: ${this.sampling(stride)}.`,
+      stride > 1 && `${isAlone ? "A frame" : `“${this.label}”`} shows ${this.sampling(stride)}.`,
     ];
   }
 }
@@ -152,7 +152,7 @@ class DotLayer extends Layer {
   }
 
   sampling(stride) {
-    return `down to one dot in ${shown(stride)}, the same ones from frame to frame`;
+    return `as few as one dot in ${shown(stride)}, the same ones from frame to frame`;
   }
 
   /** A function from a value to its colour. */

@@ -36,8 +36,9 @@ function parameters({ parameters: { rows, left_out }, agents }) {
 }
 
 function picturesFigure({ shown: pictures, drawn }) {
-  const picture = ({ name, png }) =>
-    html("figure", {}, html("img", { src: `data:image/png;base64,${png}`, alt: name }), html("figcaption", {}, name));
+  const click = ({ currentTarget }) => currentTarget.classList.toggle("enlarged");
+  const picture = ({ name, png }) => html("figure", {},
+    html("button", { click }, html("img", { src: `data:image/png;base64,${png}`, alt: name })), html("figcaption", {}, name));
   return drawn > 0 && card("pictures wide", "Pictures", html("div", {}, pictures.map(picture)),
     notes(pictures.length < drawn && `Sampled: ${pictures.length} of ${shown(drawn)} pictures. The others are in this page's folder.`));
 }

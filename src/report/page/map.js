@@ -52,7 +52,10 @@ function axisOf(layers, label, axis) {
 /** One scale for the whole run lets frames be compared, unless it would leave the last one flat. */
 function scaleChoice(layers, change) {
   const length = ([from, to]) => to - from;
-  const wouldBeFlat = (layer) => length(layer.rangeOf([layer.frame])) < length(layer.rangeOf(layer.frames)) / 5;
+  const wouldBeFlat = (layer) => {
+    const share = length(layer.rangeOf([layer.frame])) / length(layer.rangeOf(layer.frames));
+    return share > 0 && share < 0.2;
+  };
   const box = html("input", { type: "checkbox", change });
   box.checked = layers.some(wouldBeFlat);
   const hasChoice = layers.some((layer) => layer.frames.length > 1);

@@ -11,7 +11,7 @@ const BELOW_AXIS = 42;
  * - `axes()`, which gives `x` and `y`, each with `label`, `range` and perhaps `isWhole`;
  * - `height`; or `isMap`, to give both axes one scale; or neither, to take the height of its box;
  * - `draw(context, plot)`, and `read(x, y, plot)` for the tip's rows at a pixel;
- * - perhaps `left`, a margin that it shares with another plot, and `marksTime`.
+ * - perhaps `left`, the least margin, to line it up with other plots, and `marksTime`.
  */
 class Plot {
   constructor(picture) {
@@ -70,9 +70,10 @@ class Plot {
     this.top = 8;
     this.height = this.picture.isMap ? MAP_HEIGHT : (this.picture.height ?? this.element.clientHeight - this.top - BELOW_AXIS);
     context.font = FONT;
-    const names = ticks(y.range, this.height / 50, y.isWhole).map((tick) => shown(tick, TICK_DIGITS));
+    this.levels = ticks(y.range, Math.min(this.height / 32, 10), y.isWhole);
+    const names = this.levels.map((tick) => shown(tick, TICK_DIGITS));
     const widest = Math.max(16, ...names.map((name) => context.measureText(name).width));
-    this.left = this.picture.left ?? Math.ceil(widest) + 32;
+    this.left = Math.max(this.picture.left ?? 0, Math.ceil(widest) + 32);
     this.width = Math.max(40, this.room - this.left - 16);
     if (!this.picture.isMap) return;
     const length = ({ range: [from, to] }) => to / 2 - from / 2;
@@ -103,7 +104,7 @@ class Plot {
       rule(at, top + height, 1, 4);
       write(name, Math.min(at, this.room - context.measureText(name).width / 2), top + height + 14, "center");
     }
-    for (const tick of ticks(y.range, height / 45, y.isWhole)) {
+    for (const tick of this.levels) {
       rule(left - 4, this.y(tick), this.picture.isMap ? 4 : width + 4, 1);
       write(shown(tick, TICK_DIGITS), left - 8, this.y(tick), "right");
     }

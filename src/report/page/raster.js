@@ -27,7 +27,7 @@ function spikePlot(name, { events: stored, rows, row_halvings, timeOf }, zoom) {
     const inView = Array.from({ length: count }, (_, k) => k).filter((k) => zoom.has(time(k)));
     const crowding = inView.length / (plot.width * plot.height);
     const width = crowding < 0.02 ? 2 : crowding < 0.1 ? 1.4 : 1;
-    const height = Math.max(width, (0.85 * plot.height * stride) / rows);
+    const height = Math.max(crowding < 0.005 ? 5 : width, (0.85 * plot.height * stride) / rows);
     context.fillStyle = resolved(colourOf(0));
     // Where marks must overlap, they are faint, so that shade shows the rate.
     context.globalAlpha = Math.max(0.15, Math.min(1, 0.4 / (crowding * width * height)));

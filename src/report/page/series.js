@@ -14,6 +14,7 @@ function seriesFigure([title, tracks]) {
   const plot = new Plot({
     name: `${title} against ${clock}`,
     marksTime: true,
+    left: clock === RASTER_CLOCK ? RASTER_MARGIN : 0,
     axes: () => ({ x: { ...x, range: zoom.range }, y: { ...y, range: padded(union(values()), 0.05) } }),
     draw: (context) => visible().forEach((line) => drawLine(context, plot, line)),
     read: (pixel) => readLines(visible(), clock, plot.xAt(pixel)),
@@ -47,7 +48,7 @@ function drawLine(context, plot, { points, colour }) {
     if (points.length <= 40 || (!isJoined && !joins(point, points[k + 1]))) mark(x, y);
   });
   context.strokeStyle = context.fillStyle = resolved(colour);
-  context.lineWidth = points.length > 2 * plot.width ? 1 : 1.75;
+  context.lineWidth = points.length > 2 * plot.width ? 1.2 : 1.75;
   context.lineJoin = "round";
   context.stroke(path);
   context.fill(marks);
