@@ -5,7 +5,7 @@ use std::process::Command;
 use insta::assert_snapshot;
 use jubi_gpu::Nvrtc;
 
-use crate::harness::{Outcome, cases, files_in, jubic, root};
+use crate::harness::{Outcome, cases, files_in, jubic, root, say_skipped};
 
 fn cuda_of(program: &str) -> String {
     jubic(&["compile", program, "--emit", "cuda"]).printed()
@@ -42,7 +42,7 @@ fn generated_cuda_is_as_reviewed() {
 
 #[test]
 fn nvrtc_compiles_the_kernels_of_every_case_and_example() {
-    let Ok(nvrtc) = Nvrtc::find(i32::MAX) else { return eprintln!("skipped: there is no NVRTC") };
+    let Ok(nvrtc) = Nvrtc::find(i32::MAX) else { return say_skipped("there is no NVRTC") };
     let examples = files_in(&root().join("examples"), "jubi");
     let mut programs: Vec<String> = examples.iter().map(|it| it.display().to_string()).collect();
     programs.extend(["paper", "kernels", "gpu"].map(cases).concat());

@@ -1,7 +1,9 @@
 //! Runs programs and keeps their files.
 
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -50,6 +52,11 @@ impl Outcome {
     pub fn refusal(self) -> String {
         self.expect_status(1).stderr
     }
+}
+
+/// Bypasses the test harness, which hides what a passing test prints.
+pub fn say_skipped(reason: impl Display) {
+    _ = writeln!(io::stderr(), "skipped: {reason}");
 }
 
 pub fn root() -> &'static Path {

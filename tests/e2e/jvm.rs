@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::harness::{Outcome, Scratch, cases, expected_output, jubic, read, root};
+use crate::harness::{Outcome, Scratch, cases, expected_output, jubic, read, root, say_skipped};
 use crate::random_kernels::KERNELS_A_PROGRAM;
 use crate::{generator, pictures};
 
@@ -17,7 +17,7 @@ impl Compiled {
     /// Takes each program's arguments for `jubic split`. Without a JDK it says so and gives nothing.
     fn of(programs: &[Vec<&str>]) -> Option<Compiled> {
         if Command::new("javac").arg("-version").output().is_err() {
-            eprintln!("skipped: there is no JDK");
+            say_skipped("there is no JDK");
             return None;
         }
         let scratch = Scratch::new();

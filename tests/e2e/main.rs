@@ -36,6 +36,7 @@ mod pruning;
 mod random_kernels;
 #[cfg(target_os = "linux")]
 mod ranks;
+mod report;
 mod results;
 mod robots;
 mod rtl;

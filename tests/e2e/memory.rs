@@ -52,10 +52,10 @@ fn peak_kib(process: u32) -> Option<u64> {
     status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
-fn peaks_below_300_megabytes(source: &str) {
+pub fn peaks_below_300_megabytes(source: &str, options: &[&str]) -> Scratch {
     let scratch = Scratch::with("a.jubi", source);
     let mut command = scratch.command(&["run", "a.jubi"]);
-    command.stderr(Stdio::null());
+    command.args(options).stdout(Stdio::null()).stderr(Stdio::null());
     let (mut child, mut peak) = (command.spawn().unwrap(), None);
     while child.try_wait().unwrap().is_none() {
         peak = peak.max(peak_kib(child.id()));
@@ -63,14 +63,15 @@ fn peaks_below_300_megabytes(source: &str) {
     }
     assert!(child.wait().unwrap().success());
     assert!(peak.is_some_and(|peak| peak < 300_000), "{peak:?} KiB");
+    scratch
 }
 
 #[test]
 fn four_gigabytes_of_cycles_in_one_method_peak_below_300_megabytes() {
-    peaks_below_300_megabytes(GARBAGE);
+    peaks_below_300_megabytes(GARBAGE, &[]);
 }
 
 #[test]
 fn half_a_gigabyte_of_parked_agents_peaks_below_300_megabytes() {
-    peaks_below_300_megabytes(HOARDERS);
+    peaks_below_300_megabytes(HOARDERS, &[]);
 }

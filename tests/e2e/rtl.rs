@@ -1,18 +1,16 @@
 //! `jubic rtl` and `jubic verify --rtl`. With `JUBIC_FULL_RTL` set, the lock step is at full size.
 
-use std::io::Write;
 use std::process::Command;
 
 use ubichip_rtl::Tool;
 
-use crate::harness::{Outcome, Scratch, cases, jubic, read};
+use crate::harness::{Outcome, Scratch, cases, jubic, read, say_skipped};
 
 /// Verilator builds this in a few seconds, and the default chip in twenty.
 const SMALL: &str = "pes = 6\nsram_kib = 1024\nlisteners = 4096\n";
 
 fn has(tool: Tool) -> bool {
-    let missing = tool.command().err();
-    missing.inspect(|reason| _ = writeln!(std::io::stderr(), "skipped: {reason}")).is_none()
+    tool.command().map_err(say_skipped).is_ok()
 }
 
 fn is_full_run() -> bool {

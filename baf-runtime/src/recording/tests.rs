@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::encoding::Packed;
+use super::encoding::{Numbers, Packed};
 use super::*;
 
 fn no_clock() -> Time {
@@ -17,6 +17,7 @@ fn a_long_series_keeps_its_ends_its_extremes_and_its_gaps() {
         _ => f64::from(call % 7),
     };
     (0..100_000).for_each(|call| recording.series.add("a", no_clock(), value(call)));
+    assert!(recording.series.tracks[0].data.points().len() <= 20_000);
     (0..300).for_each(|other| recording.series.add(&other.to_string(), no_clock(), 0.0));
     recording.finish();
     let points = recording.series.tracks[0].data.points();
@@ -26,6 +27,33 @@ fn a_long_series_keeps_its_ends_its_extremes_and_its_gaps() {
         let point = points.iter().find(|point| point[1] == f64::from(call)).unwrap();
         assert_eq!(point[2].to_bits(), value(call).to_bits());
     }
+}
+
+#[test]
+fn a_crowded_raster_keeps_whole_trains_and_counts_every_spike() {
+    let (mut recording, everyone) = (Recording::default(), Vec::from_iter(0..256));
+    for _ in 0..3000 {
+        recording.rasters.add("a", Raster::new(256, 0.0, 1.0), &[256], &everyone);
+    }
+    let raster = json!(recording.rasters.tracks[0].data);
+    let events = Numbers::<u32>::deserialize(&raster["events"]).unwrap().0;
+    let trains = (0..3000).flat_map(|step| (0..256).step_by(4).flat_map(move |row| [step, row]));
+    assert!(events.into_iter().eq(trains));
+    let totals = Numbers::<f64>::deserialize(&raster["totals"]).unwrap().0;
+    assert_eq!(totals, [512.0; 1500]);
+}
+
+#[test]
+fn many_messages_are_kept_in_unbroken_runs() {
+    let mut messages = Messages::default();
+    for _ in 0..100_000 {
+        if messages.count_call() {
+            messages.add(b"{}");
+        }
+    }
+    let kept = json!(messages)["sample"]["kept"].take();
+    let numbers = kept.as_array().unwrap().iter().map(|it| it[0].as_u64().unwrap());
+    assert!(numbers.eq((0..100_000).step_by(64 * 40).flat_map(|first| first..first + 40)));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::process::Command;
 use super::page::{Block, Page};
 use super::transcript::{Exchange, exchanges};
 use super::{assert_none, desk};
-use crate::harness::{Outcome, Scratch};
+use crate::harness::{Outcome, Scratch, say_skipped};
 
 /// They would change the machine, reach another, or take minutes.
 const NEVER_RUN: [&str; 9] =
@@ -99,7 +99,7 @@ fn is_installed(program: &str) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
     let is_there = env::split_paths(&path).any(|folder| folder.join(program).exists());
     if !is_there {
-        eprintln!("skipped: there is no {program}");
+        say_skipped(format!("there is no {program}"));
     }
     is_there
 }
