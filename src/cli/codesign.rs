@@ -10,7 +10,7 @@ use super::options::*;
 pub struct Profile {
     #[command(flatten)]
     pub subject: SubjectArgs,
-    /// The folder for the program's result files; without it none are written
+    /// The folder for the program's result files and report.html; without it none are written
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     #[command(flatten)]

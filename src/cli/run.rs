@@ -24,7 +24,7 @@ pub struct Run {
     pub nodes: Option<u32>,
     #[arg(long, hide = true)]
     pub seat: Option<Seat>,
-    /// The folder for the program's result files; without it none are written
+    /// The folder for the program's result files and report.html; without it none are written
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Write a line of JSON about each message to this file
