@@ -77,8 +77,8 @@ fn packed_values_are_within_half_a_step() {
     for values in [[-3.0, 0.0, 60_000.0], [0.1, 0.25, 0.3], [f64::MIN, 0.0, f64::MAX], [2.5; 3]] {
         let Packed { least, step, codes } = Packed::of(&values);
         for (value, code) in values.into_iter().zip(codes.0) {
-            let half = least.0 / 2.0 + f64::from(code) * (step.0 / 2.0);
-            assert!((half - value / 2.0).abs() <= step.0 / 4.0, "{value} of {values:?}");
+            let quarter = least.0 / 4.0 + f64::from(code) * (step.0 / 4.0);
+            assert!((quarter - value / 4.0).abs() <= step.0 / 8.0, "{value:?} of {values:?}");
         }
     }
     assert_eq!(Packed::of(&[-3.0, 60_000.0]).codes.0, [0, 60_003]);

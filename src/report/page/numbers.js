@@ -18,11 +18,12 @@ const ODD_VALUES = [-Infinity, Infinity, NaN];
 function unpacked(plane) {
   const codes = decoded(Uint16Array, plane.codes);
   const least = exact(plane.least), step = exact(plane.step);
-  const valueOf = (code) =>
-    code >= FIRST_ODD_CODE ? ODD_VALUES[code - FIRST_ODD_CODE] : 2 * (least / 2 + code * (step / 2));
+  // Quarters cannot overflow, even when the step has been rounded up.
+  const level = (code) => Math.min(4 * (least / 4 + code * (step / 4)), Number.MAX_VALUE);
+  const valueOf = (code) => (code >= FIRST_ODD_CODE ? ODD_VALUES[code - FIRST_ODD_CODE] : level(code));
   let highest = -1;
   for (const code of codes) if (code > highest && code < FIRST_ODD_CODE) highest = code;
-  const range = highest < 0 ? NO_RANGE : [least, Math.min(valueOf(highest), Number.MAX_VALUE)];
+  const range = highest < 0 ? NO_RANGE : [least, level(highest)];
   const at = (i) => valueOf(codes[i]);
   // Digits beyond the step would be made up.
   const digits = Math.ceil(Math.log10(Math.max(...range.map(Math.abs)) / step)) - 1;
