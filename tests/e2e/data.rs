@@ -1,10 +1,9 @@
 //! Data files: NumPy's, and CSV as spreadsheets save it.
 
 use std::env;
-use std::io::{self, Write};
 use std::process::Command;
 
-use crate::harness::{Outcome, Scratch, expected_output, root};
+use crate::harness::{Outcome, Scratch, expected_output, root, say_skipped};
 
 fn fixture(name: &str) -> String {
     root().join("tests/data").join(name).display().to_string()
@@ -14,9 +13,7 @@ fn fixture(name: &str) -> String {
 fn exchange_with_numpy(topic: &str, expected: &str) {
     let python = || Command::new(env::var_os("JUBIC_PYTHON").unwrap_or("python3".into()));
     if !python().args(["-c", "import numpy"]).output().is_ok_and(|it| it.status.success()) {
-        // The test runner would hide what `eprintln` prints.
-        _ = writeln!(io::stderr(), "skipped: there is no NumPy");
-        return;
+        return say_skipped("there is no NumPy");
     }
     let scratch = Scratch::new();
     let numpy = |step: &str| {

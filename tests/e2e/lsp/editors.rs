@@ -4,12 +4,12 @@ use std::process::{Command, Stdio};
 
 use jubi_splitter::query::KEYWORDS;
 
-use crate::harness::{Outcome, Scratch, read, root};
+use crate::harness::{Outcome, Scratch, read, root, say_skipped};
 
 #[test]
 fn neovim_shows_colours_errors_hovers_definitions_and_completions() {
     if Command::new("nvim").arg("--version").output().is_err() {
-        return eprintln!("skipped: there is no Neovim");
+        return say_skipped("there is no Neovim");
     }
     let scratch =
         Scratch::with("a rod [é].jubi", read("examples/starter.jubi").replace('\n', "\r\n"));
