@@ -12,6 +12,7 @@ mod process;
 
 use std::num::NonZeroUsize;
 
+use baf_net::ranks::keep_to_own_cores;
 use baf_runtime::output::is_stream;
 use baf_runtime::{Exchange, RankLost, Ranks};
 use crew::Crew;
@@ -84,9 +85,12 @@ fn check_shareable(args: &Run) -> Result<()> {
 /// Ranks that have the same cores divide them. Every rank calls this, when it is ready to run.
 fn threads(ranks: &Ranks, args: &Run) -> std::result::Result<usize, RankLost> {
     let all = ranks.gather(process::cores().as_bytes())?;
-    let sharers = all.iter().filter(|&cores| *cores == all[ranks.rank()]).count();
+    let alike = |some: &[Vec<u8>]| some.iter().filter(|&cores| *cores == all[ranks.rank()]).count();
+    let (place, sharers) = (alike(&all[..ranks.rank()]), alike(&all));
     let share = || (args.execution.threads() / sharers).max(1);
-    Ok(args.execution.threads.map_or_else(share, NonZeroUsize::get))
+    let threads = args.execution.threads.map_or_else(share, NonZeroUsize::get);
+    keep_to_own_cores(place, sharers, threads);
+    Ok(threads)
 }
 
 impl From<RankLost> for Failure {

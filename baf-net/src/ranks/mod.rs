@@ -1,5 +1,6 @@
 //! What carries a lock-step run's [`Exchange`](baf_runtime::Exchange).
 
+mod cores;
 mod inbox;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -7,6 +8,7 @@ mod peers;
 
 use std::time::Duration;
 
+pub use cores::keep_to_own_cores;
 pub use peers::{Peers, use_one_thread};
 
 /// How long a rank may show no sign of life. One that is computing still shows them.

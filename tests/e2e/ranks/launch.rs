@@ -1,5 +1,6 @@
 //! Starts a run on several ranks, and looks at its processes.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -77,6 +78,19 @@ pub fn sockets(process: u32) -> Vec<String> {
     let files = fs::read_dir(format!("/proc/{process}/fd")).unwrap().flatten();
     let inode = |link: PathBuf| Some(link.to_str()?.strip_prefix("socket:[")?.replace(']', ""));
     files.flat_map(|file| fs::read_link(file.path())).filter_map(inode).collect()
+}
+
+/// Those that any of its threads may use.
+pub fn cores(process: u32) -> BTreeSet<u32> {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let text: String =
+        threads.flat_map(|it| fs::read_to_string(it.path().join("status"))).collect();
+    let lists = text.lines().filter_map(|line| line.strip_prefix("Cpus_allowed_list:\t"));
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        first.parse().unwrap()..=last.parse().unwrap()
+    };
+    lists.flat_map(|list| list.split(',')).flat_map(range).collect()
 }
 
 pub fn has_ended(process: u32) -> bool {

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use launch::{Launch, Running, children, has_ended, signal, sockets, wait_until};
+use launch::{Launch, Running, children, cores, has_ended, signal, sockets, wait_until};
 
 use crate::harness::{Outcome, Scratch};
 
@@ -214,6 +214,18 @@ fn only_nodes_open_sockets_and_none_is_on_the_network() {
             assert!(own.iter().all(|socket| unix.contains(&socket.as_str())));
         }
         assert_eq!(fs::read_dir(scratch.path("tmp")).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn nodes_divide_the_cores_if_their_threads_fit() {
+    let (scratch, all) = (Scratch::with("s.jubi", STEPPING), cores(std::process::id()));
+    for threads in [1, all.len()] {
+        let args = ["s.jubi", "--threads", &threads.to_string()];
+        let running = Running::until("step 50", &scratch, Launch::Nodes(2), &args);
+        let [first, second] = [0, 1].map(|rank| cores(running.processes[rank]));
+        assert_eq!(&first | &second, all);
+        assert_eq!(first.is_disjoint(&second), 2 * threads <= all.len());
     }
 }
 
