@@ -50,6 +50,7 @@ fn main() -> ExitCode {
         ("pruning", pruning),
         ("robots", robots::measure),
         ("models", models::measure),
+        ("nodes", models::on_two_nodes),
         ("agents", agents::measure),
     ];
     let wanted: Vec<String> =

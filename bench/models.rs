@@ -90,6 +90,29 @@ pub fn measure(scratch: &Path) -> Vec<Measurement> {
     CASES.iter().flat_map(|case| case.measure(scratch)).collect()
 }
 
+/// Two nodes of one thread each, against one.
+pub fn on_two_nodes(scratch: &Path) -> Vec<Measurement> {
+    let cases = [
+        ("cuba", ("neurons", 1_000_000), 1_000),
+        ("pruning", ("side", 256), 1_000),
+        ("diffusion", ("side", 4_000), 100),
+        ("circles", ("agents", 1_000_000), 20),
+    ];
+    let measure = |(example, size @ (name, value), steps)| {
+        let case =
+            Case { example, size: Some(size), steps, peers: &[], check: None, is_large: true };
+        let [one, two] = [1, 2].map(|nodes| case.time_a_step(nodes, 1, scratch));
+        assert_eq!(one.1, two.1, "the node count changes the output");
+        Measurement {
+            what: format!("{example}, {name} {value}: two nodes"),
+            value: one.0 / two.0,
+            unit: "times as fast",
+            target: Some(Target::AtLeast(1.6)),
+        }
+    };
+    cases.map(measure).into()
+}
+
 impl Case {
     fn measure(&self, scratch: &Path) -> Vec<Measurement> {
         let size = self.size.map(|(name, size)| format!(", {name} {size}")).unwrap_or_default();
@@ -99,7 +122,7 @@ impl Case {
             unit,
             target,
         };
-        let (step_s, printed) = self.time_a_step(1, scratch);
+        let (step_s, printed) = self.time_a_step(1, 1, scratch);
         let mut rows = vec![row("a step on one thread", step_s * 1e6, "µs", None)];
         for &(peer, least) in self.peers {
             let Some(theirs) = peer.run(self, scratch) else { continue };
@@ -111,7 +134,7 @@ impl Case {
             rows.push(row(what, ratio, "times as fast", Some(Target::AtLeast(least))));
         }
         if self.is_large {
-            let (on_two, printed_on_two) = self.time_a_step(2, scratch);
+            let (on_two, printed_on_two) = self.time_a_step(1, 2, scratch);
             assert_eq!(printed_on_two, printed, "the thread count changes the output");
             let target = Some(Target::AtLeast(1.7));
             rows.push(row("two threads", step_s / on_two, "times as fast", target));
@@ -122,13 +145,13 @@ impl Case {
     }
 
     /// The difference from a run of one step leaves out building the model. Also gives the output.
-    fn time_a_step(&self, threads: u32, scratch: &Path) -> (f64, String) {
+    fn time_a_step(&self, nodes: u32, threads: u32, scratch: &Path) -> (f64, String) {
         let (path, mut printed) = (scratch.join("statistics.json"), String::new());
         let [short, long] = [1, self.steps].map(|steps| {
             least((0..REPEATS).map(|_| {
                 let mut command = self.command(steps);
                 printed = run(command
-                    .arg(format!("--threads={threads}"))
+                    .args([format!("--nodes={nodes}"), format!("--threads={threads}")])
                     .args(["--overwrite", "--stats"])
                     .arg(&path))
                 .1;

@@ -43,13 +43,13 @@ impl Contender {
     fn attempt(&mut self, launch: Launch<'_>) -> Option<Outcome> {
         let (kernel, arrays) = (self.loaded[launch.kernel.0]?, OwnedArrays::copy_of(launch.arrays));
         let mut totals = launch.totals.to_vec();
-        let ending = self
+        let mut ending = self
             .accelerator
             .send(Launch { kernel, arrays: &arrays, ..launch })
             .and_then(|()| self.accelerator.receive(&mut totals));
         if self.accelerator.memory() == Memory::Separate {
             for array in arrays.iter() {
-                self.accelerator.fetch(array);
+                ending = ending.and(self.accelerator.fetch(array));
                 self.accelerator.forget(array.id());
             }
         }
@@ -134,7 +134,9 @@ impl Accelerator for Lockstep {
         self.cores.primitives()
     }
 
-    fn fetch(&mut self, _: &Array) {}
+    fn fetch(&mut self, _: &Array) -> Result<(), LaunchError> {
+        Ok(())
+    }
 
     fn forget(&mut self, _: ArrayId) {}
 

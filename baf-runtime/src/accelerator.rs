@@ -24,6 +24,13 @@ use crate::primitives::Primitives;
 pub trait Accelerator: Send {
     fn memory(&self) -> Memory;
 
+    /// If it is one of several processes that all run the host code, how many they are. It then gets
+    /// every kernel, has run it when `send` returns, and is called alike in each of them, except
+    /// to forget an array.
+    fn nodes(&self) -> Option<usize> {
+        None
+    }
+
     /// Says which Ubidule the launches that follow come from.
     fn select(&mut self, _ubidule: usize) {}
 
@@ -50,7 +57,12 @@ pub trait Accelerator: Send {
 
     /// Brings the host's data up to date with what launches wrote, and keeps the accelerator's
     /// copy. No launch is in flight.
-    fn fetch(&mut self, array: &Array);
+    fn fetch(&mut self, array: &Array) -> Result<(), LaunchError>;
+
+    /// The same for one row, if that is likely to save time. Returns whether it has.
+    fn fetch_row(&mut self, _: &Array, _row: usize) -> Result<bool, LaunchError> {
+        Ok(false)
+    }
 
     /// Drops any copy of an array that the host is about to write, or that the collector has
     /// freed. No launch is in flight. The same id may later name another array.

@@ -74,6 +74,20 @@ impl Array {
         unsafe { std::slice::from_raw_parts_mut(self.data.cast(), self.extents()[0] as usize) }
     }
 
+    /// # Safety
+    /// Nothing else touches the array while the slice lasts.
+    #[expect(clippy::mut_from_ref, reason = "a view does not own its data")]
+    pub(crate) unsafe fn bytes(&self) -> &mut [u8] {
+        let bytes = data_bytes(self.element.bytes(), self.extents()).expect("the array exists");
+        // SAFETY: these are the array's own bytes.
+        unsafe { std::slice::from_raw_parts_mut(self.data, bytes) }
+    }
+
+    /// The rows, and the elements in each.
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        shape(self.extents())
+    }
+
     /// Every element's [`Const::bits`], row by row, as in [`jubi_ir::Data`].
     pub fn read(&self) -> Vec<i64> {
         self.read_rows(0..usize::MAX)
@@ -129,9 +143,8 @@ impl Array {
     }
 
     pub(crate) fn clear(&self) {
-        let bytes = data_bytes(self.element.bytes(), self.extents()).expect("the array exists");
-        // SAFETY: these are the array's own bytes.
-        unsafe { self.data.write_bytes(0, bytes) }
+        // SAFETY: the slice ends here.
+        unsafe { self.bytes() }.fill(0);
     }
 
     /// The addresses of a row's elements, which are evenly spaced. An array lies as a table of one

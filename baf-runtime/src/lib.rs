@@ -3,6 +3,7 @@
 mod accelerator;
 mod array;
 pub mod checkpoint;
+mod cluster;
 mod console;
 pub mod data;
 mod exchange;
@@ -23,6 +24,7 @@ mod vm;
 
 pub use accelerator::*;
 pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
+pub use cluster::Cluster;
 pub use exchange::{Exchange, RankLost};
 pub use gpu::{Gpu, Timing};
 pub use primitives::{Primitive, Primitives};

@@ -154,7 +154,7 @@ pub(crate) fn run_with(
         vm.packer = typing.map(|typing| Packer::new(program, typing).into());
         // SAFETY: this thread has the stack that a machine needs.
         let outcome = unsafe { vm.run_entry(kept) };
-        let statistics = vm.launcher.statistics();
+        let statistics = vm.launcher.accelerators.statistics();
         let compiling = preparing + machine.compile_time() + vm.launcher.compile_time;
         let compile_s = compiling.as_secs_f64() + late_compile_s(&statistics);
         Report {

@@ -125,14 +125,22 @@ impl<'a> Vm<'a> {
 
     /// Waits for the accelerator, so that a kernel's fault comes before anything that can be seen.
     pub fn wait(&mut self) -> Result<(), Stop> {
-        self.launcher.wait().map_err(|diagnostics| self.refuse(diagnostics))
+        self.launcher.accelerators.wait().map_err(|diagnostics| self.refuse(diagnostics))
     }
 
     pub fn apply(&mut self, primitive: Primitive<Object>) -> Result<(), Stop> {
         if !primitive.is_well_formed() {
             return Err(self.misused("Parallel"));
         }
-        self.launcher.apply(primitive).map_err(|diagnostics| self.refuse(diagnostics))
+        self.launcher.accelerators.apply(primitive).map_err(|diagnostics| self.refuse(diagnostics))
+    }
+
+    /// Lets the host touch all of an array in this way.
+    pub fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop> {
+        self.launcher
+            .accelerators
+            .claim(array, access)
+            .map_err(|diagnostics| self.refuse(diagnostics))
     }
 
     pub fn halt(&mut self, failure: Failure) -> Stop {
@@ -221,7 +229,8 @@ impl Runtime for Vm<'_> {
         self.launcher.launch(site, envelope, trips).map_err(|diagnostics| self.refuse(diagnostics))
     }
 
-    fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop> {
-        self.launcher.claim(array, access).map_err(|diagnostics| self.refuse(diagnostics))
+    fn claim_row(&mut self, array: Object, row: usize, access: Access) -> Result<(), Stop> {
+        let claimed = self.launcher.accelerators.claim_row(array, row, access);
+        claimed.map_err(|diagnostics| self.refuse(diagnostics))
     }
 }

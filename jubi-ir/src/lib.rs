@@ -5,6 +5,7 @@ mod arith;
 mod body;
 mod builder;
 mod constants;
+pub mod footprint;
 pub mod host;
 mod independence;
 mod interpret;

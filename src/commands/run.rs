@@ -3,7 +3,8 @@ use std::time::Instant;
 
 use baf_runtime::recording::Recorder;
 use baf_runtime::{
-    Accelerator, Chips, Devices, Fleet, Gpu, Options, Ranks, Report, Software, Timing, Ubicom,
+    Accelerator, Chips, Cluster, Devices, Fleet, Gpu, Options, Ranks, Report, Software, Timing,
+    Ubicom,
 };
 use jubi_ir::OptLevel;
 use jubi_ir::host::Program;
@@ -21,6 +22,7 @@ use crate::{Failure, Result, artefacts, report};
 /// The accelerator of a mode.
 pub enum Hardware {
     Cores,
+    Nodes(Box<Cluster>),
     Chips(Fleet<'static>),
     Gpu(Box<Gpu>),
 }
@@ -51,6 +53,7 @@ impl Hardware {
     pub fn accelerator(&mut self) -> Option<&mut dyn Accelerator> {
         match self {
             Hardware::Cores => None,
+            Hardware::Nodes(cluster) => Some(&mut **cluster),
             Hardware::Chips(fleet) => Some(fleet),
             Hardware::Gpu(gpu) => Some(&mut **gpu),
         }
@@ -58,8 +61,10 @@ impl Hardware {
 }
 
 /// What one rank of a lock-step run launches kernels on.
-pub fn shared_hardware(_ranks: &Ranks, threads: usize, level: OptLevel) -> (Hardware, Software) {
-    (Hardware::Cores, Software::new(threads, level))
+pub fn shared_hardware(ranks: &Ranks, threads: usize, level: OptLevel) -> (Hardware, Software) {
+    let cluster = Cluster::new(Box::new(ranks.clone()), threads, level);
+    // The nodes get every kernel, so the host's cores need no threads of their own.
+    (Hardware::Nodes(Box::new(cluster)), Software::new(1, level))
 }
 
 pub enum Job {

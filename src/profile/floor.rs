@@ -135,7 +135,9 @@ impl Accelerator for Sampler {
         self.software.receive(totals)
     }
 
-    fn fetch(&mut self, _: &Array) {}
+    fn fetch(&mut self, _: &Array) -> Result<(), LaunchError> {
+        Ok(())
+    }
 
     fn forget(&mut self, _: ArrayId) {}
 

@@ -183,9 +183,10 @@ impl Accelerator for Meter {
         outcome
     }
 
-    fn fetch(&mut self, array: &Array) {
-        self.fleet.fetch(array);
+    fn fetch(&mut self, array: &Array) -> Result<(), LaunchError> {
+        self.fleet.fetch(array)?;
         self.charge(self.users.get(&array.id()).copied());
+        Ok(())
     }
 
     fn forget(&mut self, array: ArrayId) {

@@ -5,6 +5,7 @@ mod broken_input;
 mod cases;
 mod checkpoints;
 mod chip_cycles;
+mod cluster;
 mod commands;
 mod data;
 mod debug;

@@ -67,6 +67,18 @@ pub fn peaks_below_300_megabytes(source: &str, options: &[&str]) -> Scratch {
 }
 
 #[test]
+fn each_node_holds_only_its_part_of_a_field() {
+    let source = "class Wide { public static void main(String[] args) {
+        Field field = new Field(Grid.torus(8000, 8000));
+        field.fill((x, y) -> x + y);
+        for (int step = 0; step < 2; step++) field.diffuse(0.5, 0);
+        System.out.println(field.total());
+    } }";
+    // Two copies of the field are 512 MB.
+    peaks_below_300_megabytes(source, &["--nodes", "4"]);
+}
+
+#[test]
 fn four_gigabytes_of_cycles_in_one_method_peak_below_300_megabytes() {
     peaks_below_300_megabytes(GARBAGE, &[]);
 }

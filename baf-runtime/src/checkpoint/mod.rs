@@ -18,7 +18,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use code::Code;
 pub use file::{Checkpoint, CheckpointFile};
-use jubi_native::host::{Access, Object, Pauses, Runtime, Stop};
+use jubi_native::host::{Access, Object, Pauses, Stop};
 pub(crate) use outputs::Ledger;
 use outputs::{Outputs, cut_back, settled_length};
 pub(crate) use shelf::Shelf;

@@ -106,7 +106,7 @@ impl<'a> Vm<'a> {
                 unsafe { graph.take_cells(&mut from, cell, at, 1) }
             })
         })?;
-        self.launcher.select_chip(running);
+        self.launcher.accelerators.select(running);
         if self.packer.is_some() {
             self.shelf.read(&mut from)?;
         }

@@ -182,8 +182,8 @@ impl Accelerator for Gpu {
         Ok(())
     }
 
-    fn fetch(&mut self, array: &Array) {
-        self.copies.fetch(&mut self.device, array.id()).expect("an idle GPU can be read");
+    fn fetch(&mut self, array: &Array) -> Result<(), LaunchError> {
+        self.copies.fetch(&mut self.device, array.id()).map_err(|error| refusal(&error, None))
     }
 
     fn forget(&mut self, array: ArrayId) {

@@ -57,7 +57,7 @@ fn run(on: &mut dyn Accelerator, kernel: &Kernel, data: &Data) -> Results {
 
 fn take_back(from: &mut dyn Accelerator, arrays: &[Array]) -> Vec<Vec<i64>> {
     let contents = arrays.iter().map(|array| {
-        from.fetch(array);
+        from.fetch(array).unwrap();
         from.forget(array.id());
         array.read()
     });
@@ -201,7 +201,7 @@ fn arrays_make_way_for_each_other_until_one_launch_is_too_large() {
         arrays.windows(2).for_each(|pair| gpu.copy(&pair[0], 0..LENGTH, &pair[1], 0).unwrap());
         gpu.receive(&mut []).unwrap();
         for array in arrays.iter() {
-            gpu.fetch(array);
+            gpu.fetch(array).unwrap();
             assert_eq!(array.read_rows(0..2), [42, 0]);
         }
 

@@ -18,6 +18,7 @@ use jubi_native::host::{ALIGNMENT, DATA_ALIGNMENT, Machine, Object, Shape};
 use jubi_native::host::{WATCHED, data_offset, storage_bytes};
 use large::LargeObjects;
 use lines::Lines;
+pub(crate) use pages::release_pages;
 use policy::Policy;
 pub(crate) use policy::Scope;
 

@@ -6,7 +6,6 @@ mod residency;
 mod staging;
 mod world;
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use arguments::{Arguments, Recent};
@@ -20,9 +19,8 @@ use jubi_native::host::{Access, Machine, Object, Trips};
 use residency::{Accelerators, Side};
 use world::Objects;
 
-use crate::accelerator::{Accelerator, KernelId, Launch, Statistics};
+use crate::accelerator::{Accelerator, KernelId, Launch};
 use crate::array::Array;
-use crate::primitives::Primitive;
 
 /// What ends a run: a kernel's fault, or why it was refused.
 type Checked<T> = Result<T, Vec<Diagnostic>>;
@@ -30,7 +28,7 @@ type Checked<T> = Result<T, Vec<Diagnostic>>;
 pub(crate) struct Launcher<'a> {
     /// As the front end made it: kernels know nothing of what the host's compiler adds.
     program: &'a Program,
-    accelerators: Accelerators<'a>,
+    pub accelerators: Accelerators<'a>,
     sites: PrimaryMap<SiteId, Site<'a>>,
     /// These are kept between launches only for their memory.
     objects: Objects<'a>,
@@ -84,44 +82,12 @@ impl<'a> Launcher<'a> {
         self.launches += 1;
         let launched = self.send(site, envelope, trips);
         // A launch that is still running came first, and so does its fault.
-        launched.or_else(|diagnostics| self.wait().and(Err(diagnostics)))
-    }
-
-    pub fn apply(&mut self, primitive: Primitive<Object>) -> Checked<()> {
-        self.accelerators.apply(primitive)
-    }
-
-    /// Copies between arrays of primitives on the accelerator, if either is there. Returns whether
-    /// it has.
-    pub fn copy(
-        &mut self,
-        from: Object,
-        elements: Range<usize>,
-        to: Object,
-        start: usize,
-    ) -> Checked<bool> {
-        self.accelerators.copy(from, elements, to, start)
-    }
-
-    pub fn wait(&mut self) -> Checked<()> {
-        self.accelerators.wait()
-    }
-
-    pub fn select_chip(&mut self, ubidule: usize) {
-        self.accelerators.select(ubidule);
-    }
-
-    pub fn claim(&mut self, array: Object, access: Access) -> Checked<()> {
-        self.accelerators.claim(array, access)
+        launched.or_else(|diagnostics| self.accelerators.wait().and(Err(diagnostics)))
     }
 
     pub fn forget_unless(&mut self, is_live: impl Fn(Object) -> bool) {
         self.sites.values_mut().for_each(|site| site.recent.forget());
         self.accelerators.forget_unless(is_live);
-    }
-
-    pub fn statistics(&self) -> Statistics {
-        self.accelerators.statistics()
     }
 
     /// Finds the launch's objects and the kernel for them. Returns their place among the recent.

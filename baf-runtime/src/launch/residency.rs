@@ -16,20 +16,21 @@ use crate::primitives::Primitive;
 
 /// Where a kernel runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Cores,
     Accelerator(Memory),
 }
 
 const APART: Side = Side::Accelerator(Memory::Separate);
 
-pub(super) struct Accelerators<'a> {
+pub(crate) struct Accelerators<'a> {
     world: LiveWorld<'a>,
     accelerator: Option<&'a mut dyn Accelerator>,
     cores: &'a mut dyn Accelerator,
     /// The arrays that the accelerator may have a copy of.
     lent: FxHashSet<Object>,
     is_separate: bool,
+    nodes: Option<usize>,
     in_flight: bool,
     /// A failure that the collector met while it waited, and could not report.
     held_back: Option<Vec<Diagnostic>>,
@@ -46,6 +47,7 @@ impl<'a> Accelerators<'a> {
         let (world, lent) = (LiveWorld(machine), FxHashSet::default());
         let is_separate = accelerator.as_ref().is_some_and(|it| it.memory() == Memory::Separate);
         Accelerators {
+            nodes: accelerator.as_ref().and_then(|it| it.nodes()),
             world,
             accelerator,
             cores,
@@ -62,8 +64,14 @@ impl<'a> Accelerators<'a> {
         self.is_separate
     }
 
+    /// How many processes run the host code.
+    pub fn nodes(&self) -> usize {
+        self.nodes.unwrap_or(1)
+    }
+
     pub fn side_for(&self, site: &Site) -> Side {
-        let accelerator = self.accelerator.as_ref().filter(|_| site.accelerated);
+        let accelerator =
+            self.accelerator.as_ref().filter(|_| site.accelerated || self.nodes.is_some());
         accelerator.map_or(Side::Cores, |accelerator| Side::Accelerator(accelerator.memory()))
     }
 
@@ -99,11 +107,23 @@ impl<'a> Accelerators<'a> {
         if array.permits(access) { Ok(()) } else { self.bring_back(array, access) }
     }
 
+    /// Lets the host touch a row in this way, until the next launch.
+    pub fn claim_row(&mut self, array: Object, row: usize, access: Access) -> Checked<()> {
+        if access == Access::Read {
+            self.wait_for_memory()?;
+            let view = self.view(array);
+            if self.on(APART).fetch_row(&view, row).map_err(|error| self.diagnose(error))? {
+                return Ok(());
+            }
+        }
+        self.claim(array, access)
+    }
+
     fn bring_back(&mut self, array: Object, access: Access) -> Checked<()> {
-        self.wait()?;
+        self.wait_for_memory()?;
         let view = self.view(array);
         if !array.permits(Access::Read) {
-            self.on(APART).fetch(&view);
+            self.fetch(&view)?;
         }
         if access == Access::Write {
             self.on(APART).forget(view.id());
@@ -116,9 +136,9 @@ impl<'a> Accelerators<'a> {
     /// Ends the use of an array that is outside the heap, and was touched in this way.
     pub fn take_back(&mut self, side: Side, array: &Array, access: Access) -> Checked<()> {
         if side == APART {
-            self.wait()?;
+            self.wait_for_memory()?;
             if access == Access::Write {
-                self.on(APART).fetch(array);
+                self.fetch(array)?;
             }
             self.on(APART).forget(array.id());
         }
@@ -138,6 +158,8 @@ impl<'a> Accelerators<'a> {
         Ok(unsafe { self.view(counts).as_slice::<i32>()[index] }.max(0))
     }
 
+    /// Copies between arrays of primitives on the accelerator, if either is there. Returns whether
+    /// it has.
     pub fn copy(
         &mut self,
         from: Object,
@@ -212,10 +234,15 @@ impl<'a> Accelerators<'a> {
         if self.in_flight { self.receive(APART, &mut []) } else { Ok(()) }
     }
 
+    /// Nodes leave no kernel running, and to wait for them would be an exchange.
+    fn wait_for_memory(&mut self) -> Checked<()> {
+        if self.nodes.is_none() { self.wait() } else { Ok(()) }
+    }
+
     pub fn forget_unless(&mut self, is_live: impl Fn(Object) -> bool) {
         let dead: Vec<Object> = self.lent.extract_if(|&array| !is_live(array)).collect();
         if !dead.is_empty() {
-            self.held_back = self.wait().err();
+            self.held_back = self.wait_for_memory().err();
         }
         for array in dead {
             let id = self.view(array).id();
@@ -227,6 +254,10 @@ impl<'a> Accelerators<'a> {
         let mut statistics = self.cores.statistics();
         statistics.extend(self.accelerator.iter().flat_map(|accelerator| accelerator.statistics()));
         statistics
+    }
+
+    fn fetch(&mut self, array: &Array) -> Checked<()> {
+        self.on(APART).fetch(array).map_err(|error| self.diagnose(error))
     }
 
     fn diagnose(&self, error: LaunchError) -> Vec<Diagnostic> {

@@ -52,7 +52,12 @@ pub(super) fn copy(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
         return Ok(OUT_OF_BOUNDS);
     }
     let elements = from_start..from_start + count;
-    if vm.launcher.copy(from, elements, to, to_start).map_err(|reasons| vm.refuse(reasons))? {
+    if vm
+        .launcher
+        .accelerators
+        .copy(from, elements, to, to_start)
+        .map_err(|reasons| vm.refuse(reasons))?
+    {
         return Ok(COPIED);
     }
     vm.claim(from, Access::Read)?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use jubi_ir::{Scalar, Storage};
-use jubi_native::host::{Access, Object, Runtime, Shape, Stop, data_offset};
+use jubi_native::host::{Access, Object, Shape, Stop, data_offset};
 
 use crate::array::Array;
 use crate::data::{Checked, Column, Values};

@@ -55,6 +55,7 @@ fn find(name: &str) -> Option<Native> {
         "Fiber.describe" => trace::describe_blocked,
         "Fiber.looping" => trace::looping,
         "Input.read" => input::read,
+        "Nodes.count" => |vm, _| Ok(vm.launcher.accelerators.nodes() as u64),
         "Object.duplicate" => arrays::duplicate,
         "Output.enabled" => |vm, _| Ok(vm.options.out.is_some().into()),
         "Output.writeData" => data::write,

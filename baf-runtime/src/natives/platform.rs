@@ -48,7 +48,7 @@ pub(super) fn switch_ubidule(vm: &mut Vm, arguments: Arguments) -> Result<u64, S
         return Err(Stop::OutOfMemory);
     }
     vm.machine.switch_statics(ubidule);
-    vm.launcher.select_chip(ubidule);
+    vm.launcher.accelerators.select(ubidule);
     Ok(0)
 }
 

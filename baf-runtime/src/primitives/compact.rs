@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch, u8x64};
 const BLOCK: usize = u64::BITS as usize;
 
 /// Lists the indices of the flags that are 1 rather than 0, and returns how many there are.
-pub(super) fn compact(flags: &[u8], kept: &mut [i32]) -> usize {
+pub(crate) fn compact(flags: &[u8], kept: &mut [i32]) -> usize {
     dispatch!(Level::new(), simd => compact_with(simd, flags, kept))
 }
 

@@ -3,7 +3,9 @@
 mod compact;
 mod sort;
 
+pub(crate) use compact::compact;
 use jubi_native::host::{Access, Object};
+pub(crate) use sort::Items;
 
 use crate::accelerator::LaunchError;
 use crate::array::Array;
@@ -94,12 +96,12 @@ impl Primitive<Array> {
                     total.as_mut_slice()[0] = scan(items(values, count), sums.as_mut_slice());
                 }
                 Primitive::Compact { keep, count, kept, kept_count } => {
-                    let listed = compact::compact(items(keep, count), kept.as_mut_slice());
+                    let listed = compact(items(keep, count), kept.as_mut_slice());
                     kept_count.as_mut_slice()[0] = listed as i32;
                 }
                 Primitive::Sort { keys, ties, count, starts, order } => {
                     let ties = ties.as_ref().map(|ties| ties.as_slice());
-                    let items = sort::Items { keys: items(keys, count), ties };
+                    let items = Items { keys: items(keys, count), ties };
                     items.sort(starts.as_mut_slice(), order.as_mut_slice(), pool, threads);
                 }
             }
@@ -115,7 +117,7 @@ unsafe fn items<'a, T>(array: &'a Array, count: &Array) -> &'a [T] {
     &all[..all.len().min(count.max(0) as usize)]
 }
 
-fn scan(values: &[i32], sums: &mut [i32]) -> i32 {
+pub(crate) fn scan(values: &[i32], sums: &mut [i32]) -> i32 {
     values.iter().zip(sums).fold(0, |before, (&value, sum)| {
         *sum = before;
         before.wrapping_add(value)

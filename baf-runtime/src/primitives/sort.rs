@@ -12,7 +12,7 @@ const BLOCK: usize = 1024;
 const SHARE: usize = 16 * BLOCK;
 
 #[derive(Clone, Copy)]
-pub(super) struct Items<'a> {
+pub(crate) struct Items<'a> {
     pub keys: &'a [i32],
     pub ties: Option<&'a [i32]>,
 }

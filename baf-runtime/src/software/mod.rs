@@ -7,6 +7,7 @@ mod spread;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use jubi_ir::{Const, Diagnostic, Fault, Kernel, OptLevel, Reduce};
@@ -15,7 +16,7 @@ use jubi_native::vector::{Frame, LowestFault, Vectorised, Width};
 use crate::accelerator::*;
 use crate::array::{Array, ArrayId};
 use crate::pool::Pool;
-use crate::primitives::{Primitive, Primitives};
+use crate::primitives::{Items, Primitive, Primitives};
 use copies::Spares;
 use pace::{Pace, Tempo};
 use pins::Pins;
@@ -78,8 +79,26 @@ impl Software {
         }
     }
 
-    /// Runs a launch on as many threads as will gain, or on `threads` if that is given.
-    fn launch(&mut self, launch: Launch<'_>, threads: Option<usize>) -> Result<(), Fault> {
+    /// Runs those of these iterations that the launch has.
+    pub(crate) fn run(
+        &mut self,
+        launch: Launch<'_>,
+        iterations: Range<usize>,
+    ) -> Result<(), Fault> {
+        self.launch(launch, iterations, None)
+    }
+
+    pub(crate) fn sort(&mut self, items: Items, starts: &mut [i32], order: &mut [i32]) {
+        items.sort(starts, order, &mut self.pool, self.threads);
+    }
+
+    /// Runs on as many threads as will gain, or on `threads` if that is given.
+    fn launch(
+        &mut self,
+        launch: Launch<'_>,
+        iterations: Range<usize>,
+        threads: Option<usize>,
+    ) -> Result<(), Fault> {
         let Software { kernels, frame, counts, .. } = self;
         let Loaded { kernel, updates, count, pins, code, pace } = &mut kernels[launch.kernel.0];
         counts.launches += 1;
@@ -87,10 +106,12 @@ impl Software {
         if !launch.totals.is_empty() {
             frame.totals.extend(launch.totals);
         }
-        let count = match *count {
+        let all = match *count {
             Some(position) => launch.uniforms[position].bits() as usize,
             None => kernel.size(kernel.count, &[]),
         };
+        let iterations = iterations.start..iterations.end.min(all);
+        let count = iterations.len();
         if count == 0 {
             return Ok(());
         }
@@ -101,25 +122,31 @@ impl Software {
         if pins.observe(kernel, &frame.arguments) {
             *code = None;
         }
-        if !code.as_ref().is_some_and(|code| code.is_compiled_for(count)) {
+        if !code.as_ref().is_some_and(|code| code.is_compiled_for(all)) {
             let start = Instant::now();
             code.get_or_insert_with(|| {
                 counts.compilations += 1;
                 Vectorised::new(&pins.apply(kernel), self.level, self.width)
             })
-            .compile_for(count);
+            .compile_for(all);
             counts.compiling += start.elapsed();
         }
         let code = code.as_ref().expect("it has just been compiled");
 
         // SAFETY: the arguments are the launch's, whose arrays are as `Array::data` promises.
-        let alone = |frame| unsafe { code.run(frame, 0..count, &LowestFault::default()) };
+        let alone = |frame| unsafe { code.run(frame, iterations.clone(), &LowestFault::default()) };
         let most = self.threads.min(count.div_ceil(code.lanes()));
         if most == 1 || threads.is_none() && pace.is_brief(count) {
             return alone(frame);
         }
-        let spread =
-            Spread { kernel, code, count, arrays: launch.arrays, updates, spares: &self.spares };
+        let spread = Spread {
+            kernel,
+            code,
+            iterations: iterations.clone(),
+            arrays: launch.arrays,
+            updates,
+            spares: &self.spares,
+        };
         let threads = threads
             .unwrap_or_else(|| pace.threads(count, spread.copied_bytes(), most, &self.tempo));
         let start = self.epoch.elapsed();
@@ -165,7 +192,7 @@ impl Accelerator for Software {
     }
 
     fn send(&mut self, launch: Launch<'_>) -> Result<(), LaunchError> {
-        Ok(self.launch(launch, None)?)
+        Ok(self.run(launch, 0..usize::MAX)?)
     }
 
     fn primitives(&mut self) -> Option<&mut dyn Primitives> {
@@ -177,7 +204,9 @@ impl Accelerator for Software {
         Ok(())
     }
 
-    fn fetch(&mut self, _: &Array) {}
+    fn fetch(&mut self, _: &Array) -> Result<(), LaunchError> {
+        Ok(())
+    }
 
     fn forget(&mut self, _: ArrayId) {}
 

@@ -25,7 +25,7 @@ const MERGED_PIECE: usize = 64 << 10;
 pub struct Spread<'a> {
     pub kernel: &'a Kernel,
     pub code: &'a Vectorised,
-    pub count: usize,
+    pub iterations: Range<usize>,
     pub arrays: &'a [Array],
     pub updates: &'a [(usize, Reduce)],
     pub spares: &'a Spares,
@@ -64,11 +64,12 @@ impl Spread<'_> {
         threads: usize,
         frame: &mut Frame,
     ) -> Result<(usize, Duration), Fault> {
-        let lanes = self.code.lanes();
-        let piece = self.count.div_ceil(threads * PIECES_PER_SHARE).next_multiple_of(lanes);
+        let (lanes, Range { start: first, end }) = (self.code.lanes(), self.iterations.clone());
+        let piece = (end - first).div_ceil(threads * PIECES_PER_SHARE).next_multiple_of(lanes);
         let piece = if piece > LINE { piece.next_multiple_of(LINE) } else { piece };
-        let pieces = self.count.div_ceil(piece);
-        let start = |k| if k < pieces { self.code.group_start(k * piece) } else { self.count };
+        let pieces = (end - first).div_ceil(piece);
+        let start =
+            |k| if k < pieces { self.code.group_start(first + k * piece).max(first) } else { end };
         let (lowest_fault, parts) =
             (LowestFault::default(), Mutex::new(Vec::with_capacity(threads)));
         share_out(pool, threads, pieces, &|thread, pieces| {

@@ -15,7 +15,7 @@ fn run(software: &mut Software, data: &Data, threads: usize) -> Result<Data, Fau
     let mut totals: Vec<Const> = data.totals.values().copied().collect();
     let launch =
         Launch { kernel: KernelId(0), uniforms: &data.uniforms, arrays: &arrays, totals: &totals };
-    software.launch(launch, Some(threads))?;
+    software.launch(launch, 0..usize::MAX, Some(threads))?;
     software.receive(&mut totals).unwrap();
     Ok(Data {
         uniforms: data.uniforms.clone(),

@@ -41,13 +41,14 @@ impl<'a> Fleet<'a> {
     }
 
     /// An array that two Ubidules share goes from one chip to the other through the host.
-    fn take_over(&mut self, array: &Array) {
+    fn take_over(&mut self, array: &Array) -> Result<(), LaunchError> {
         let holder = self.holders.insert(array.id(), self.selected);
         if let Some(other) = holder.filter(|&it| it != self.selected).and_then(|it| self.ubicom(it))
         {
-            other.fetch(array);
+            other.fetch(array)?;
             other.forget(array.id());
         }
+        Ok(())
     }
 }
 
@@ -71,7 +72,7 @@ impl Accelerator for Fleet<'_> {
             self.receive(&mut [])?;
             self.latest = self.selected;
         }
-        launch.arrays.iter().for_each(|array| self.take_over(array));
+        launch.arrays.iter().try_for_each(|array| self.take_over(array))?;
         let Board { ubicom, kernels } = self
             .boards
             .entry(self.selected)
@@ -85,9 +86,9 @@ impl Accelerator for Fleet<'_> {
         self.ubicom(self.latest).map_or(Ok(()), |ubicom| ubicom.receive(totals))
     }
 
-    fn fetch(&mut self, array: &Array) {
+    fn fetch(&mut self, array: &Array) -> Result<(), LaunchError> {
         let holder = self.holders.get(&array.id()).copied();
-        holder.and_then(|it| self.ubicom(it)).into_iter().for_each(|it| it.fetch(array));
+        holder.and_then(|it| self.ubicom(it)).map_or(Ok(()), |it| it.fetch(array))
     }
 
     fn forget(&mut self, array: ArrayId) {

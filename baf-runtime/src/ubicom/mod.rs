@@ -158,8 +158,9 @@ impl Accelerator for Ubicom {
         Ok(())
     }
 
-    fn fetch(&mut self, array: &Array) {
+    fn fetch(&mut self, array: &Array) -> Result<(), LaunchError> {
         self.residency.fetch(self.device.board(), array.id());
+        Ok(())
     }
 
     fn forget(&mut self, array: ArrayId) {

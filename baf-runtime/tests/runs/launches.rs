@@ -53,10 +53,11 @@ impl Accelerator for Remote {
         Ok(())
     }
 
-    fn fetch(&mut self, array: &Array) {
+    fn fetch(&mut self, array: &Array) -> Result<(), LaunchError> {
         assert!(self.queue.is_empty());
         self.log.push("fetch");
         array.write(&self.copies[&array.id()]);
+        Ok(())
     }
 
     fn forget(&mut self, array: ArrayId) {

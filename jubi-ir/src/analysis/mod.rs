@@ -3,6 +3,7 @@
 mod counted;
 mod decay;
 mod demand;
+mod implications;
 mod interval;
 mod joins;
 mod ranges;
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use counted::Counted;
 pub use decay::Decay;
+pub(crate) use implications::Implications;
 pub use interval::Range;
 pub use joins::Joins;
 pub(crate) use ranges::{Known, Ranges};

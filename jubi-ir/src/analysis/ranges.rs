@@ -8,16 +8,14 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::decay::Decay;
+use super::implications::Implications;
 use super::totals::bound_totals;
 use crate::{
-    Arith, Binary, Block, BufferId, Check, Compare, Const, Exit, Joins, Kernel, KernelOp, Label,
-    Nest, Operand, Range, Scalar, Stmt, StmtKind, Type, Unary, Value,
+    Arith, Block, BufferId, Check, Compare, Const, Exit, Joins, Kernel, KernelOp, Label, Nest,
+    Operand, Range, Scalar, Stmt, StmtKind, Unary, Value,
 };
 
 const NARROWING_SWEEPS: usize = 2;
-
-/// How many parts of a test are followed. Tests share parts, so there may be very many.
-const MOST_PARTS: usize = 64;
 
 pub(crate) struct Ranges {
     values: PrimaryMap<Value, Range>,
@@ -156,22 +154,10 @@ fn include(joined: &mut Option<Range>, range: Range) {
     *joined = Some(joined.map_or(range, |joined| joined.union(range)));
 }
 
-/// What a boolean's value says about other values.
-#[derive(Clone, Copy)]
-enum Implication {
-    Compare(Compare, Operand, Operand),
-    Not(Operand),
-    /// When the boolean is `when`, each operand has the value beside it: `&&`, `||`, `&`, `|`.
-    Both {
-        when: bool,
-        parts: [(Operand, bool); 2],
-    },
-}
-
 struct Sweep<'k> {
     kernel: &'k Kernel,
     joins: Joins,
-    implications: SecondaryMap<Value, Option<Implication>>,
+    implications: Implications,
     decays: SecondaryMap<Value, Option<Decay>>,
     /// Bounds that some loop parameters are known to keep.
     totals: FxHashMap<Value, Range>,
@@ -193,12 +179,10 @@ impl<'k> Sweep<'k> {
         ranges[kernel.iteration] =
             Range { min: 0, max: (range_in(&ranges, kernel.count).max - 1).max(0) };
         let relations = vec![(Compare::Lt, kernel.iteration.into(), kernel.count)];
-        let mut implications = SecondaryMap::new();
-        kernel.body.root.walk(&mut |stmt| note_implications(kernel, stmt, &mut implications));
         Sweep {
             kernel,
             joins: Joins::of(&kernel.body.root),
-            implications,
+            implications: Implications::of(kernel),
             decays: SecondaryMap::new(),
             totals: FxHashMap::default(),
             known: Known { ranges, replaced: Vec::new(), relations },
@@ -343,67 +327,6 @@ impl<'k> Sweep<'k> {
     }
 
     fn assume(&mut self, test: Operand, holds: bool) {
-        let mut pending = vec![(test, holds)];
-        for _ in 0..MOST_PARTS {
-            let Some((test, holds)) = pending.pop() else { return };
-            self.known.narrow(test, Some(Range::exactly(holds.into())));
-            match test.as_value().and_then(|value| self.implications[value]) {
-                Some(Implication::Compare(op, a, b)) => {
-                    self.known.relate(if holds { op } else { op.negated() }, a, b)
-                }
-                Some(Implication::Not(opposite)) => pending.push((opposite, !holds)),
-                Some(Implication::Both { when, parts }) if when == holds => {
-                    pending.extend(parts.into_iter().rev())
-                }
-                Some(Implication::Both { .. }) | None => {}
-            }
-        }
-    }
-}
-
-fn note_implications(
-    kernel: &Kernel,
-    stmt: &Stmt<KernelOp>,
-    noted: &mut SecondaryMap<Value, Option<Implication>>,
-) {
-    let type_of = |operand| kernel.body.type_of(operand);
-    match &stmt.kind {
-        StmtKind::Arith(result, arith) if kernel.body.types[*result] == Type::Bool => {
-            noted[*result] = match *arith {
-                Arith::Compare(op, a, b) if type_of(a).is_integer() => {
-                    Some(Implication::Compare(op, a, b))
-                }
-                Arith::Unary(Unary::Not, a) => Some(Implication::Not(a)),
-                Arith::Binary(op @ (Binary::And | Binary::Or), a, b) => {
-                    let when = op == Binary::And;
-                    Some(Implication::Both { when, parts: [(a, when), (b, when)] })
-                }
-                _ => None,
-            };
-        }
-        StmtKind::Nest { label, results, nest: nest @ Nest::If { test, then, otherwise } } => {
-            let rejoins = |exit: &Exit| exit.breaks_to(*label);
-            let is_plain =
-                |arm: &Block<KernelOp>| rejoins(&arm.exit) && !arm.has_inner_exit(&rejoins);
-            let gives_boolean = results.iter().any(|&it| kernel.body.types[it] == Type::Bool);
-            if !gives_boolean || !nest.blocks().all(is_plain) {
-                return;
-            }
-            for ((&result, &a), &b) in
-                results.iter().zip(then.exit.operands()).zip(otherwise.exit.operands())
-            {
-                // A result that differs from one arm's constant came from the other arm.
-                let (constant, other, took_then) =
-                    if b.as_const().is_some() { (b, a, true) } else { (a, b, false) };
-                if let Operand::Const(Const::Bool(constant)) = constant {
-                    let when = !constant;
-                    noted[result] = Some(Implication::Both {
-                        when,
-                        parts: [(*test, took_then), (other, when)],
-                    });
-                }
-            }
-        }
-        StmtKind::Arith(..) | StmtKind::Op(..) | StmtKind::Nest { .. } => {}
+        self.implications.follow(test, holds, |op, a, b| self.known.relate(op, a, b));
     }
 }

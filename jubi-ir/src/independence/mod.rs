@@ -44,7 +44,7 @@ pub(crate) fn check_launch(kernel: &Kernel, vouched: &[BufferId]) -> Result<(), 
 }
 
 /// A copy in which an index that is computed twice is one value.
-fn numbered(kernel: &Kernel) -> Kernel {
+pub(crate) fn numbered(kernel: &Kernel) -> Kernel {
     let mut kernel = kernel.clone();
     passes::simplify(&mut kernel.body, Checks::Implicit);
     passes::number_pure_values(&mut kernel);

@@ -1,4 +1,5 @@
 mod arithmetic;
+mod footprints;
 mod independence;
 mod passes;
 mod random_kernels;

@@ -3,7 +3,7 @@
 use crate::interpret::interpret_observing;
 use crate::{Const, Data, Fault, Kernel, OptLevel, Range, interpret, prepare, random};
 
-fn kernels() -> impl Iterator<Item = (Kernel, Data)> {
+pub(super) fn kernels() -> impl Iterator<Item = (Kernel, Data)> {
     let count = std::env::var("JUBIC_KERNELS").map_or(400, |count| count.parse().unwrap());
     (0..count).map(|seed| {
         let counts = vec![0, 1, 5, 12];

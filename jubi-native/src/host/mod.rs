@@ -67,8 +67,8 @@ pub trait Runtime {
     /// It may not collect.
     fn launch(&mut self, site: SiteId, envelope: Object, trips: Trips) -> Result<(), Stop>;
 
-    /// Gets an array back from the accelerator, so that it permits the access. It may not collect.
-    fn claim(&mut self, array: Object, access: Access) -> Result<(), Stop>;
+    /// Gets at least a row back from the accelerator, for one access. It may not collect.
+    fn claim_row(&mut self, array: Object, row: usize, access: Access) -> Result<(), Stop>;
 }
 
 /// How many iterations a launch has.

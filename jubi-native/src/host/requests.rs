@@ -218,7 +218,7 @@ impl Session<'_> {
         if index >= extent {
             return Ok(self.raise(Failure::OutOfBounds, [index.into(), extent.into()]));
         }
-        self.runtime.claim(array, access).map(|()| Next::Return)
+        self.runtime.claim_row(array, index as usize, access).map(|()| Next::Return)
     }
 
     fn allocate(&mut self, class: ClassId) -> Result<Next, Stop> {

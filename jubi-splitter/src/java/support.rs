@@ -215,6 +215,7 @@ pub fn native_body(class: &str, method: &str, params: &[&str]) -> String {
             Some(double) => format!("return (float) java.lang.Math.{double}({});", params.join(", ")),
             None => format!("return java.lang.Math.{method}({});", params.join(", ")),
         },
+        ("Nodes", "count") => "return 1;".into(),
         ("Random", "readSeed") => "return Long.parseLong(System.getProperty(\"jubi.seed\", \"0\"));".into(),
         ("Parallel", "runScan") => "int sum = 0;
         for (int i = 0; i < count[0] && i < values.length; sum += values[i++]) sums[i] = sum;

@@ -58,7 +58,7 @@ impl Client {
 
     fn check_arrays(&self, ubicom: &mut Ubicom) {
         for (array, expected) in self.arrays.iter().zip(self.expected.buffers.values()) {
-            ubicom.fetch(array);
+            ubicom.fetch(array).unwrap();
             assert_eq!(&array.read(), expected, "{}", self.kernel);
         }
     }
@@ -72,7 +72,7 @@ impl Client {
     fn edit(&mut self, ubicom: &mut Ubicom, position: usize, edit: impl FnOnce(&mut [i64])) {
         let values = self.expected.buffers.values_mut().nth(position).unwrap();
         let array = &self.arrays[position];
-        ubicom.fetch(array);
+        ubicom.fetch(array).unwrap();
         ubicom.forget(array.id());
         edit(values);
         array.write(values);
