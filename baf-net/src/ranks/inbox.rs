@@ -1,12 +1,13 @@
 //! Cuts messages into the pieces that zenoh carries, and puts arriving pieces together.
 //!
-//! A piece is some bytes and then one that says what follows. The inbox takes whatever arrives, so
-//! ranks that all send at once cannot block each other. No rank gets more than two messages ahead.
+//! A piece is some bytes, one that says what follows, and one with the sender's rank. An inbox takes
+//! whatever arrives, so ranks that all send at once cannot block each other. No rank gets more than
+//! two messages ahead.
 
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 /// The low-latency transport does not fragment, so a piece and its headers must fit in 64 KiB.
@@ -15,9 +16,19 @@ const PIECE: usize = 63 << 10;
 const MORE: u8 = 0;
 const LAST: u8 = 1;
 
-pub(super) fn pieces(message: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let marked = |(bytes, last): (&[u8], _)| [bytes, &[if last { LAST } else { MORE }]].concat();
-    super::pieces(message, PIECE).map(marked)
+pub(super) fn pieces(sender: usize, message: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let sender = u8::try_from(sender).expect("one machine has at most 256 ranks");
+    super::pieces(message, PIECE)
+        .map(move |(bytes, last)| [bytes, &[if last { LAST } else { MORE }, sender]].concat())
+}
+
+/// The inboxes are by sender.
+pub(super) fn deliver(inboxes: &[Arc<Inbox>], piece: &[u8]) {
+    if let Some((&sender, piece)) = piece.split_last()
+        && let Some(inbox) = inboxes.get(usize::from(sender))
+    {
+        inbox.add(piece);
+    }
 }
 
 /// What has come from one other rank.
@@ -37,7 +48,7 @@ struct Contents {
 }
 
 impl Inbox {
-    pub fn deliver(&self, piece: &[u8]) {
+    fn add(&self, piece: &[u8]) {
         match piece.split_last() {
             Some((&MORE, bytes)) => self.contents().partial.extend_from_slice(bytes),
             Some((&LAST, bytes)) => self.announce(|contents| {

@@ -51,7 +51,15 @@ impl Peers {
     /// Returns once every rank has joined, after which the folder is not needed.
     pub fn join(folder: &PrivateFolder, rank: usize, ranks: usize) -> Result<Peers, Error> {
         let session = open(folder, rank)?;
-        let others = (1..ranks).map(|step| Peer::new(&session, rank, (rank + step) % ranks));
+        let inboxes = Vec::from_iter((0..ranks).map(|_| Arc::<Inbox>::default()));
+        let filled = inboxes.clone();
+        // Every peer hears of every subscriber, so one for each pair would make joining cubic.
+        (session.declare_subscriber(key(rank)))
+            .callback(move |sample| inbox::deliver(&filled, &sample.payload().to_bytes()))
+            .background()
+            .wait()?;
+        let others = (1..ranks).map(|step| (rank + step) % ranks);
+        let others = others.map(|other| Peer::new(&session, other, inboxes[other].clone()));
         let others = others.collect::<Result<Vec<_>, _>>()?;
         let deadline = Instant::now() + GATHERING;
         others.iter().try_for_each(|peer| peer.meet(deadline))?;
@@ -61,6 +69,10 @@ impl Peers {
         peers.exchange(vec![Vec::new(); ranks]).map_err(|lost| Error::Absent(lost.rank))?;
         Ok(peers)
     }
+}
+
+fn key(receiver: usize) -> String {
+    format!("ranks/{receiver}")
 }
 
 /// Each rank dials those before it.
@@ -76,14 +88,8 @@ fn open(folder: &PrivateFolder, rank: usize) -> Result<Session, Error> {
 }
 
 impl Peer {
-    fn new(session: &Session, own: usize, rank: usize) -> Result<Peer, Error> {
-        let inbox = Arc::<Inbox>::default();
-        let filled = inbox.clone();
-        (session.declare_subscriber(format!("ranks/{rank}/{own}")))
-            .callback(move |sample| filled.deliver(&sample.payload().to_bytes()))
-            .background()
-            .wait()?;
-        let publisher = (session.declare_publisher(format!("ranks/{own}/{rank}")))
+    fn new(session: &Session, rank: usize, inbox: Arc<Inbox>) -> Result<Peer, Error> {
+        let publisher = (session.declare_publisher(key(rank)))
             .congestion_control(CongestionControl::Block)
             .wait()?;
         let closed = inbox.clone();
@@ -104,7 +110,7 @@ impl Peer {
             if Instant::now() > deadline {
                 return Err(Error::Absent(self.rank));
             }
-            thread::sleep(Duration::from_millis(1));
+            thread::sleep(Duration::from_millis(2));
         }
         Ok(())
     }
@@ -121,7 +127,7 @@ impl Exchange for Peers {
 
     fn exchange(&mut self, mut messages: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>, RankLost> {
         for &Peer { rank, ref publisher, .. } in &self.others {
-            for piece in inbox::pieces(&mem::take(&mut messages[rank])) {
+            for piece in inbox::pieces(self.rank, &mem::take(&mut messages[rank])) {
                 publisher.put(piece).wait().map_err(|_| RankLost { rank })?;
             }
         }

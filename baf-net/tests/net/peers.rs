@@ -39,6 +39,15 @@ fn all_ranks_send_messages_of_any_size_at_once() {
 }
 
 #[test]
+fn many_ranks_each_get_their_own_messages() {
+    on_ranks(12, |peers| {
+        let own = peers.rank();
+        let expected = Vec::from_iter((0..12).map(|from| message(from, own, 3)));
+        assert_eq!(peers.exchange((0..12).map(|to| message(own, to, 3)).collect()), Ok(expected));
+    });
+}
+
+#[test]
 fn a_rank_that_leaves_is_lost_after_its_last_message() {
     on_ranks(2, |peers| {
         let own = peers.rank();
