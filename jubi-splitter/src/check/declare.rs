@@ -1,5 +1,6 @@
 //! Enters classes in the tables, and resolves what they extend.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use jubi_ir::Span;
@@ -38,6 +39,8 @@ pub struct ClassInfo<'a> {
     pub enclosing: Option<ClassId>,
     /// Holds the enclosing instance, if it has one.
     pub outer: Option<FieldId>,
+    /// Whether any code has reached through `outer`.
+    pub uses_outer: Cell<bool>,
     pub captures: Vec<(VariableId, FieldId)>,
     /// Its code is being checked, so `captures` may still grow.
     pub is_open: bool,

@@ -183,6 +183,7 @@ impl<'a> Checker<'a> {
     pub(super) fn instance(&self, class: ClassId, span: Span) -> Option<Expr> {
         let mut instance = (!self.frame.is_static).then(|| self.frame.this(span))?;
         for inner in self.nesting(self.frame.class).take_while(|&inner| inner != class) {
+            self.classes[inner].uses_outer.set(true);
             instance = self.get_field(instance, self.classes[inner].outer?);
         }
         Some(instance)

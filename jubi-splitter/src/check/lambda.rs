@@ -197,6 +197,9 @@ impl<'a> Checker<'a> {
             this.finish_body(method, stmts, &[])
         });
         self.bodies.insert(method, Some(code));
+        // As in Java, it holds `this` only if it uses it, so that copying it copies no more.
+        let info = &mut self.classes[class];
+        info.outer = info.outer.filter(|_| info.uses_outer.get());
         let mut stmts = Vec::new();
         let object = self.allocate(class, span, &mut stmts);
         self.enclose(&object, class, None, &mut stmts);
