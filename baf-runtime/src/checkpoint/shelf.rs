@@ -1,40 +1,43 @@
-//! Where parked agents lie: a file for each, in a folder that is private to the run and ends with it.
+//! Where parked agents lie: in one file that has no name, and so goes with the process however it ends.
 
-use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::{env, fs};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::wire::{Checked, Reader, Wire, put_bytes};
+
+/// Each agent has a bay whose size is a power of two, and at least this.
+const LEAST_BAY: usize = 4 << 10;
 
 #[derive(Default)]
 pub(crate) struct Shelf {
     /// Made when the first agent is parked.
-    folder: Option<PathBuf>,
-    numbers: BTreeSet<u32>,
+    file: Option<File>,
+    end: u64,
+    /// The offset and length of each.
+    parked: BTreeMap<u32, (u64, usize)>,
+    /// The offsets of the empty bays, by their size.
+    empty: BTreeMap<usize, Vec<u64>>,
 }
 
 impl Shelf {
     pub fn add(&mut self, bytes: &[u8]) -> io::Result<u32> {
-        let number = self.numbers.last().map_or(0, |last| last.wrapping_add(1));
+        let number = self.parked.last_key_value().map_or(0, |(last, _)| last.wrapping_add(1));
         self.put(number, bytes).map(|()| number)
     }
 
     pub fn take(&mut self, number: u32) -> io::Result<Vec<u8>> {
-        let path = self.path(number)?;
-        let bytes = fs::read(&path)?;
-        self.numbers.remove(&number);
-        fs::remove_file(path).map(|()| bytes)
+        let (offset, length) = self.parked.remove(&number).ok_or(io::ErrorKind::NotFound)?;
+        self.empty.entry(bay_for(length)).or_default().push(offset);
+        self.bytes(offset, length)
     }
 
     /// These end a checkpoint's state, which is thus as it always was for a run that parks none.
     pub(super) fn write(&self, to: &mut dyn Write) -> io::Result<()> {
-        let Some(folder) = &self.folder else { return Ok(()) };
-        self.numbers.iter().try_for_each(|number| {
+        self.parked.iter().try_for_each(|(number, &(offset, length))| {
             let mut out = Vec::new();
             number.put(&mut out);
-            put_bytes(&fs::read(folder.join(number.to_string()))?, &mut out);
+            put_bytes(&self.bytes(offset, length)?, &mut out);
             to.write_all(&out)
         })
     }
@@ -48,30 +51,25 @@ impl Shelf {
     }
 
     fn put(&mut self, number: u32, bytes: &[u8]) -> io::Result<()> {
-        self.numbers.insert(number);
-        fs::write(self.path(number)?, bytes)
-    }
-
-    fn path(&mut self, number: u32) -> io::Result<PathBuf> {
-        let folder = match &mut self.folder {
-            Some(folder) => folder,
-            none => none.insert(private_folder()?),
+        let size = bay_for(bytes.len());
+        let offset = self.empty.get_mut(&size).and_then(Vec::pop).unwrap_or(self.end);
+        self.end = self.end.max(offset + size as u64);
+        self.parked.insert(number, (offset, bytes.len()));
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
         };
-        Ok(folder.join(number.to_string()))
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(bytes)
+    }
+
+    fn bytes(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let (mut file, mut bytes) = (self.file.as_ref().expect("one is parked"), vec![0; length]);
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(&mut bytes).map(|()| bytes)
     }
 }
 
-impl Drop for Shelf {
-    fn drop(&mut self) {
-        self.folder.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
-    }
-}
-
-/// Its name cannot be foreseen, and one that exists is refused.
-fn private_folder() -> io::Result<PathBuf> {
-    let path = env::temp_dir().join(format!("jubic-{:016x}", RandomState::new().hash_one(())));
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.create(&path).map(|()| path)
+fn bay_for(length: usize) -> usize {
+    length.next_power_of_two().max(LEAST_BAY)
 }
