@@ -44,12 +44,18 @@ pub fn read_program(files: &mut Files, args: &ProgramArgs) -> Result<Vec<usize>>
 
 pub fn program(files: &mut Files, args: &ProgramArgs) -> Result<Compilation> {
     let numbers = read_program(files, args)?;
-    compile(files, numbers, args)
+    compile(files, numbers, args, false)
 }
 
 /// Takes the numbers of files that have been read.
-pub fn compile(files: &mut Files, numbers: Vec<usize>, args: &ProgramArgs) -> Result<Compilation> {
-    let options = jubi_splitter::Options { params: args.set.clone(), agents: args.agent.clone() };
+pub fn compile(
+    files: &mut Files,
+    numbers: Vec<usize>,
+    args: &ProgramArgs,
+    on_nodes: bool,
+) -> Result<Compilation> {
+    let options =
+        jubi_splitter::Options { params: args.set.clone(), agents: args.agent.clone(), on_nodes };
     let program = jubi_splitter::compile(&mut files.sources, &numbers, LIBRARY, &options)?;
     Ok(Compilation { program, files: numbers, options })
 }

@@ -12,6 +12,7 @@ mod listing;
 mod lockstep;
 mod lsp;
 mod new;
+mod nodes;
 mod products;
 mod profile;
 mod progress;

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::session::Address;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot use {}: {cause}", path.display())]
@@ -35,6 +37,18 @@ pub enum Error {
         "this MPI library cannot be called from several threads in turn; use one with MPI_THREAD_SERIALIZED"
     )]
     MpiThreads,
+    #[error(
+        "no node lets this requester in at `{0}`; is one running there, with certificates from the same authority?"
+    )]
+    Unreachable(Address),
+    #[error("{0} has not answered, and may or may not have done what was asked")]
+    Silent(String),
+    #[error("{0}")]
+    Refused(String),
+    #[error(
+        "a job's sources and data come to {0} MiB or more; put large files in each node's output folder"
+    )]
+    TooLarge(usize),
     #[error("a session has one certificate for all its addresses")]
     SeveralCredentials,
     #[error("cannot make a certificate: {0}")]

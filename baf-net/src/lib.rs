@@ -2,6 +2,7 @@
 
 pub mod certificates;
 mod error;
+pub mod nodes;
 pub mod ranks;
 pub mod session;
 

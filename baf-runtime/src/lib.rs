@@ -14,6 +14,7 @@ mod launch;
 mod natives;
 pub mod output;
 mod pool;
+pub mod port;
 mod primitives;
 mod ranks;
 pub mod recording;

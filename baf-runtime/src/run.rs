@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ use crate::console::{Console, Print};
 use crate::exchange::Exchange;
 use crate::launch::Launcher;
 use crate::output::Touched;
+use crate::port::Port;
 use crate::ranks::{Ballot, Ranks};
 use crate::recording::{Overheard, Recorder};
 use crate::vm::Vm;
@@ -41,6 +43,10 @@ pub struct Options {
     pub heap_limit: Option<usize>,
     /// Collect after this many allocations, and spoil what is freed, to expose a missing root.
     pub collect_every: Option<usize>,
+    /// For a program that was compiled for real nodes.
+    pub port: Option<Arc<dyn Port>>,
+    /// Whether the program may read only the files in `out`.
+    pub is_confined: bool,
     /// In a lock-step run. The other options are then the same on every rank.
     pub ranks: Option<Ranks>,
 }

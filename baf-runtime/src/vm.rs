@@ -8,6 +8,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use jubi_ir::host::{ClassId, NativeId, SiteId, TextId};
 use jubi_ir::{Diagnostic, Sources, Type};
 use jubi_native::host::{Access, Machine, Object, Outcome, Runtime, Stop, Trips, data_offset};
+use rustc_hash::FxHashMap;
 
 use crate::checkpoint::parcel::Packer;
 use crate::checkpoint::{Kept, Ledger, Shelf};
@@ -41,6 +42,8 @@ pub(crate) struct Vm<'a> {
     pub outcome: Result<(), Failure>,
     natives: PrimaryMap<NativeId, Native>,
     pub texts: SecondaryMap<TextId, Option<Object>>,
+    /// The reverse of `texts`.
+    literals: FxHashMap<Object, TextId>,
 }
 
 impl<'a> Vm<'a> {
@@ -75,6 +78,7 @@ impl<'a> Vm<'a> {
                 .map(|it| natives::named(&it.name))
                 .collect(),
             texts: SecondaryMap::new(),
+            literals: FxHashMap::default(),
         }
     }
 
@@ -177,6 +181,16 @@ impl<'a> Vm<'a> {
             || scope == Scope::Young && self.collect(Scope::Full, next)
     }
 
+    pub fn set_literal(&mut self, id: TextId, string: Object) {
+        self.texts[id] = Some(string);
+        self.literals.insert(string, id);
+    }
+
+    pub fn literal_of(&self, object: Object) -> Option<TextId> {
+        let is_string = object.class() == self.machine.program().strings.class;
+        is_string.then(|| self.literals.get(&object).copied()).flatten()
+    }
+
     fn literal(&mut self, class: ClassId, extents: &[u32]) -> Object {
         let footprint = Footprint::of(&self.machine.layout().shapes[class], extents);
         let object = footprint.and_then(|footprint| self.heap.create(footprint, class, extents));
@@ -212,7 +226,8 @@ impl Runtime for Vm<'_> {
             chars.at(data_offset(1)).cast::<u16>().copy_from(text.as_ptr(), text.len());
             field.cast::<u64>().write(chars.word());
         }
-        *self.texts[id].insert(string)
+        self.set_literal(id, string);
+        string
     }
 
     fn native(&mut self, native: NativeId, arguments: &[u64]) -> Result<u64, Stop> {

@@ -22,6 +22,8 @@ pub struct Options {
     pub params: Vec<(String, String)>,
     /// The agents to start in place of `main`, each as `name:Class` or `name:Class(a, b)`.
     pub agents: Vec<String>,
+    /// Whether the program's Ubidules are to be spread over real nodes, a process on each.
+    pub on_nodes: bool,
 }
 
 #[derive(Debug)]

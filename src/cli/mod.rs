@@ -4,6 +4,7 @@ mod chip;
 mod codesign;
 mod examples;
 mod flow;
+mod node;
 mod options;
 mod run;
 mod setup;
@@ -14,6 +15,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use chip::*;
 pub use codesign::*;
 pub use flow::*;
+pub use node::*;
 pub use options::*;
 pub use run::*;
 pub use setup::*;
@@ -35,6 +37,9 @@ pub enum Command {
     Run(Run),
     /// Run a program for many parameters and seeds, and gather its results in a CSV file
     Sweep(Sweep),
+    /// Run a node that agents move to, or give such nodes their jobs
+    #[command(subcommand)]
+    Node(Node),
     /// Report a program's errors without running it
     Check(Check),
     /// Write a program's `.java` file and a `.ubi` file for each kernel

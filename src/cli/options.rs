@@ -49,9 +49,13 @@ pub struct ExecutionArgs {
     pub seed: i64,
 }
 
+pub fn threads_or_all(given: Option<NonZeroUsize>) -> usize {
+    given.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+}
+
 impl ExecutionArgs {
     pub fn threads(&self) -> usize {
-        self.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        threads_or_all(self.threads)
     }
 
     pub fn chips(&self) -> Chips {

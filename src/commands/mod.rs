@@ -15,6 +15,7 @@ pub fn execute(command: Command, files: &mut Files) -> Result<()> {
         Command::New(args) => crate::new::new(&args),
         Command::Run(args) => crate::ranks::run(files, args),
         Command::Sweep(args) => crate::sweep::sweep(files, &args),
+        Command::Node(command) => crate::nodes::execute(files, command),
         Command::Check(args) => flow::check(files, &args),
         Command::Split(args) => flow::split(files, &args),
         Command::Compile(args) => flow::compile(files, &args),

@@ -13,8 +13,9 @@ use ubi_asm::Chip;
 use crate::checkpoints::Session;
 use crate::cli::{Mode, Run};
 use crate::files::Files;
+use crate::nodes::local;
 use crate::progress::Progress;
-use crate::ranks::{Brief, Team};
+use crate::ranks::{Brief, Role, Team};
 use crate::results::Claims;
 use crate::statistics::{Measurements, kernel_times};
 use crate::{Failure, Result, artefacts, report};
@@ -58,6 +59,20 @@ impl Hardware {
             Hardware::Gpu(gpu) => Some(&mut **gpu),
         }
     }
+
+    pub fn warn(&self, files: &Files) {
+        if let Hardware::Chips(fleet) = self {
+            files.warn(fleet.warnings());
+        }
+    }
+}
+
+/// What a process that runs its kernels by itself launches them on.
+pub fn own_hardware(args: &Run, chip: &Chip, threads: usize) -> Result<(Hardware, Software)> {
+    let (level, max_cycles) = (args.target.level, args.measure.limit.max_cycles);
+    let chips = Chips { threads, ..args.execution.chips() };
+    let bench = Bench { chip, chips, level, max_cycles, timing: timing(args) };
+    Ok((bench.open(args.mode)?, Software::new(threads, level)))
 }
 
 /// What one rank of a lock-step run launches kernels on.
@@ -81,6 +96,10 @@ impl Job {
         })
     }
 
+    pub fn is_on_nodes(&self) -> bool {
+        matches!(self, Job::Plain(program) if local::is_compiled_for(program))
+    }
+
     /// Of the checkpoint that it resumes.
     pub fn checksum(&self) -> Option<u32> {
         match self {
@@ -97,36 +116,30 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
         return Err(Failure::Usage("`--kernel-times` needs `--mode gpu`".to_owned()));
     }
     let _claims = claim_results(files, &args, &job)?;
-    let shared = team.gather(&args, || Brief::of(files, &sources, &job))?;
+    let (role, threads) = team.gather(&args, &job, || Brief::of(files, &sources, &job))?;
     let front_end_s = start.elapsed().as_secs_f64();
 
-    let (level, max_cycles) = (args.target.level, args.measure.limit.max_cycles);
-    let bench = Bench {
-        chip: &chip,
-        chips: args.execution.chips(),
-        level,
-        max_cycles,
-        timing: timing(&args),
-    };
-    let (mut hardware, mut cores) = match &shared {
-        Some((ranks, threads)) => shared_hardware(ranks, *threads, level),
-        None => (bench.open(args.mode)?, Software::new(args.execution.threads(), level)),
+    let (mut hardware, mut cores) = match &role {
+        Role::Rank(ranks) => shared_hardware(ranks, threads, args.target.level),
+        Role::Alone | Role::Site(_) => own_hardware(&args, &chip, threads)?,
     };
     let (accelerator, cores) = (hardware.accelerator(), &mut cores);
-    let options = options(files, &args, &job, shared.map(|(ranks, _)| ranks));
+    let options = options(files, &args, &job, &role);
     if args.keep.resume.is_none() {
         report::begin(files, &args.program, &options)?;
     }
-    let report = match job {
+    let mut report = match job {
         Job::Plain(program) => {
             execute(files, &program, &options, accelerator, cores, io::stdout())?
         }
         Job::Kept(session) => session.run(&args, &chip, &options, accelerator, cores)?,
     };
 
-    if let Hardware::Chips(fleet) = &hardware {
-        files.warn(fleet.warnings());
-    }
+    hardware.warn(files);
+    let elsewhere = match &role {
+        Role::Site(site) => site.hear_others(&mut report.statistics),
+        Role::Alone | Role::Rank(_) => Ok(()),
+    };
     let measured = Measurements {
         compile_s: front_end_s + report.compile_s,
         run_s: report.run_s,
@@ -139,7 +152,7 @@ pub fn run(files: &mut Files, mut args: Run, team: &mut Team) -> Result<()> {
     }
     let (mode, figures) = (args.mode, &report.statistics);
     report::Subject { options: &options, mode, figures, profile: None }
-        .end(files, report.outcome.map_err(Failure::from))?;
+        .end(files, report.outcome.map_err(Failure::from).and(elsewhere))?;
     if let (Hardware::Gpu(gpu), true) = (hardware, args.kernel_times) {
         eprint!("{}", kernel_times(gpu.function_times()));
     }
@@ -154,11 +167,19 @@ fn prepare(files: &mut Files, args: &mut Run) -> Result<(Chip, Job, Vec<usize>)>
         return Ok((chip, Job::Kept(Box::new(session)), Vec::new()));
     }
     let chip = artefacts::chip(files, &args.target.chip)?;
-    let compiled = artefacts::program(files, &args.program)?;
+    let mut compiled = artefacts::program(files, &args.program)?;
+    if local::is_wanted(args, &compiled.program)? {
+        compiled = artefacts::compile(files, compiled.files, &args.program, true)?;
+    }
     Ok((chip, Job::new(files, compiled.program, args)?, compiled.files))
 }
 
-pub fn options(files: &Files, args: &Run, job: &Job, ranks: Option<Ranks>) -> Options {
+pub fn options(files: &Files, args: &Run, job: &Job, role: &Role) -> Options {
+    let (ranks, port) = match role {
+        Role::Alone => (None, None),
+        Role::Rank(ranks) => (Some(ranks.clone()), None),
+        Role::Site(site) => (None, Some(site.port())),
+    };
     Options {
         seed: args.execution.seed,
         out: args.out.clone(),
@@ -170,6 +191,7 @@ pub fn options(files: &Files, args: &Run, job: &Job, ranks: Option<Ranks>) -> Op
         },
         ranks,
         touched: files.touched.clone(),
+        port,
         ..Options::default()
     }
 }

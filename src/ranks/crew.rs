@@ -12,6 +12,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use baf_net::nodes::Platform;
 use baf_net::ranks::{Peers, use_one_thread};
 use baf_net::session::{Address, PrivateFolder};
 use baf_runtime::Ranks;
@@ -58,7 +59,7 @@ impl Crew {
         Ok(Crew { own, running, watcher: thread::spawn(move || watch(members, folder, &ended)) })
     }
 
-    pub fn join(&self) -> Result<Ranks> {
+    pub fn join(&self) -> Result<(Ranks, Platform)> {
         self.own.join()
     }
 
@@ -101,7 +102,7 @@ impl Member {
         let subcommand = arguments.iter().position(|argument| argument == "run");
         arguments.insert(subcommand.map_or(0, |at| at + 1), seat.argument());
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null());
+        command.args(arguments).stdin(Stdio::piped());
         // SAFETY: the closure makes only system calls, which are safe after a fork.
         unsafe { command.pre_exec(end_with_first) };
         Ok(Member { rank: seat.rank, child: command.spawn()?, stillness: Stillness::default() })
@@ -138,7 +139,7 @@ impl Seat {
     pub const OPTION: &str = "--seat=";
 
     /// Joins the run, and sees to it that this process does not outlive the first rank's.
-    pub fn take(&self) -> Result<Ranks> {
+    pub fn take(&self) -> Result<(Ranks, Platform)> {
         let (folder, rank, first) = (self.folder.clone(), self.rank, parent_id());
         thread::spawn(move || {
             // Nothing is written to this pipe, which closes when the first rank ends.
@@ -159,13 +160,15 @@ impl Seat {
     }
 
     /// The folder goes as soon as the sockets are connected, so that no kind of end can leave it.
-    fn join(&self) -> Result<Ranks> {
+    fn join(&self) -> Result<(Ranks, Platform)> {
         let folder = PrivateFolder::open(&self.folder)?;
         // SAFETY: the other threads only wait and watch, and use no environment variable.
         unsafe { use_one_thread() };
         let peers = Peers::join(&folder, self.rank, self.ranks);
         remove_sockets(&self.folder);
-        Ok(Ranks::new(peers?))
+        let peers = peers?;
+        let platform = peers.platform();
+        Ok((Ranks::new(peers), platform))
     }
 
     fn argument(&self) -> OsString {
@@ -208,7 +211,7 @@ fn remove_sockets(folder: &Path) {
 }
 
 /// Ends the process under its other threads, which `exit`'s handlers could upset.
-fn quit(status: u8) -> ! {
+pub fn quit(status: u8) -> ! {
     // SAFETY: it takes any status, and does not return.
     unsafe { libc::_exit(status.into()) }
 }

@@ -2,14 +2,16 @@
 
 use std::io;
 
+use baf_net::nodes::Platform;
 use baf_runtime::{Devices, Exchange, Ranks};
 use serde::{Deserialize, Serialize};
 
-use super::Seat;
+use super::{Role, Seat};
 use crate::checkpoints::Session;
 use crate::cli::Run;
 use crate::commands::run::{self, Job};
 use crate::files::Files;
+use crate::nodes::local::Site;
 use crate::{Failure, Result, artefacts};
 
 /// What the first rank tells the others, so that all run the same thing.
@@ -20,13 +22,19 @@ pub struct Brief {
     sources: Vec<(String, String)>,
     /// Of the checkpoint to resume, which is too large to pass round.
     checksum: Option<u32>,
+    is_on_nodes: bool,
 }
 
 impl Brief {
     pub fn of(files: &Files, sources: &[usize], job: &Job) -> Brief {
         let sources = sources.iter().map(|&file| files.get(file));
         let sources = sources.map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
-        Brief { command: command(), sources, checksum: job.checksum() }
+        Brief {
+            command: command(),
+            sources,
+            checksum: job.checksum(),
+            is_on_nodes: job.is_on_nodes(),
+        }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -39,13 +47,18 @@ impl Brief {
         }
         let add = |(name, text)| files.sources.add(name, text);
         let numbers = self.sources.into_iter().map(add).collect();
-        let program = artefacts::compile(files, numbers, &args.program)?.program;
+        let program = artefacts::compile(files, numbers, &args.program, self.is_on_nodes)?.program;
         Job::new(files, program, args)
     }
 }
 
 /// Fails only for a reason that the first rank cannot know.
-pub fn follow(files: &mut Files, ranks: &Ranks, mut args: Run) -> Result<()> {
+pub fn follow(
+    files: &mut Files,
+    ranks: &Ranks,
+    platform: Option<&Platform>,
+    mut args: Run,
+) -> Result<()> {
     let Ok(brief) = ranks.agree(Vec::new) else { return Ok(()) };
     let differs =
         |what| Failure::Usage(format!("nodes 0 and {} have different {what}", ranks.rank()));
@@ -57,8 +70,11 @@ pub fn follow(files: &mut Files, ranks: &Ranks, mut args: Run) -> Result<()> {
         return Err(differs("checkpoints"));
     }
     let Ok(threads) = super::threads(ranks, &args) else { return Ok(()) };
+    if let Some(platform) = platform.filter(|_| job.is_on_nodes()) {
+        return Site::join(platform, ranks, &args)?.follow(files, &job, &args, threads);
+    }
 
-    let options = run::options(files, &args, &job, Some(ranks.clone()));
+    let options = run::options(files, &args, &job, &Role::Rank(ranks.clone()));
     let (mut hardware, mut cores) = run::shared_hardware(ranks, threads, args.target.level);
     let devices = Devices {
         accelerator: hardware.accelerator(),

@@ -16,13 +16,14 @@ use baf_net::ranks::keep_to_own_cores;
 use baf_runtime::output::is_stream;
 use baf_runtime::{Exchange, RankLost, Ranks};
 use crew::Crew;
-pub use crew::Seat;
+pub use crew::{Seat, quit};
 pub use follow::Brief;
-use launcher::Launcher;
+pub use launcher::Launcher;
 
 use crate::cli::{Mode, Run};
-use crate::commands::run;
+use crate::commands::run::{self, Job};
 use crate::files::Files;
+use crate::nodes::local::Site;
 use crate::{Failure, Result};
 
 /// Each has a socket to every other.
@@ -36,10 +37,18 @@ pub struct Team {
     crew: Option<Crew>,
 }
 
+/// This process's part in a run.
+pub enum Role {
+    Alone,
+    Rank(Ranks),
+    Site(Site),
+}
+
 /// Runs this process's part.
 pub fn run(files: &mut Files, args: Run) -> Result<()> {
     if let Some(seat) = &args.seat {
-        return follow::follow(files, &seat.take()?, args);
+        let (ranks, platform) = seat.take()?;
+        return follow::follow(files, &ranks, Some(&platform), args);
     }
     if let Some(launcher) = Launcher::of_several().filter(|_| args.nodes != Some(1)) {
         launcher.check(args.nodes)?;
@@ -52,22 +61,29 @@ pub fn run(files: &mut Files, args: Run) -> Result<()> {
 }
 
 impl Team {
-    /// Returns the ranks, ready to run, and this one's threads; or nothing if it is alone.
+    /// Returns this one's part and its threads, once the others are ready to run.
     pub fn gather(
         &mut self,
         args: &Run,
+        job: &Job,
         brief: impl FnOnce() -> Brief,
-    ) -> Result<Option<(Ranks, usize)>> {
+    ) -> Result<(Role, usize)> {
         let local = args.nodes.filter(|&nodes| nodes > 1 && self.ranks.is_none());
-        if local.is_some() || self.ranks.is_some() {
+        if (local.is_some() || self.ranks.is_some()) && !job.is_on_nodes() {
             check_shareable(args)?;
         }
+        let mut platform = None;
         if let Some(nodes) = local {
-            self.ranks = Some(self.crew.insert(Crew::start(nodes as usize)?).join()?);
+            (self.ranks, platform) =
+                Some(self.crew.insert(Crew::start(nodes as usize)?).join()?).unzip();
         }
-        let Some(ranks) = &self.ranks else { return Ok(None) };
+        let Some(ranks) = &self.ranks else { return Ok((Role::Alone, args.execution.threads())) };
         ranks.agree(|| brief().to_bytes())?;
-        Ok(Some((ranks.clone(), threads(ranks, args)?)))
+        let threads = threads(ranks, args)?;
+        Ok(match platform.filter(|_| job.is_on_nodes()) {
+            Some(platform) => (Role::Site(Site::join(&platform, ranks, args)?), threads),
+            None => (Role::Rank(ranks.clone()), threads),
+        })
     }
 }
 

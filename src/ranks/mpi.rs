@@ -23,7 +23,7 @@ pub fn run(files: &mut Files, args: Run, launcher: &Launcher) -> Result<()> {
         if args.keep.checkpoint.is_some() || args.keep.resume.is_some() {
             process::leave_signals_to_first();
         }
-        follow::follow(files, &ranks, args)
+        follow::follow(files, &ranks, None, args)
     };
     // The launcher kills every rank once one has ended with a failure, so the reason goes out first.
     let status = outcome.map_or_else(|failure| failure.report(files), |()| 0);

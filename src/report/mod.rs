@@ -61,7 +61,7 @@ fn origin(files: &Files, args: &ProgramArgs) -> Result<Origin> {
     let mut parameters = Vec::new();
     if args.files.iter().all(|path| Kind::of(path) == Kind::Jubi) {
         let numbers: Vec<_> = names.iter().filter_map(|name| files.number_of(name)).collect();
-        let options = jubi_splitter::Options { params: args.set.clone(), agents: Vec::new() };
+        let options = jubi_splitter::Options { params: args.set.clone(), ..Default::default() };
         parameters = jubi_splitter::parameters(files.sources.clone(), &numbers, LIBRARY, &options)?;
     }
     Ok(Origin { files: names, parameters, agents: args.agent.clone() })

@@ -86,7 +86,7 @@ impl Runner<'_> {
         let varied = self.plan.names().zip(self.plan.values(run));
         let varied = varied.map(|(name, value)| (name.to_owned(), value.to_owned()));
         let params = self.args.program.set.iter().cloned().chain(varied).collect();
-        jubi_splitter::Options { params, agents: self.args.program.agent.clone() }
+        jubi_splitter::Options { params, agents: self.args.program.agent.clone(), on_nodes: false }
     }
 
     fn bench(&self, threads: usize) -> Bench<'_> {

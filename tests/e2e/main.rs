@@ -29,6 +29,8 @@ mod lsp;
 mod manual;
 #[cfg(target_os = "linux")]
 mod memory;
+#[cfg(target_os = "linux")]
+mod nodes;
 mod octopus;
 mod pictures;
 mod populations;

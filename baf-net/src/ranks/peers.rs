@@ -12,6 +12,7 @@ use zenoh::{Session, Wait};
 
 use super::inbox::{self, Inbox};
 use crate::Error;
+use crate::nodes::Platform;
 use crate::session::{self, Address, PrivateFolder, Role};
 
 /// The time that the others have to start.
@@ -27,7 +28,7 @@ pub struct Peers {
     /// Each other rank, starting with the next, so that all do not send to the same one first.
     others: Vec<Peer>,
     spin: Duration,
-    _session: Session,
+    session: Session,
 }
 
 struct Peer {
@@ -65,9 +66,14 @@ impl Peers {
         others.iter().try_for_each(|peer| peer.meet(deadline))?;
         let has_core = thread::available_parallelism().is_ok_and(|cores| cores.get() >= ranks);
         let spin = if has_core { SPIN } else { Duration::ZERO };
-        let mut peers = Peers { rank, others, spin, _session: session };
+        let mut peers = Peers { rank, others, spin, session };
         peers.exchange(vec![Vec::new(); ranks]).map_err(|lost| Error::Absent(lost.rank))?;
         Ok(peers)
+    }
+
+    /// The same sockets, for sites that run freely.
+    pub fn platform(&self) -> Platform {
+        Platform(self.session.clone())
     }
 }
 

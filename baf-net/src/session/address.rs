@@ -71,16 +71,6 @@ impl Address {
         Ok(Self(Kind::Remote { host: host.to_owned(), port, credentials: credentials.clone() }))
     }
 
-    /// Reads what a user typed: `HOST:PORT`, or else the path of a socket.
-    pub fn parse(text: &str, credentials: Option<&Credentials>) -> Result<Self, Error> {
-        if !text.contains('/') && text.contains(':') {
-            let credentials = credentials.ok_or_else(|| Error::NeedsTls(text.to_owned()))?;
-            return Self::remote(text, credentials);
-        }
-        let (folder, name) = text.rsplit_once('/').unwrap_or((".", text));
-        Self::local(&PrivateFolder::open(Path::new(&format!("{folder}/")))?, name)
-    }
-
     pub(super) fn credentials(&self) -> Option<&Credentials> {
         match &self.0 {
             Kind::Local(_) => None,

@@ -17,7 +17,7 @@ fn a_socket_needs_a_folder_that_nobody_else_can_enter() {
     let scratch = tempfile::tempdir().unwrap();
     let folder = PrivateFolder::create(&scratch.path().join("a/b")).unwrap();
     let typed = format!("{}/socket", folder.path().display());
-    assert_eq!(Address::parse(&typed, None).unwrap().to_string(), typed);
+    assert_eq!(Address::local(&folder, "socket").unwrap().to_string(), typed);
     for name in ["../out", "..", "", "a#iface=lo", "a?rel=0"] {
         assert!(matches!(Address::local(&folder, name), Err(Error::SocketName(_))), "{name}");
     }
@@ -25,16 +25,15 @@ fn a_socket_needs_a_folder_that_nobody_else_can_enter() {
     assert!(matches!(long, Err(Error::LongSocketPath { .. })));
     for mode in [0o710, 0o701] {
         set_mode(folder.path(), mode);
-        assert!(matches!(Address::parse(&typed, None), Err(Error::NotPrivate(_))));
+        assert!(matches!(PrivateFolder::open(folder.path()), Err(Error::NotPrivate(_))));
     }
 }
 
 #[test]
-fn a_port_needs_credentials_and_carries_no_settings() {
-    assert!(matches!(Address::parse("127.0.0.1:7447", None), Err(Error::NeedsTls(_))));
+fn a_port_carries_no_settings() {
     let scratch = tempfile::tempdir().unwrap();
     let credentials = Credentials::open(&issue(scratch.path(), &["a".into()]).unwrap()[0]).unwrap();
-    assert!(Address::parse("localhost:7447", Some(&credentials)).is_ok());
+    assert!(Address::remote("localhost:7447", &credentials).is_ok());
     for text in ["a:1#enable_mtls=false", "a#b:1", ":1", "a:", "a:65536", "[::1]:1"] {
         assert!(matches!(Address::remote(text, &credentials), Err(Error::Address(_))), "{text}");
     }

@@ -1,6 +1,7 @@
 //! Checkpoints: a run pauses, is written to a file, and can go on from there in another process.
 
 mod code;
+pub(crate) mod commons;
 mod file;
 mod graph;
 mod outputs;

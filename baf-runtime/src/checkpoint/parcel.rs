@@ -4,14 +4,16 @@
 //! must keep their identity: they go beside the bytes, in an array whose first element is the bytes.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, EntitySet};
 use jubi_ir::Storage;
-use jubi_ir::host::{ClassId, ClassKind, FieldId, Program};
-use jubi_native::host::{Access, Machine, Object, Runtime, Stop, data_offset};
+use jubi_ir::host::{ClassId, ClassKind, FieldId, HostOp, Place, Program, StaticId};
+use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
 use rustc_hash::FxHashSet;
 
 use super::code::reader;
+use super::commons::held_by;
 use super::graph::{Arrived, Graph};
 use super::vet::{self, Holder, Typing};
 use super::wire::Checked;
@@ -23,18 +25,32 @@ use crate::vm::Vm;
 /// Objects of these classes and their subclasses stand for something unique.
 const UNIQUE: [&str; 4] =
     ["java.lang.Class", "java.lang.Enum", "java.io.PrintStream", "baf.Ubidule"];
+/// Those of these are the same object in another process, if a static field holds them.
+const CONSTANT: [&str; 5] = [
+    "java.lang.Boolean",
+    "java.lang.Enum",
+    "java.io.PrintStream",
+    "java.util.Locale",
+    "java.util.logging.Level",
+];
 const AGENT: &str = "jade.core.Agent";
 const LIFE: &str = "jade.core.Life";
 
 /// What a run knows of its program in order to pack and unpack.
 pub(crate) struct Packer<'a> {
     typing: &'a Typing,
-    unique: EntitySet<ClassId>,
-    agents: EntitySet<ClassId>,
+    pub(super) unique: EntitySet<ClassId>,
+    pub(super) constant: EntitySet<ClassId>,
+    pub(super) agents: EntitySet<ClassId>,
     lives: EntitySet<ClassId>,
     transient: EntitySet<FieldId>,
     /// The library's transient fields lead to the platform, so even the disk does without them.
-    transient_in_library: EntitySet<FieldId>,
+    pub(super) transient_in_library: EntitySet<FieldId>,
+    /// The statics that hold references: those of all Ubidules, and those that each has of its own.
+    common_statics: Vec<StaticId>,
+    own_statics: Vec<StaticId>,
+    /// The common ones that only initialisers set, so that every process has the like in them.
+    pub(super) settled_statics: Vec<StaticId>,
 }
 
 pub(crate) fn packs_agents(program: &Program) -> bool {
@@ -59,7 +75,16 @@ impl<'a> Packer<'a> {
             let fields = classes.flat_map(|class| class.fields.iter().copied());
             set(fields.filter(|&field| program.fields[field].is_transient))
         };
+        let references = program.statics.iter().filter(|it| it.1.field.storage == Storage::Ref);
+        let (own_statics, common_statics): (_, Vec<_>) =
+            references.map(|it| it.0).partition(|id| program.per_ubidule.statics.contains(id));
+        let changing = changing_statics(program);
+        let settled = common_statics.iter().copied().filter(|&id| !changing.contains(id));
         Packer {
+            settled_statics: settled.collect(),
+            common_statics,
+            own_statics,
+            constant: below(&CONSTANT),
             typing,
             unique: below(&UNIQUE),
             agents: below(&[AGENT]),
@@ -74,35 +99,20 @@ impl<'a> Packer<'a> {
 /// agent is among those, and is for the library to refuse.
 pub(crate) fn pack(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let (root, agent, is_moving) = (arguments.object(0), arguments.object(1), arguments.boolean(2));
-    let packer = vm.packer.clone().expect("the program packs agents");
-    let mut common = held_by_statics(vm.machine, is_moving);
-    common.extend(vm.texts.values().flatten());
+    let packer = vm.packer();
+    // An agent that moves leaves its Ubidule's own statics behind, and so takes copies.
+    let statics =
+        packer.common_statics.iter().chain(packer.own_statics.iter().filter(|_| !is_moving));
+    let held: FxHashSet<Object> = statics.filter_map(|&id| held_by(vm, id)).collect();
     let is_common = |object: Object| match object.class() {
         class if packer.agents.contains(class) => object != agent,
         class if packer.lives.contains(class) => false,
-        class => packer.unique.contains(class) || common.contains(&object),
+        class if packer.unique.contains(class) => true,
+        _ => held.contains(&object) || vm.literal_of(object).is_some(),
     };
     let omitted = if is_moving { &packer.transient } else { &packer.transient_in_library };
-    let graph = Graph::within(vm.machine, [root], &is_common, omitted.clone());
-    graph.arrays().try_for_each(|array| vm.claim(array, Access::Read))?;
-    let mut bytes = Vec::new();
-    graph.write(&mut bytes).expect("memory takes any bytes");
-    graph.put_reference(Some(root), &mut bytes);
-
-    // The root keeps the common objects alive. Nothing roots the bytes, so they are made first.
-    let common = Vec::from_iter(graph.outside());
-    let parts = [vm.new_bytes(arguments.object(3), &bytes)?].into_iter().chain(common);
-    let (program, class) = (vm.machine.program(), arguments.object(4).class());
-    let fits = |part: &Object| matches!(program.classes[class].kind, ClassKind::Refs { element } if program.is_instance(part.class(), element));
-    let words: Option<Vec<u64>> = parts.map(|part| fits(&part).then_some(part.word())).collect();
-    let words = words.ok_or_else(|| vm.misused("Parcel.pack"))?;
-    let length = [words.len() as u32];
-    let footprint = Footprint::of(&vm.machine.layout().shapes[class], &length);
-    let array = footprint.and_then(|footprint| vm.heap.create(footprint, class, &length));
-    let array = array.ok_or(Stop::OutOfMemory)?;
-    // SAFETY: the array is new and of that length, and each part has been found to fit it.
-    unsafe { array.at(data_offset(1)).cast::<u64>().copy_from(words.as_ptr(), words.len()) };
-    Ok(array.word())
+    let graph = Graph::within(vm.machine, [root], &is_common, omitted);
+    vm.parts(&graph, root, arguments.object(3), arguments.object(4))
 }
 
 /// `(bytes, parts)`: a copy of the root, or null if the bytes are not a parcel of this program.
@@ -141,25 +151,63 @@ pub(crate) fn fetch(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     vm.new_bytes(arguments.object(1), &bytes).map(Object::word)
 }
 
+fn changing_statics(program: &Program) -> EntitySet<StaticId> {
+    let initialisers = set(program.classes.values().filter_map(|class| class.initialiser));
+    let mut changing = EntitySet::new();
+    for (_, function) in program.functions.iter().filter(|it| !initialisers.contains(it.0)) {
+        function.body.root.walk_ops(&mut |op| {
+            if let HostOp::Store(Place::Static(id), _) = *op {
+                changing.insert(id);
+            }
+        });
+    }
+    changing
+}
+
 fn set<K: EntityRef>(members: impl Iterator<Item = K>) -> EntitySet<K> {
     let mut set = EntitySet::new();
     set.extend(members);
     set
 }
 
-/// An agent that moves leaves its Ubidule's own statics behind, and so takes copies.
-fn held_by_statics(machine: &Machine, is_moving: bool) -> FxHashSet<Object> {
-    let program = machine.program();
-    let references = program.statics.iter().filter(|(id, it)| {
-        it.field.storage == Storage::Ref && !(is_moving && program.per_ubidule.statics.contains(id))
-    });
-    // SAFETY: each of these statics holds a reference.
-    let held = |id| unsafe { Object::from_word(machine.static_address(id).cast::<u64>().read()) };
-    references.filter_map(|(id, _)| held(id)).collect()
-}
+impl<'a> Vm<'a> {
+    pub(super) fn packer(&self) -> Rc<Packer<'a>> {
+        self.packer.clone().expect("the program packs agents")
+    }
 
-impl Vm<'_> {
-    fn new_bytes(&mut self, like: Object, bytes: &[u8]) -> Result<Object, Stop> {
+    /// An array like `no_parts`, with the graph's bytes and then the objects outside it.
+    pub(super) fn parts(
+        &mut self,
+        graph: &Graph,
+        root: Object,
+        no_bytes: Object,
+        no_parts: Object,
+    ) -> Result<u64, Stop> {
+        graph.arrays().try_for_each(|array| self.claim(array, Access::Read))?;
+        let mut bytes = Vec::new();
+        graph.write(&mut bytes).expect("memory takes any bytes");
+        graph.put_reference(Some(root), &mut bytes);
+
+        // The root keeps the common objects alive. Nothing roots the bytes, so they are made first.
+        let parts = [self.new_bytes(no_bytes, &bytes)?].into_iter().chain(graph.outside());
+        let (program, class) = (self.machine.program(), no_parts.class());
+        let fits = |part: &Object| match program.classes[class].kind {
+            ClassKind::Refs { element } => program.is_instance(part.class(), element),
+            ClassKind::Scalars { .. } | ClassKind::Object => false,
+        };
+        let words: Option<Vec<u64>> =
+            parts.map(|part| fits(&part).then_some(part.word())).collect();
+        let words = words.ok_or_else(|| self.misused("Parcel.pack"))?;
+        let length = [words.len() as u32];
+        let footprint = Footprint::of(&self.machine.layout().shapes[class], &length);
+        let array = footprint.and_then(|footprint| self.heap.create(footprint, class, &length));
+        let array = array.ok_or(Stop::OutOfMemory)?;
+        // SAFETY: the array is new and of that length, and each part has been found to fit it.
+        unsafe { array.at(data_offset(1)).cast::<u64>().copy_from(words.as_ptr(), words.len()) };
+        Ok(array.word())
+    }
+
+    pub(crate) fn new_bytes(&mut self, like: Object, bytes: &[u8]) -> Result<Object, Stop> {
         let length = i32::try_from(bytes.len()).map_err(|_| Stop::OutOfMemory)?;
         let array = self.allocate(like.class(), &[length as u32]).ok_or(Stop::OutOfMemory)?;
         // SAFETY: the native declares a `byte[]`, and this one is new and of that length.

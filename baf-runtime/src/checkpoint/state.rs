@@ -90,8 +90,8 @@ impl<'a> Vm<'a> {
         for _ in 0..from.length()? {
             let text: TextId = from.take()?;
             let string = graph.reference(&mut from, Holder::Element(strings))?;
-            require(string.is_some_and(|it| it.class() == strings), "a literal is not a string")?;
-            self.texts[text] = string;
+            let string = string.filter(|it| it.class() == strings);
+            self.set_literal(text, string.ok_or("a literal is not a string")?);
         }
         let (running, count): (usize, usize) = from.take()?;
         require(running < count.max(1) && count <= MAX_UBIDULES, "it has no such Ubidule")?;

@@ -1,6 +1,7 @@
 //! The files that a program reads.
 
 use std::io;
+use std::path::Component::{CurDir, Normal};
 use std::path::{Path, PathBuf};
 
 use jubi_native::host::Stop;
@@ -11,6 +12,7 @@ use crate::vm::Vm;
 
 /// The library's own calls between the program and the native are fewer than this.
 const FRAMES_TO_CALLER: usize = 8;
+const OUTSIDE: &str = "the job's folder on this node has no such file; send it with `--data`";
 
 /// `(path, beside_source)`
 pub(super) fn read(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
@@ -27,13 +29,28 @@ impl Vm<'_> {
         read: impl FnOnce(&Path) -> io::Result<Vec<u8>>,
     ) -> Result<Result<Vec<u8>, String>, Stop> {
         self.wait()?;
-        let folder = if arguments.boolean(1) { callers_folder(self) } else { None };
-        let path = folder.unwrap_or_default().join(arguments.text(self, 0)?);
+        let name = arguments.text(self, 0)?;
+        let path = if self.options.is_confined {
+            match self.options.out.as_deref().and_then(|folder| inside(folder, &name)) {
+                Some(path) => path,
+                None => return Ok(Err(format!("cannot read `{name}`: {OUTSIDE}"))),
+            }
+        } else {
+            let folder = if arguments.boolean(1) { callers_folder(self) } else { None };
+            folder.unwrap_or_default().join(name)
+        };
         self.options.touched.will_read(&path);
         self.agreed(|| {
             read(&path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))
         })
     }
+}
+
+/// Nothing tells a file that is elsewhere from one that does not exist.
+fn inside(folder: &Path, name: &str) -> Option<PathBuf> {
+    let is_plain = Path::new(name).components().all(|part| matches!(part, Normal(_) | CurDir));
+    let (folder, path) = (folder.canonicalize().ok()?, folder.join(name).canonicalize().ok()?);
+    (is_plain && path.starts_with(folder)).then_some(path)
 }
 
 /// Where the source of the innermost call from outside the library is.

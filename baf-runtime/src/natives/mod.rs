@@ -10,6 +10,7 @@ mod parallel;
 mod picture;
 mod platform;
 mod report;
+mod sites;
 mod text;
 mod trace;
 
@@ -18,7 +19,7 @@ use jubi_ir::host::ClassId;
 use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
 pub(crate) use trace::Places;
 
-use crate::checkpoint::parcel;
+use crate::checkpoint::{commons, parcel};
 use crate::run::Failure;
 use crate::vm::Vm;
 
@@ -43,6 +44,10 @@ fn find(name: &str) -> Option<Native> {
         "Clock.isReal" => |vm, _| Ok(vm.options.realtime.into()),
         "Clock.pause" => platform::pause,
         "Clock.wallTime" => platform::wall_time,
+        "Commons.constant" => commons::constant,
+        "Commons.export" => commons::export,
+        "Commons.literal" => commons::literal,
+        "Commons.numberOf" => commons::number_of,
         "Copies.copy" => copies::copy,
         "Copies.findUnserialisable" => copies::find_unserialisable,
         "Data.describe" => data::describe,
@@ -90,7 +95,7 @@ fn find(name: &str) -> Option<Native> {
         "System.identity" => |vm, arguments| Ok(vm.heap.identity(arguments.object(0)).into()),
         "Throwable.capture" => trace::capture,
         "Throwable.describe" => trace::describe,
-        _ => return None,
+        _ => return sites::find(name.strip_prefix("Port.")?),
     })
 }
 

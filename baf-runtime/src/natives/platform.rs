@@ -63,9 +63,13 @@ impl Vm<'_> {
         write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<(), Stop> {
         let Some(path) = self.options.own_trace() else { return Ok(()) };
+        // Sites share the file. A buffer is flushed between lines, so theirs do not mix.
+        let is_shared = self.options.port.is_some();
+        let open =
+            || if is_shared { File::options().append(true).open(path) } else { File::create(path) };
         let written = match &mut self.trace {
             Some(file) => write(file),
-            None => File::create(path).and_then(|it| write(self.trace.insert(BufWriter::new(it)))),
+            None => open().and_then(|it| write(self.trace.insert(BufWriter::new(it)))),
         };
         written.map_err(|error| {
             self.halt(Failure::Io(format!("cannot write {}: {error}", path.display())))

@@ -95,6 +95,34 @@ fn a_hundred_thousand_blocked_agents_keep_their_frames_in_little_memory() {
     assert_eq!(setup.run(source).output(), format!("{}\n", 99_999 * 50_000 + 6 * 100_000_i64));
 }
 
+/// Each leaves records at two stations and in the mobile agent's papers, which must all go with it.
+#[test]
+fn agents_that_have_ended_are_forgotten() {
+    let source = r#"import jade.lang.acl.*;
+    class Test extends Agent {
+        protected void setup() { doMove(baf.Network.add("far", 0, 0)); }
+        protected void afterMove() {
+            int heard = 0;
+            for (; heard < 40_000; heard++) {
+                baf.Ubidule.host().start("guest" + heard, new Guest(), getAID());
+                send(blockingReceive().createReply());
+            }
+            System.out.println(heard);
+        }
+    }
+    class Guest extends Agent {
+        protected void setup() {
+            ACLMessage greeting = new ACLMessage(ACLMessage.INFORM);
+            greeting.addReceiver((AID) getArguments()[0]);
+            send(greeting);
+            blockingReceive();
+            doDelete();
+        }
+    }"#;
+    let setup = Setup::with(Options { heap_limit: Some(2 << 20), ..Options::default() });
+    assert_eq!(setup.run(source).output(), "40000\n");
+}
+
 #[test]
 fn copies_and_other_ubidules_statics_survive_collections() {
     let source = r#"class Test extends Agent {

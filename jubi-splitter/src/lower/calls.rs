@@ -40,7 +40,7 @@ impl Code<'_, '_> {
                 HostOp::CheckIndex { index: args[0], extent: args[1] }
             }
             Dispatch::Direct
-                if method.kind == MethodKind::Native && !self.lowering.constructs_by_name(id) =>
+                if method.kind == MethodKind::Native && self.lowering.generated(id).is_none() =>
             {
                 if let Some(arith) =
                     intrinsic(&typed.classes[method.owner].name, &method.name, &args)

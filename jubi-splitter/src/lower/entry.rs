@@ -13,6 +13,7 @@ use crate::typed::{self, ClassId, Dispatch, Expr, ExprKind, MethodId, Type};
 
 const AGENT: &str = "jade.core.Agent";
 const RUNTIME: &str = "jubi.Runtime";
+const SITE: &str = "baf.sites.Site";
 
 pub(super) enum Start {
     Main(MethodId),
@@ -114,6 +115,7 @@ impl Lowering<'_> {
         &mut self,
         start: &Start,
         texts: &[TextParam],
+        on_nodes: bool,
     ) -> Result<host::FuncId, Failure> {
         let head = host::Function {
             signature: Signature { name: "<entry>".into(), params: Vec::new(), result: None },
@@ -122,24 +124,18 @@ impl Lowering<'_> {
             slots: PrimaryMap::new(),
             body: Body::default(),
         };
-        let (first_class, locals) = (start.first_class(self.typed()), PrimaryMap::new());
+        let locals = PrimaryMap::new();
         let (mut code, _) = Code::begin(self, head, &locals);
         for (field, text) in texts {
             let text = code.text(text);
             code.builder.effect(HostOp::Store(Place::Static(*field), text));
         }
-        code.initialise_always(first_class);
-        match start {
-            Start::Main(main) => {
-                let string = code.lowering.string_type();
-                let args = code.strings(string, &[]);
-                code.call(Dispatch::Direct, *main, vec![args]);
-            }
-            Start::Agents(agents) => agents.iter().for_each(|agent| code.start_agent(agent)),
-        }
+        // Every node runs the entry, and one of them starts the program.
+        let starts = on_nodes.then(|| code.call_library(SITE, "join", Vec::new())).flatten();
+        code.when(starts.unwrap_or(Operand::TRUE), |code| code.start(start));
         code.lowering.lower_queued()?;
         if code.lowering.instantiated.values().any(|&class| code.lowering.is_agent(class)) {
-            code.call_runtime("runAgents", Vec::new());
+            code.call_library(RUNTIME, "runAgents", Vec::new());
         }
         let function = code.finish();
         Ok(self.program.functions.push(function))
@@ -147,12 +143,24 @@ impl Lowering<'_> {
 }
 
 impl Code<'_, '_> {
+    fn start(&mut self, start: &Start) {
+        self.initialise_always(start.first_class(self.lowering.typed()));
+        match start {
+            Start::Main(main) => {
+                let string = self.lowering.string_type();
+                let args = self.strings(string, &[]);
+                self.call(Dispatch::Direct, *main, vec![args]);
+            }
+            Start::Agents(agents) => agents.iter().for_each(|agent| self.start_agent(agent)),
+        }
+    }
+
     fn start_agent(&mut self, agent: &Agent) {
         let object = self.construct(agent.constructor);
         let name = self.text(&agent.name.encode_utf16().collect());
         let element = Type::Class(self.lowering.object_class());
         let args = self.strings(element, &agent.args);
-        self.call_runtime("startAgent", vec![name, object, args]);
+        self.call_library(RUNTIME, "startAgent", vec![name, object, args]);
     }
 
     fn strings(&mut self, element: Type, texts: &[String]) -> Operand {
@@ -166,11 +174,11 @@ impl Code<'_, '_> {
         self.array_of(&Type::Array(element.into()), &literals)
     }
 
-    fn call_runtime(&mut self, name: &str, args: Vec<Operand>) {
-        let runtime = self.lowering.library_class(RUNTIME);
-        let method = self.lowering.checker.methods_named(runtime, name)[0];
-        self.initialise(runtime);
-        self.call(Dispatch::Direct, method, args);
+    fn call_library(&mut self, class: &str, name: &str, args: Vec<Operand>) -> Option<Operand> {
+        let class = self.lowering.library_class(class);
+        let method = self.lowering.checker.methods_named(class, name)[0];
+        self.initialise(class);
+        self.call(Dispatch::Direct, method, args)
     }
 }
 

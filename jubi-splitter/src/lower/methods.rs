@@ -7,6 +7,7 @@ use jubi_ir::host::{self, Signature};
 use jubi_ir::{Body, Operand};
 
 use super::code::Code;
+use super::platform::Generated;
 use super::{Lowering, unqualified, value_type};
 use crate::Failure;
 use crate::typed::{self, Dispatch, MethodId, MethodKind, Type};
@@ -89,10 +90,12 @@ impl Lowering<'_> {
         let head = self.program.functions[id].clone();
         let (mut code, params) = Code::begin(self, head, locals);
         code.enter(method);
-        match &body {
-            Some(body) => code.run(method, body, params),
-            None if code.lowering.constructs_by_name(method) => code.construct_by_name(params[0]),
-            None => code.forward(method, params),
+        match (&body, code.lowering.generated(method)) {
+            (Some(body), _) => code.run(method, body, params),
+            (None, Some(Generated::ConstructByName)) => code.construct_by_name(params[0]),
+            (None, Some(Generated::KnowsName)) => code.knows_name(params[0]),
+            (None, Some(Generated::InitialiseOwner)) => code.initialise_owner_of(params[0]),
+            (None, None) => code.forward(method, params),
         }
         self.program.functions[id] = code.finish();
         Ok(())

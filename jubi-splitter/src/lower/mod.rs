@@ -23,6 +23,7 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host;
+use platform::Generated;
 use rustc_hash::FxHashMap;
 
 use crate::check::Checker;
@@ -35,14 +36,18 @@ pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failu
     let text_params = lowering.set_params(&options.params)?;
     let start = lowering.choose_start(&options.agents)?;
     lowering.queue_roots()?;
-    lowering.may_have_ubidules = lowering.names_library("baf.");
-    lowering.may_resume_elsewhere = lowering.names_library("baf.octopus.");
+    lowering.may_have_ubidules = options.on_nodes || lowering.names_library("baf.");
+    lowering.may_resume_elsewhere = options.on_nodes || lowering.names_library("baf.octopus.");
     let first_class = start.as_ref().map(|start| start.first_class(lowering.typed()));
     lowering.first_class = first_class.filter(|_| !lowering.may_have_ubidules);
     if let Some(start) = start {
-        lowering.program.entry = Some(lowering.entry(&start, &text_params)?);
+        lowering.program.entry = Some(lowering.entry(&start, &text_params, options.on_nodes)?);
     }
     lowering.lower_queued()?;
+    if let Some(method) = lowering.lowered_last {
+        lowering.lower_method(method)?;
+        lowering.lower_queued()?;
+    }
     lowering.relate_arrays();
     lowering.program.per_ubidule = lowering.per_ubidule();
     Ok(lowering.program)
@@ -70,6 +75,8 @@ struct Lowering<'a> {
     queue: VecDeque<MethodId>,
     /// Each with the last number that was added to it to make another.
     site_names: FxHashMap<String, u32>,
+    /// A generated method that depends on all the rest.
+    lowered_last: Option<MethodId>,
     /// Its initialisation begins before any other code runs.
     first_class: Option<ClassId>,
     /// If so, an object may come to a Ubidule that has not initialised its class.
@@ -109,6 +116,7 @@ impl<'a> Lowering<'a> {
             dispatch: FxHashMap::default(),
             queue: VecDeque::new(),
             site_names: FxHashMap::default(),
+            lowered_last: None,
             first_class: None,
             may_have_ubidules: false,
             may_resume_elsewhere: false,
@@ -147,7 +155,12 @@ impl<'a> Lowering<'a> {
 
     fn lower_queued(&mut self) -> Result<(), Failure> {
         while let Some(method) = self.queue.pop_front() {
-            self.lower_method(method)?;
+            match self.generated(method) {
+                Some(Generated::InitialiseOwner) => self.lowered_last = Some(method),
+                Some(Generated::ConstructByName | Generated::KnowsName) | None => {
+                    self.lower_method(method)?
+                }
+            }
         }
         Ok(())
     }

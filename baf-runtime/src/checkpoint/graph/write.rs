@@ -21,7 +21,7 @@ pub(crate) struct Graph<'a> {
     objects: Vec<(Object, bool)>,
     numbers: FxHashMap<Object, u32>,
     /// The fields that are written as zero.
-    omitted: EntitySet<FieldId>,
+    omitted: Option<&'a EntitySet<FieldId>>,
 }
 
 /// The kinds that a graph has, and each class's place among them and its fields.
@@ -34,7 +34,7 @@ struct Kinds {
 impl<'a> Graph<'a> {
     /// It lasts only until the next collection.
     pub fn of(machine: &'a Machine, roots: impl IntoIterator<Item = Object>) -> Graph<'a> {
-        Graph::within(machine, roots, &|_| false, EntitySet::new())
+        Graph::new(machine, None).reaching(roots, &|_| false)
     }
 
     /// The same, but it stops at what is outside, and does not follow the omitted fields.
@@ -42,10 +42,27 @@ impl<'a> Graph<'a> {
         machine: &'a Machine,
         roots: impl IntoIterator<Item = Object>,
         is_outside: &impl Fn(Object) -> bool,
-        omitted: EntitySet<FieldId>,
+        omitted: &'a EntitySet<FieldId>,
     ) -> Graph<'a> {
-        let mut graph =
-            Graph { machine, objects: Vec::new(), numbers: FxHashMap::default(), omitted };
+        Graph::new(machine, Some(omitted)).reaching(roots, is_outside)
+    }
+
+    /// These objects are outside it. The reader must still be given something for each.
+    pub fn write_as_null(&mut self, is_left_out: impl Fn(Object) -> bool) {
+        let left_out = self.objects.iter().filter(|it| !it.1 && is_left_out(it.0));
+        self.numbers.extend(left_out.map(|it| (it.0, 0)));
+    }
+
+    fn new(machine: &'a Machine, omitted: Option<&'a EntitySet<FieldId>>) -> Graph<'a> {
+        Graph { machine, objects: Vec::new(), numbers: FxHashMap::default(), omitted }
+    }
+
+    fn reaching(
+        self,
+        roots: impl IntoIterator<Item = Object>,
+        is_outside: &impl Fn(Object) -> bool,
+    ) -> Graph<'a> {
+        let (machine, mut graph) = (self.machine, self);
         roots.into_iter().for_each(|root| graph.reach(root, is_outside));
         let mut followed: SecondaryMap<ClassId, Option<Vec<usize>>> = SecondaryMap::new();
         let mut next = 0;
@@ -145,13 +162,17 @@ impl<'a> Graph<'a> {
     fn put_fields(&self, object: Object, fields: &[FieldId], out: &mut Vec<u8>) {
         for &field in fields {
             let storage = self.machine.program().fields[field].storage;
-            let at = match self.omitted.contains(field) {
+            let at = match self.omits(field) {
                 true => std::ptr::from_ref(&0u64).cast(),
                 false => object.at(self.machine.layout().offsets[field]).cast_const(),
             };
             // SAFETY: the object has this field, and a word of zeros is a value of any storage.
             unsafe { self.put_cells(storage, at, 1, out) };
         }
+    }
+
+    fn omits(&self, field: FieldId) -> bool {
+        self.omitted.is_some_and(|omitted| omitted.contains(field))
     }
 
     fn inside(&self) -> impl Iterator<Item = Object> {
@@ -161,7 +182,7 @@ impl<'a> Graph<'a> {
     /// The offsets of the references that are not omitted.
     fn followed(&self, class: ClassId) -> Vec<usize> {
         let (program, offsets) = (self.machine.program(), &self.machine.layout().offsets);
-        let kept = fields_of(program, class).into_iter().filter(|&it| !self.omitted.contains(it));
+        let kept = fields_of(program, class).into_iter().filter(|&it| !self.omits(it));
         kept.filter(|&it| program.fields[it].storage == Storage::Ref)
             .map(|it| offsets[it])
             .collect()

@@ -1,0 +1,18 @@
+//! Real nodes: the packets of a program's sites, and what requesters ask of `jubic node`.
+//!
+//! | Key | Carries |
+//! | --- | --- |
+//! | `jubic/nodes/NODE` | a [`Request`] to the node whose session has that id |
+//! | `jubic/jobs/JOB/SITE` | the packets for a site |
+//! | `jubic/jobs/JOB/desk` | an order for the first site, or a question about its agents |
+//! | `jubic/jobs/JOB/farewells` | each other site's last words to the first |
+
+mod link;
+mod platform;
+mod protocol;
+mod topology;
+
+pub use link::SiteLink;
+pub use platform::Platform;
+pub use protocol::{Assignment, Description, Job, JobId, Name, Part, Request, Stream};
+pub use topology::among;
