@@ -13,6 +13,7 @@ fn compile(source: &str, params: &[(&str, &str)], agents: &[&str]) -> Result<Pro
     let options = Options {
         params: params.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
         agents: agents.iter().map(|&agent| agent.into()).collect(),
+        on_nodes: false,
     };
     jubi_splitter::compile(&mut sources, &[file], LIBRARY, &options).map_err(
         |failure| match failure {
