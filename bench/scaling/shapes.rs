@@ -23,9 +23,9 @@ macro_rules! shapes {
 }
 
 shapes! {
-    Host: classes subclasses lambdas methods fields call_chain inheritance statements locals objects
-        branches loops local_loops tries blocking else_ifs choices switch_cases string_cases switch_values continues numbers strings
-        concatenations constants;
+    Host: classes subclasses lambdas methods fields call_chain virtual_chain inheritance statements
+        locals objects branches loops local_loops tries blocking else_ifs choices switch_cases
+        string_cases switch_values continues numbers strings concatenations constants;
     Kernels: kernels kernel_methods kernel_statements kernel_branches kernel_else_ifs kernel_cases
         kernel_continues kernel_locals kernel_arrays kernel_loops kernel_table;
     Mistakes: unknown_names wrong_types syntax_errors races kernel_mistakes;
@@ -118,6 +118,14 @@ fn call_chain(lines: usize) -> String {
 }
 
 /// Lines of descent of a hundred classes each.
+fn virtual_chain(lines: usize) -> String {
+    let members = each(lines / 5, |n| {
+        let next = if n == 0 { "x".into() } else { format!("new C{}().f(x)", n - 1) };
+        format!("static class C{n} {{\nint f(int x) {{\nreturn x > 0 ? x : {next} + 1;\n}}\n}}")
+    });
+    program(&members, &format!("x += new C{}().f(1);\n{}", lines / 5 - 1, kernel("v++;\n")))
+}
+
 fn inheritance(lines: usize) -> String {
     let members = each(lines / 5, |n| {
         let (parent, inherited) = match n % 100 {

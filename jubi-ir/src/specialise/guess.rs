@@ -5,16 +5,18 @@
 
 use std::collections::BTreeSet;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::host::{
     ClassId, FieldId, FuncId, HostOp, Place, Program, Selector, SiteId, Slot, StaticId,
 };
-use crate::{Block, Const, Exit, Joins, Nest, Op, Operand, StmtKind, Storage, Value};
+use crate::{Block, Const, Exit, Joins, Nest, Operand, StmtKind, Storage, Value};
 
 /// More allocations than this reaching one place are not told apart.
 const MAX_ALLOCATIONS: usize = 8;
 /// After so many sweeps every other one goes backwards, as results do up a long chain of calls.
+/// A virtual call then takes no sweep of its own either.
 const FORWARD_SWEEPS: usize = 16;
 
 /// The statement that makes an object.
@@ -73,26 +75,36 @@ impl Guesses {
         }
         let joins: Vec<Joins> =
             program.functions.values().map(|function| Joins::of(&function.body.root)).collect();
-        let overrides: BTreeSet<_> =
-            program.classes.values().flat_map(|class| &class.methods).collect();
-        let (mut order, mut sweeps) = (Vec::from_iter(program.functions.iter().zip(&joins)), 0);
-        while std::mem::take(&mut guesses.changed) {
-            sweeps += 1;
-            if sweeps > FORWARD_SWEEPS {
-                order.reverse();
-            }
-            for &(&selector, &function) in &overrides {
+        let mut selectors = SecondaryMap::<FuncId, BTreeSet<Selector>>::new();
+        for (&selector, &function) in program.classes.values().flat_map(|class| &class.methods) {
+            selectors[function].insert(selector);
+        }
+        let meet_callers = |guesses: &mut Guesses, function: FuncId| {
+            for &selector in &selectors[function] {
                 for (position, &param) in program.functions[function].body.params.iter().enumerate()
                 {
-                    guesses.add(
-                        Holder::Value(function, param),
-                        guesses.get(Holder::Argument(selector, position)),
-                    );
+                    let argument = guesses.get(Holder::Argument(selector, position));
+                    guesses.add(Holder::Value(function, param), argument);
                 }
                 guesses.add(Holder::Answer(selector), guesses.get(Holder::Result(function)));
             }
+        };
+        let (mut order, mut sweeps) = (Vec::from_iter(program.functions.iter().zip(&joins)), 0);
+        while std::mem::take(&mut guesses.changed) {
+            sweeps += 1;
+            let is_long = sweeps > FORWARD_SWEEPS;
+            if is_long {
+                order.reverse();
+            }
+            program.functions.keys().for_each(|function| meet_callers(&mut guesses, function));
             for &((function, declared), joins) in &order {
+                if is_long {
+                    meet_callers(&mut guesses, function);
+                }
                 Flow { program, function, joins, guesses: &mut guesses }.block(&declared.body.root);
+                if is_long {
+                    meet_callers(&mut guesses, function);
+                }
             }
         }
         guesses
@@ -134,12 +146,8 @@ impl Flow<'_> {
         for stmt in &block.stmts {
             match &stmt.kind {
                 StmtKind::Arith(result, arith) => {
-                    let constant = |operand| self.get(operand).constant;
-                    if arith.operands().into_iter().all(|operand| constant(operand).is_some()) {
-                        let constant =
-                            arith.eval(|operand| constant(operand).expect("all are constants"));
-                        self.define(*result, Guess { constant, ..Guess::default() });
-                    }
+                    let constant = arith.eval_known(|operand| self.get(operand).constant);
+                    self.define(*result, Guess { constant, ..Guess::default() });
                 }
                 StmtKind::Op(Some(result), op) => {
                     declared = matches!(op, HostOp::NewArray(..)).then_some(*result);
