@@ -99,6 +99,6 @@ fn read_setting(key: &str, text: &str) -> std::result::Result<Value, String> {
     let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
     let names_key = |message: &String| message.contains(&format!("`{key}`"));
     let outcome = is_word.then(|| read(text)).filter(|it| it.as_ref().err().is_none_or(names_key));
-    // No key takes a string, so one draws out the rule for text that is not a value at all.
-    outcome.unwrap_or_else(|| read("''"))
+    // No key takes a list, so one draws out the rule for text that is not a value at all.
+    outcome.unwrap_or_else(|| read("[]"))
 }
