@@ -100,7 +100,8 @@ fn the_cases_print_what_is_expected_in_both_forms() {
 fn every_addition_translates_and_properties_override_parameters() {
     let (declarations, paths) =
         ("tests/java/programs/declarations.jubi", "tests/java/programs/paths.jubi");
-    let set = [declarations, "--set", "name=é\\", "--set", "big=-5", "--set", "mark=y"];
+    let set =
+        [declarations, "--set", "Declarations.name=é\\", "--set", "big=-5", "--set", "mark=y"];
     let Some(compiled) = Compiled::of(&[set.to_vec(), vec![paths]]) else { return };
     for mode in ["-Djubi.mode=software", HYBRID] {
         let expected =

@@ -78,10 +78,6 @@ impl<'a> ClassInfo<'a> {
     }
 }
 
-pub fn dotted(path: &[ast::Ident]) -> String {
-    path.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join(".")
-}
-
 pub fn qualify(package: &str, name: &str) -> String {
     if package.is_empty() { name.to_owned() } else { format!("{package}.{name}") }
 }
@@ -98,7 +94,7 @@ impl<'a> Checker<'a> {
         unit: &'a ast::CompilationUnit,
         in_library: bool,
     ) -> Vec<ClassId> {
-        let package = dotted(&unit.package);
+        let package = ast::joined(&unit.package);
         let id = self.units.push(Unit { package, imports: &unit.imports, in_library });
         let mut declared = Vec::new();
         for class in &unit.classes {

@@ -28,10 +28,6 @@ pub fn is_function(expr: &ast::Expr) -> bool {
     matches!(expr.kind, Form::Lambda { .. } | Form::MethodRef { .. })
 }
 
-pub fn can_be_statement(expr: &ast::Expr) -> bool {
-    matches!(expr.kind, Form::Call(_) | Form::New(_) | Form::Assign { .. } | Form::Step { .. })
-}
-
 pub fn returns_value(stmt: &ast::Stmt) -> bool {
     let any = |stmts: &[ast::Stmt]| stmts.iter().any(returns_value);
     match &stmt.kind {
@@ -156,7 +152,7 @@ impl<'a> Checker<'a> {
                 LambdaBody::Expr(expr) if this.frame.result != Ty::Void => {
                     this.return_value(expr, out)
                 }
-                LambdaBody::Expr(expr) if can_be_statement(expr) => this.effect(expr, out),
+                LambdaBody::Expr(expr) if expr.can_be_statement() => this.effect(expr, out),
                 LambdaBody::Expr(expr) => this.refuse_result(expr),
             }
         })

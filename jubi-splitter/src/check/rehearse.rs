@@ -6,7 +6,7 @@
 use super::Checker;
 use super::convert::Boxing;
 use super::infer::is_proper;
-use super::lambda::{Descriptor, can_be_statement, returns_value};
+use super::lambda::{Descriptor, returns_value};
 use super::poly::Poly;
 use super::ty::Ty;
 use crate::syntax::ast::{self, ExprKind as Form, LambdaBody, TypeKind};
@@ -17,7 +17,7 @@ impl<'a> Checker<'a> {
         let Some(descriptor) = self.descriptor(target) else { return true };
         let wanted = descriptor.function.result.clone();
         match (&function.kind, wanted == Ty::Void) {
-            (Form::Lambda { body: LambdaBody::Expr(expr), .. }, true) => can_be_statement(expr),
+            (Form::Lambda { body: LambdaBody::Expr(expr), .. }, true) => expr.can_be_statement(),
             (Form::Lambda { body: LambdaBody::Block(block), .. }, true) => {
                 !block.stmts.iter().any(returns_value)
             }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use jubi_ir::Span;
 
 use super::Checker;
-use super::declare::{dotted, qualify};
+use super::declare::qualify;
 use super::problem::Problem;
 use super::query::Referent;
 use super::scope::{Entry, Scope, UnitId};
@@ -197,7 +197,7 @@ impl<'a> Checker<'a> {
                 Some(class) => return Some(self.accessible_class(class, name.span, scope)),
                 None if import.is_static => {}
                 None => {
-                    let name = dotted(&import.path);
+                    let name = ast::joined(&import.path);
                     return Some(self.unknown_class(name, import.span, scope));
                 }
             }
@@ -224,8 +224,9 @@ impl<'a> Checker<'a> {
 
     /// The class with this fully qualified name.
     pub(super) fn class_at(&mut self, path: &[Ident]) -> Option<ClassId> {
-        let (top, length) = (1..=path.len())
-            .find_map(|length| Some((self.top_level_class(&dotted(&path[..length]))?, length)))?;
+        let (top, length) = (1..=path.len()).find_map(|length| {
+            Some((self.top_level_class(&ast::joined(&path[..length]))?, length))
+        })?;
         path[length..].iter().try_fold(top, |class, name| self.member_class(class, &name.text))
     }
 
@@ -269,7 +270,7 @@ impl<'a> Checker<'a> {
     /// An unused import from a part of the platform that the library lacks does no harm.
     pub(super) fn validate_imports(&mut self, unit: UnitId) {
         for import in self.units[unit].imports {
-            let (path, name) = (&import.path[..], dotted(&import.path));
+            let (path, name) = (&import.path[..], ast::joined(&import.path));
             let exists = match (import.is_static, import.on_demand, path.split_last()) {
                 _ if is_platform_name(&name) => true,
                 (true, false, Some((member, owner))) => self.class_at(owner).is_some_and(|class| {

@@ -52,13 +52,30 @@ impl<'a> Edits<'a> {
 /// The same Java in ASCII, which `javac` reads alike in every locale.
 pub fn in_ascii(java: &str) -> String {
     let mut ascii = String::with_capacity(java.len());
-    for unit in java.trim_start_matches('\u{feff}').encode_utf16() {
+    for unit in without_false_escapes(java.trim_start_matches('\u{feff}')).encode_utf16() {
         match u8::try_from(unit).ok().filter(u8::is_ascii) {
             Some(byte) => ascii.push(byte.into()),
             None => _ = write!(ascii, "\\u{unit:04x}"),
         }
     }
     ascii
+}
+
+/// `javac` reads `\u` as an escape even in a comment, such as one with `\upsilon` or `C:\users`.
+fn without_false_escapes(java: &str) -> String {
+    let is_escape = |after_u: &str| {
+        let digits = after_u.trim_start_matches('u').as_bytes().get(..4);
+        digits.is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
+    };
+    let (mut mended, mut is_escaped) = (String::with_capacity(java.len()), false);
+    for (at, letter) in java.char_indices() {
+        if is_escaped && letter == 'u' && !is_escape(&java[at..]) {
+            mended.push('\\');
+        }
+        mended.push(letter);
+        is_escaped = !is_escaped && letter == '\\';
+    }
+    mended
 }
 
 pub fn string_literal(text: &str) -> String {

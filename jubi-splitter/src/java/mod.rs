@@ -5,6 +5,7 @@
 
 mod edits;
 mod forms;
+mod natives;
 mod params;
 mod support;
 mod survey;
@@ -42,7 +43,7 @@ pub fn translate(
     let support = Support::of(&files, library);
     let world = World { program: &program, sources, files: &files, support: &support };
     let launches = Launches::of(&world, &sweeps);
-    let params = Params { program: &program, settings: &options.params };
+    let params = Params { program: &program, sources, settings: &options.params };
     let context = Context { program: &files, support: &support, params, launches, kinds, sweeps };
 
     let own = files.iter().filter_map(|file| translate::program_file(&context, file));

@@ -1,13 +1,16 @@
 //! An `@Param` reads a system property, and defaults to what `--set` or its declaration gave.
 
 use jubi_ir::host::Program;
-use jubi_ir::{Const, Scalar};
+use jubi_ir::{Const, Scalar, Sources};
 
 use super::edits::string_literal;
+use super::ubicom::owner;
+use crate::lower::names_parameter;
 use crate::syntax::ast::{Ident, Type, TypeKind};
 
 pub struct Params<'a> {
     pub program: &'a Program,
+    pub sources: &'a Sources,
     pub settings: &'a [(String, String)],
 }
 
@@ -15,13 +18,15 @@ impl Params<'_> {
     /// `written` is the declaration's own initialiser.
     pub fn initialiser(&self, ty: &Type, name: &Ident, written: &str) -> String {
         let property = |default: &str| format!("System.getProperty(\"{}\", {default})", name.text);
+        let field = self.program.statics.values().find(|field| field.field.span == name.span);
+        let field = field.expect("every parameter is lowered");
         let TypeKind::Primitive(scalar) = ty.kind else {
-            let setting =
-                self.settings.iter().rfind(|(key, _)| key.rsplit('.').next() == Some(&name.text));
+            let qualified =
+                format!("{}.{}", owner(self.sources, &field.field).replace('$', "."), name.text);
+            let setting = self.settings.iter().rfind(|(key, _)| names_parameter(key, &qualified));
             return property(&setting.map_or(written.into(), |(_, text)| string_literal(text)));
         };
-        let field = self.program.statics.values().find(|field| field.field.span == name.span);
-        let value = field.expect("every parameter is lowered").initial;
+        let value = field.initial;
         let default = match (scalar, value) {
             (Scalar::Char, _) => return property(&format!("\"\" + (char) {value}")) + ".charAt(0)",
             (_, Const::I64(value)) => value.to_string(),

@@ -5,8 +5,9 @@ use std::mem;
 use jubi_ir::Span;
 
 use super::edits::Edits;
+use super::natives;
 use super::params::Params;
-use super::support::{self, MATH, PACKAGE, Support};
+use super::support::{MATH, PACKAGE, Support};
 use super::survey::{File, dotted, is_math};
 use super::ubicom::Launches;
 use crate::check::LIBRARY_ANNOTATIONS;
@@ -201,7 +202,7 @@ impl Visitor for Translator<'_> {
         {
             let params: Vec<&str> =
                 method.params.iter().map(|param| param.name.text.as_str()).collect();
-            let body = support::native_body(class, &method.name.text, &params);
+            let body = natives::body(class, &method.name.text, &params);
             self.edits.remove(native);
             self.edits.replace(
                 Span { start: method.span.end - 1, ..method.span },

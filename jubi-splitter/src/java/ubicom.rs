@@ -309,7 +309,7 @@ impl<'a> Paths<'a> {
 }
 
 /// The binary name of the class that declares a static field.
-fn owner(sources: &Sources, field: &Field) -> String {
+pub fn owner(sources: &Sources, field: &Field) -> String {
     let text =
         sources.get(field.span.file as usize).expect("a span lies in a loaded file").source();
     let (unit, _) = crate::syntax::parse(field.span.file, text);

@@ -23,6 +23,7 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use jubi_ir::host;
+pub use params::names_parameter;
 use platform::Generated;
 use rustc_hash::FxHashMap;
 

@@ -45,7 +45,8 @@ impl Lowering<'_> {
         let mut values: Vec<_> =
             params.iter().map(|&id| (id, self.default_of(id).clone())).collect();
         for (name, text) in settings {
-            let named = |&position: &usize| self.is_named(params[position], name);
+            let named =
+                |&position: &usize| names_parameter(name, &self.qualified_name(params[position]));
             let positions: Vec<_> = (0..params.len()).filter(named).collect();
             let position = match positions[..] {
                 [position] => position,
@@ -68,10 +69,6 @@ impl Lowering<'_> {
         format!("{}.{}", self.typed().classes[field.owner].name.replace('$', "."), field.name)
     }
 
-    fn is_named(&self, param: FieldId, name: &str) -> bool {
-        format!(".{}", self.qualified_name(param)).ends_with(&format!(".{name}"))
-    }
-
     fn misuse(&self, params: &[FieldId], problem: String) -> Failure {
         if params.is_empty() {
             return Failure::Usage(format!("{problem}; the program declares no `@Param`"));
@@ -92,6 +89,11 @@ impl Lowering<'_> {
         };
         format!("{ty} {} = {}", self.qualified_name(param), literal(self.default_of(param)))
     }
+}
+
+/// A name may leave out any number of the parts before the field's.
+pub fn names_parameter(name: &str, qualified: &str) -> bool {
+    format!(".{qualified}").ends_with(&format!(".{name}"))
 }
 
 fn literal(value: &Constant) -> String {

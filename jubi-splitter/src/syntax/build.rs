@@ -340,8 +340,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn check_statement(&mut self, expr: &Expr) {
-        use ExprKind::{Assign, Call, New, Step};
-        if !matches!(expr.kind, Assign { .. } | Step { .. } | Call(_) | New(_)) {
+        if !expr.can_be_statement() {
             self.refuse(Problem::NotAStatement, expr.span);
         }
     }

@@ -8,7 +8,7 @@ use super::ast::CompilationUnit;
 use super::recovery::Recovery;
 use super::token::{self, Kind, Token};
 use super::words::{self, Dialect};
-use super::{MAX_REPAIRS, MAX_SOURCE_BYTES, Refusal, brackets, files, nesting};
+use super::{MAX_REPAIRS, MAX_SOURCE_BYTES, brackets, files, nesting};
 
 /// What may end a statement that was broken off, the best first.
 const ENDINGS: [(&str, Kind); 10] = [
@@ -119,14 +119,13 @@ impl<'a> Draft<'a> {
             if nesting::too_deep(&classified).is_some() {
                 break;
             }
-            let Err(Refusal { found, accepted }) = super::attempt(self.text, classified) else {
+            let Err(refusal) = super::attempt(self.text, classified) else {
                 break;
             };
-            let accepts = |word: &str| accepted.iter().any(|it| it.trim_matches('"') == word);
-            match ENDINGS.iter().find(|(word, _)| accepts(word)) {
-                _ if found.is_some() => {
+            match ENDINGS.iter().find(|(word, _)| refusal.accepts(word)) {
+                _ if refusal.found.is_some() => {
                     let mut recovery = Recovery::new(self.text, tokens);
-                    recovery.repair(found, &accepted);
+                    recovery.repair(&refusal);
                     tokens = recovery.tokens().to_vec();
                 }
                 Some((_, Kind::CloseBrace)) if open_braces(&tokens) <= depth => break,

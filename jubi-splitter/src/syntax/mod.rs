@@ -87,7 +87,7 @@ fn parse_tokens(text: &str, tokens: Vec<Token>) -> (Vec<Item>, Vec<SyntaxError>)
         }
         match attempt(text, tokens) {
             Ok((items, errors)) => return (items, recovery.finish(errors)),
-            Err(Refusal { found, accepted }) => recovery.repair(found, &accepted),
+            Err(refusal) => recovery.repair(&refusal),
         }
     }
     (Vec::new(), recovery.finish(Vec::new()))
@@ -97,6 +97,12 @@ fn parse_tokens(text: &str, tokens: Vec<Token>) -> (Vec<Item>, Vec<SyntaxError>)
 struct Refusal {
     found: Option<Token>,
     accepted: Vec<String>,
+}
+
+impl Refusal {
+    fn accepts(&self, terminal: &str) -> bool {
+        self.accepted.iter().any(|name| name.trim_matches('"') == terminal)
+    }
 }
 
 fn attempt(text: &str, tokens: Vec<Token>) -> Result<(Vec<Item>, Vec<SyntaxError>), Refusal> {

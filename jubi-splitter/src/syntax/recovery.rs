@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use jubi_ir::Span;
 
+use super::Refusal;
 use super::error::{Expected, Problem, SyntaxError};
 use super::token::{Kind, Token, kind_at, kind_before};
 
@@ -27,8 +28,8 @@ impl<'a> Recovery<'a> {
         &self.tokens
     }
 
-    /// Takes the token that the parser refused, if the file did not end, and what it would accept.
-    pub fn repair(&mut self, found: Option<Token>, accepted: &[String]) {
+    pub(super) fn repair(&mut self, refusal: &Refusal) {
+        let found = refusal.found;
         let index = found.map_or(self.tokens.len(), |found| {
             self.tokens.partition_point(|token| token.span.end <= found.span.start)
         });
@@ -38,9 +39,7 @@ impl<'a> Recovery<'a> {
         let is_new_line = found.is_none()
             || index > 0 && self.text[gap.start as usize..span.start as usize].contains('\n');
         let is_echo = self.is_echo(span);
-        let accepts =
-            |terminal: &str| accepted.iter().any(|name| name.trim_matches('"') == terminal);
-        let expected = Expected::summarise(&accepts);
+        let expected = Expected::summarise(&|terminal| refusal.accepts(terminal));
         let kind = kind_at(&self.tokens, index);
         let closer = expected.closer().filter(|_| {
             is_new_line || matches!(kind, Kind::Semicolon | Kind::OpenBrace | Kind::CloseBrace)
