@@ -72,7 +72,9 @@ def lengthened(text: str, lines: int) -> str:
 }}
 """
     parts = (part.format(n, f"new Part{n - 1}().next(seed)" if n else 0) for n in range(count))
-    return "".join(parts) + text.replace("int warm = 0", f"int warm = new Part{count - 1}().next(1)")
+    return "".join(parts) + text.replace(
+        "int warm = 0", f"int warm = new Part{count - 1}().next(1)"
+    )
 
 
 def median_ms(work: Callable[[], object]) -> float:

@@ -7,6 +7,8 @@ use baf_runtime::{
 };
 use jubi_ir::{Const, Data, Diagnostic, Fault, Kernel, OptLevel, error};
 
+use crate::difference::indices;
+
 pub struct Lockstep {
     pub contenders: Vec<Contender>,
     kernels: Vec<Kernel>,
@@ -171,12 +173,9 @@ fn difference(kernel: &Kernel, found: &Outcome, expected: &Outcome) -> Option<St
             .zip(&expected.buffers[id])
             .enumerate()
             .find(|(_, (a, b))| a != b)?;
-        let (mut rest, mut indices) = (position, String::new());
-        for &extent in buffer.extents.iter().rev() {
-            let extent = kernel.size(extent, &expected.uniforms);
-            indices.insert_str(0, &format!("[{}]", rest % extent));
-            rest /= extent;
-        }
+        let size = |&extent| kernel.size(extent, &expected.uniforms) as u32;
+        let indices = indices(position, &Vec::from_iter(buffer.extents.iter().map(size)));
+        let indices: String = indices.iter().map(|index| format!("[{index}]")).collect();
         Some((
             format!("{}{indices}", buffer.name),
             Const::from_element(buffer.element, a),

@@ -6,6 +6,7 @@ mod checkpoints;
 mod cli;
 mod commands;
 mod debug;
+mod difference;
 mod explore;
 mod files;
 mod listing;

@@ -78,9 +78,13 @@ impl Array {
     /// Nothing else touches the array while the slice lasts.
     #[expect(clippy::mut_from_ref, reason = "a view does not own its data")]
     pub(crate) unsafe fn bytes(&self) -> &mut [u8] {
-        let bytes = data_bytes(self.element.bytes(), self.extents()).expect("the array exists");
         // SAFETY: these are the array's own bytes.
-        unsafe { std::slice::from_raw_parts_mut(self.data, bytes) }
+        unsafe { std::slice::from_raw_parts_mut(self.data, self.size()) }
+    }
+
+    /// In bytes, with a table's padding.
+    pub(crate) fn size(&self) -> usize {
+        data_bytes(self.element.bytes(), self.extents()).expect("the array exists")
     }
 
     /// The rows, and the elements in each.

@@ -183,6 +183,10 @@ pub fn type_of(types: &PrimaryMap<Value, Type>, operand: Operand) -> Type {
 }
 
 impl<O> Block<O> {
+    pub fn has_loop(&self) -> bool {
+        self.stmts.iter().any(|stmt| stmt.is_loop() || stmt.blocks().any(Block::has_loop))
+    }
+
     /// Whether the block, or one inside it, ends in an exit that passes the test.
     pub fn has_exit(&self, test: &impl Fn(&Exit) -> bool) -> bool {
         test(&self.exit) || self.has_inner_exit(test)
@@ -256,6 +260,10 @@ impl<O: Op> Block<O> {
 }
 
 impl<O> Stmt<O> {
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. })
+    }
+
     /// Visits the statement and then those inside it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt<O>)) {
         visit(self);

@@ -7,6 +7,7 @@ use jubi_ir::host::Program;
 use super::run::execute;
 use crate::artefacts::{self, Input, Standalone};
 use crate::cli::Verify;
+use crate::difference::first_difference;
 use crate::files::{Files, print};
 use crate::lockstep::{Contender, Lockstep};
 use crate::{Failure, Result};
@@ -121,18 +122,12 @@ fn compare_resident_run(
     let mut cores = Software::new(1, OptLevel::O2);
     let mut output = Vec::new();
     execute(files, program, options, Some(accelerator), &mut cores, &mut output)?.outcome?;
-    match output
-        .iter()
-        .zip(expected)
-        .position(|(a, b)| a != b)
-        .or((output.len() != expected.len()).then(|| output.len().min(expected.len())))
-    {
-        None => print(&format!("{mode} with resident arrays: the same output\n")),
-        Some(at) => {
-            let line = 1 + expected[..at].iter().filter(|&&byte| byte == b'\n').count();
-            Err(Failure::plain(format!(
-                "with resident arrays, {mode} mode's output differs on line {line}; this is a fault in jubic"
-            )))
-        }
+    if output == expected {
+        return print(&format!("{mode} with resident arrays: the same output\n"));
     }
+    let difference =
+        first_difference(&String::from_utf8_lossy(&output), &String::from_utf8_lossy(expected));
+    Err(Failure::plain(format!(
+        "{mode} mode differs with resident arrays: {difference}; this is a fault in jubic"
+    )))
 }

@@ -7,6 +7,7 @@ use ubichip_sim::Executed;
 
 use super::command::{Reply, Selection};
 use super::view::{Located, View};
+use crate::difference::indices;
 use crate::listing::Place;
 
 /// How many of the elements that one instruction changes are shown.
@@ -112,14 +113,4 @@ fn changes(
     let rest = (changed.len() > CHANGES_SHOWN)
         .then(|| format!("and {} more", changed.len() - CHANGES_SHOWN));
     (!changed.is_empty()).then(|| shown.chain(rest).collect::<Vec<_>>().join(", "))
-}
-
-/// Those of the element at this position, counted row by row.
-fn indices(mut position: usize, extents: &[u32]) -> Vec<u32> {
-    let mut indices = extents.to_vec();
-    for index in indices.iter_mut().rev() {
-        let extent = *index as usize;
-        (*index, position) = ((position % extent) as u32, position / extent);
-    }
-    indices
 }

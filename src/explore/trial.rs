@@ -7,6 +7,7 @@ use ubichip_sim::FaultKind;
 
 use super::grid::Design;
 use crate::cli::Explore;
+use crate::difference::first_difference;
 use crate::files::Files;
 use crate::routine::Routine;
 use crate::statistics::Cycles;
@@ -127,24 +128,4 @@ fn describe(ending: &Result<()>) -> String {
         Err(Failure::Usage(message)) => format!("`{message}`"),
         Err(Failure::Invalid(reasons)) => format!("`{}`", reasons[0].message),
     }
-}
-
-/// Quotes a little of each text, from around where they part.
-fn first_difference(found: &str, expected: &str) -> String {
-    const QUOTED: usize = 40;
-    let pairs = found.chars().zip(expected.chars());
-    let common = &found[..pairs.take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum()];
-    let line_start = common.rfind('\n').map_or(0, |at| at + 1);
-    let start = line_start.max(common.floor_char_boundary(common.len().saturating_sub(QUOTED / 2)));
-    let quote = |text: &str| match text[start..].lines().next() {
-        Some(line) => format!("`{}`", line.chars().take(QUOTED).collect::<String>()),
-        None => "nothing".to_owned(),
-    };
-    format!(
-        "line {}, column {} of its output has {}, not {}",
-        1 + common.matches('\n').count(),
-        1 + common[line_start..].chars().count(),
-        quote(found),
-        quote(expected)
-    )
 }

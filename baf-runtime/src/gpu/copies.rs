@@ -6,7 +6,7 @@ use jubi_gpu::{Address, Device, Error, Memory};
 use jubi_native::host::Access;
 use rustc_hash::FxHashMap;
 
-use crate::array::{Array, ArrayId, data_bytes};
+use crate::array::{Array, ArrayId};
 
 #[derive(Default)]
 pub(super) struct Copies {
@@ -40,7 +40,7 @@ impl Copies {
         array: &Array,
         access: Access,
     ) -> Result<Address, Error> {
-        let bytes = data_bytes(array.element().bytes(), array.extents()).expect("the array exists");
+        let bytes = array.size();
         // The host may touch an empty array at any time, and so never asks for it to be forgotten.
         if bytes == 0 {
             return Ok(0);

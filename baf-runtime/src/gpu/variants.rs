@@ -13,6 +13,7 @@ use jubi_ir::{Const, Kernel, KernelOp, Nest, Operand, OptLevel, StmtKind};
 use jubi_native::host::Access;
 
 use crate::accelerator::Launch;
+use crate::launch::accesses;
 
 /// A kernel is specialised after this many iterations or stored elements.
 const WORK: u64 = 1 << 22;
@@ -44,7 +45,6 @@ pub(super) struct Variants {
 
 impl Variants {
     pub fn new(kernel: &Kernel) -> Variants {
-        let access = |writes| if writes { Access::Write } else { Access::Read };
         let mut bound = None;
         kernel.body.root.walk_ops(&mut |op| {
             let own = op.element().filter(|it| it.indices[0] == kernel.iteration.into());
@@ -52,7 +52,7 @@ impl Variants {
         });
         Variants {
             kernel: kernel.clone(),
-            accesses: kernel.usage().values().map(|usage| access(usage.writes())).collect(),
+            accesses: accesses(kernel).collect(),
             bound,
             filled: stored_in_loops(kernel),
             steady: Vec::new(),

@@ -111,11 +111,11 @@ impl<'a> Launcher<'a> {
         assert!(binding.resolve(world, envelope, found), "a kernel suits what it was made for");
         let side = self.accelerators.side_for(&self.program.sites[site]);
         self.accelerators.objections.extend_from_slice(&binding.objections);
-        let access = |writes| if writes { Access::Write } else { Access::Read };
+
         let kernels = &mut self.sites[site].kernels;
         kernels.push(Loaded {
             id: self.accelerators.on(side).load(&kernel)?,
-            accesses: kernel.usage().values().map(|usage| access(usage.writes())).collect(),
+            accesses: accesses(&kernel).collect(),
             count: binding.uniforms.iter().position(|input| *input == Input::Count),
             columns: Columns::of(self.program, &binding),
             proof: StrideProof::default(),
@@ -230,4 +230,10 @@ impl Loaded {
         let Some(columns) = &self.columns else { return Ok(()) };
         columns.put_back(self.side, &self.accesses, objects.world, accelerators)
     }
+}
+
+/// What a launch does to each of its arrays.
+pub(crate) fn accesses(kernel: &Kernel) -> impl Iterator<Item = Access> {
+    let access = |writes| if writes { Access::Write } else { Access::Read };
+    kernel.usage().into_iter().map(move |(_, usage)| access(usage.writes()))
 }

@@ -46,7 +46,7 @@ impl Spares {
         spares.extend(merged);
         let mut bytes = 0;
         let fits = |copy: &&Scratch| {
-            bytes += bytes_of(copy.array());
+            bytes += copy.array().size();
             bytes <= SPARE_BYTES
         };
         let oldest = spares.len() - spares.iter().rev().take(MOST_SPARES).take_while(fits).count();
@@ -58,7 +58,7 @@ impl Scratch {
     fn blank(like: &Array, reduce: Reduce) -> Scratch {
         let owned = OwnedArrays::new([(like.element(), like.extents().to_vec())]);
         let (scalar, identity) = (like.element(), reduce.identity(like.element()).bits());
-        for offset in (0..bytes_of(like)).step_by(scalar.bytes()).take_while(|_| identity != 0) {
+        for offset in (0..like.size()).step_by(scalar.bytes()).take_while(|_| identity != 0) {
             // SAFETY: the offset is that of an element.
             unsafe { array::store(scalar, owned[0].data().add(offset), identity) };
         }
@@ -74,7 +74,7 @@ impl Scratch {
     /// # Safety
     /// It is a copy of this array, and no one else is using this piece of either.
     pub unsafe fn merge_into(&self, array: &Array, piece: usize, pieces: usize) {
-        let length = bytes_of(array) / array.element().bytes();
+        let length = array.size() / array.element().bytes();
         let range = length * piece / pieces..length * (piece + 1) / pieces;
         let blank = self.reduce.identity(array.element()).bits();
         // SAFETY: as the caller promises, and each type is that of the elements.
@@ -127,8 +127,4 @@ fn drain<T: Copy + Eq>(elements: &mut [T], terms: &mut [T], blank: T, combine: i
             }
         }
     }
-}
-
-pub fn bytes_of(array: &Array) -> usize {
-    array::data_bytes(array.element().bytes(), array.extents()).expect("the array exists")
 }

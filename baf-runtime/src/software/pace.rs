@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use jubi_ir::{Kernel, Nest, StmtKind};
+use jubi_ir::Kernel;
 
 use super::copies::SPARE_BYTES;
 
@@ -73,13 +73,9 @@ struct Period {
 
 impl Pace {
     pub fn new(kernel: &Kernel) -> Pace {
-        let mut has_loop = false;
-        kernel.body.root.walk(&mut |stmt| {
-            has_loop |= matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
-        });
         Pace {
             // A loop may take any time at all, and the first launch may be the only one.
-            costs: [if has_loop { 1e4 } else { 1.0 }; 2],
+            costs: [if kernel.body.root.has_loop() { 1e4 } else { 1.0 }; 2],
             measured: false,
             untimed: TIMED_ONE_IN,
             contest: Contest::default(),

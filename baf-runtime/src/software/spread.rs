@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use jubi_ir::{Const, Fault, Kernel, Reduce};
 use jubi_native::vector::{Frame, LowestFault, Vectorised};
 
-use super::copies::{Scratch, Spares, bytes_of};
+use super::copies::{Scratch, Spares};
 use crate::array::Array;
 use crate::pool::Pool;
 
@@ -54,7 +54,7 @@ struct Part {
 impl Spread<'_> {
     /// The size of the arrays that each helper needs a copy of.
     pub fn copied_bytes(&self) -> usize {
-        self.updates.iter().map(|&(position, _)| bytes_of(&self.arrays[position])).sum()
+        self.updates.iter().map(|&(position, _)| self.arrays[position].size()).sum()
     }
 
     /// Returns how many iterations the fastest thread ran, and its time.

@@ -1,6 +1,6 @@
 //! How a kernel's iterations are dealt out to threads. `schedules.cuh` has the loops.
 
-use jubi_ir::{Kernel, Nest, StmtKind};
+use jubi_ir::Kernel;
 
 use super::order::width_to_go_down;
 use super::reductions::Reductions;
@@ -30,7 +30,7 @@ impl Schedule {
         let (mut length, mut loops) = (0, false);
         kernel.body.root.walk(&mut |stmt| {
             length += 1;
-            loops |= matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
+            loops |= stmt.is_loop();
         });
         let count = kernel.count.as_const().map_or(0, |count| count.bits() as usize);
         let is_short = !loops && length <= LONGEST_TO_GROUP;

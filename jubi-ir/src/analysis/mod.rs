@@ -22,6 +22,7 @@ pub use joins::Joins;
 pub(crate) use ranges::{Known, Ranges};
 pub use spread::Spread;
 pub(crate) use spread::Spreads;
+pub(crate) use values::reached;
 
 use crate::{BufferId, Kernel, Op, Operand, StmtKind, Value};
 

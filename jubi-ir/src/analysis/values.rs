@@ -63,3 +63,19 @@ impl Block<KernelOp> {
         derived
     }
 }
+
+/// The values among `pending`, their sources, and so on.
+pub(crate) fn reached<T: Copy + Into<Operand>>(
+    mut pending: Vec<T>,
+    sources: &SecondaryMap<Value, Vec<T>>,
+) -> EntitySet<Value> {
+    let mut reached = EntitySet::new();
+    while let Some(next) = pending.pop() {
+        if let Operand::Value(value) = next.into()
+            && reached.insert(value)
+        {
+            pending.extend(&sources[value]);
+        }
+    }
+    reached
+}

@@ -3,6 +3,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::arith::is_followed;
+use crate::analysis::reached;
 use crate::{
     Arith, Block, BufferId, Compare, Element, Joins, Kernel, KernelOp, Nest, Op, Operand, Stmt,
     StmtKind, Value,
@@ -39,16 +40,16 @@ impl Causes {
     }
 
     pub fn of_buffers(&self, buffers: impl Iterator<Item = BufferId>) -> EntitySet<Value> {
-        reached(&self.of_value, buffers.flat_map(|id| self.of_buffer[id].iter().copied()).collect())
+        reached(buffers.flat_map(|id| self.of_buffer[id].iter().copied()).collect(), &self.of_value)
     }
 
     pub fn of_load(&self, load: Value) -> EntitySet<Value> {
-        reached(&self.of_value, self.of_value[load].clone())
+        reached(self.of_value[load].clone(), &self.of_value)
     }
 
     /// The results and parameters that a value may have passed through unchanged, and itself.
     pub fn copied_by(&self, value: Value) -> Vec<Value> {
-        reached(&self.copied, vec![value]).iter().collect()
+        reached(vec![value], &self.copied).iter().collect()
     }
 
     pub fn is_joined(&self, value: Value) -> bool {
@@ -133,14 +134,4 @@ impl Causes {
             self.copied[receiver].extend(operand.as_value().filter(|&it| self.joined.contains(it)));
         }
     }
-}
-
-fn reached(edges: &SecondaryMap<Value, Vec<Value>>, mut pending: Vec<Value>) -> EntitySet<Value> {
-    let mut reached = EntitySet::new();
-    while let Some(value) = pending.pop() {
-        if reached.insert(value) {
-            pending.extend(&edges[value]);
-        }
-    }
-    reached
 }

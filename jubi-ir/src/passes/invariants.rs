@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::{defined_by, is_in_bounds, stored_by};
 use crate::analysis::Ranges;
-use crate::{Block, Kernel, KernelOp, Nest, Operand, Stmt, StmtKind};
+use crate::{Block, Kernel, KernelOp, Operand, Stmt, StmtKind};
 
 /// Each takes a register for the whole loop.
 const MOST_MOVED: usize = 64;
@@ -23,7 +23,7 @@ pub(crate) fn hoist_invariants(kernel: &mut Kernel) {
     let mut moved = EntitySet::new();
     root.walk_blocks_mut(&mut |block| {
         for mut stmt in mem::take(&mut block.stmts) {
-            if let StmtKind::Nest { nest: Nest::Loop { .. }, .. } = stmt.kind {
+            if stmt.is_loop() {
                 let (mut inner, stored) = (defined_by(&stmt), stored_by(&stmt));
                 let mut is_safe = |stmt: &Stmt<KernelOp>| {
                     let is_safe = match &stmt.kind {

@@ -94,9 +94,8 @@ impl Promote<'_> {
             accesses > 2 || stores > 1 || region.iter().any(|stmt| self.touches_in_loop(stmt));
         let touches =
             |block: &&Block<KernelOp>| block.stmts.iter().any(|stmt| self.count_accesses(stmt) > 0);
-        let nested = first == last
-            && region[0].blocks().filter(touches).count() < 2
-            && !matches!(region[0].kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
+        let nested =
+            first == last && region[0].blocks().filter(touches).count() < 2 && !region[0].is_loop();
         let is_safe = self.in_bounds || matches!(region[0].kind, StmtKind::Op(..));
         if worthwhile && is_safe && !nested && self.is_closed(region) {
             let span = region[0].span;

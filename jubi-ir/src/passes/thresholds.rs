@@ -29,8 +29,7 @@ pub(crate) fn fold_flags_into_limits(kernel: &mut Kernel) {
     let loaded = loaded_values(&kernel.body.root);
     let Body { types, root, .. } = &mut kernel.body;
     root.walk_blocks_mut(&mut |block| {
-        for stmt in &mut block.stmts {
-            let StmtKind::Nest { nest: Nest::Loop { .. }, .. } = stmt.kind else { continue };
+        for stmt in block.stmts.iter_mut().filter(|stmt| stmt.is_loop()) {
             let varying = defined_by(stmt);
             let body = stmt.blocks_mut().next().expect("a loop has a body");
             for mut stmt in mem::take(&mut body.stmts) {

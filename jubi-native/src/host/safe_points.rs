@@ -6,7 +6,7 @@ use cranelift_entity::EntitySet;
 use jubi_ir::host::{FuncId, HostOp, Place, Program};
 use jubi_ir::{Arith, Binary, Block, Exit, Label, Nest, Operand, StmtKind, Value};
 
-use super::passes::{Callee, LEAVE, TAKE, is_loop, leading_to};
+use super::passes::{Callee, LEAVE, TAKE, leading_to};
 
 pub type SafePoints = BTreeSet<(FuncId, Label)>;
 
@@ -26,13 +26,13 @@ pub fn safe_points(program: &Program) -> SafePoints {
     let takes_long =
         |op: &HostOp| is_slow(op) || Callee::of(program, op).is_some_and(|it| slow.contains(&it));
 
-    let looping = program.functions.iter().filter(|(_, it)| has_loop(&it.body.root));
+    let looping = program.functions.iter().filter(|(_, it)| it.body.root.has_loop());
     let looping = leading_to(program, looping.map(|(id, _)| id), None);
     let calls_a_loop = |op: &HostOp| {
         !matches!(op, HostOp::Initialise(_))
             && Callee::of(program, op).is_some_and(|it| looping.contains(&it))
     };
-    let is_innermost = |body| !has_loop(body) && !has_op(body, calls_a_loop);
+    let is_innermost = |body: &Block<HostOp>| !body.has_loop() && !has_op(body, calls_a_loop);
 
     let mut points = SafePoints::new();
     for (id, function) in &program.functions {
@@ -57,10 +57,6 @@ fn has_op(block: &Block<HostOp>, test: impl Fn(&HostOp) -> bool) -> bool {
     let mut found = false;
     block.walk_ops(&mut |op| found |= test(op));
     found
-}
-
-fn has_loop(block: &Block<HostOp>) -> bool {
-    block.stmts.iter().any(|stmt| is_loop(stmt) || stmt.blocks().any(has_loop))
 }
 
 /// Whether the loop has an index that moves with its counter.

@@ -258,8 +258,7 @@ impl Plan {
             if let Some(lane) = self.working_lane(stmt) {
                 work[lane as usize] += weight;
             }
-            let repeats = matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. });
-            let weight = if repeats { (weight * ROUNDS).min(1 << 32) } else { weight };
+            let weight = if stmt.is_loop() { (weight * ROUNDS).min(1 << 32) } else { weight };
             let rare = if let StmtKind::Nest { nest, .. } = &stmt.kind {
                 self.rare_arm(nest)
             } else {

@@ -8,7 +8,7 @@ use jubi_ir::{Block, Operand, StmtKind, Storage};
 use super::Emitter;
 use super::memory::{Address, Region};
 use crate::host::liveness::Variable;
-use crate::host::passes::is_loop;
+
 use crate::host::requests::Request;
 use crate::host::{Access, Arrays, Settled, object, storage_bytes};
 
@@ -129,7 +129,7 @@ impl Emitter<'_, '_> {
     pub(super) fn read_lengths(&mut self, body: &Block<HostOp>) {
         let (mut arrays, mut is_innermost) = (Vec::new(), true);
         body.walk(&mut |stmt| {
-            is_innermost &= !is_loop(stmt);
+            is_innermost &= !stmt.is_loop();
             if let StmtKind::Op(Some(_), HostOp::Load(place))
             | StmtKind::Op(_, HostOp::Store(place, _)) = &stmt.kind
                 && let Place::Element { array: Operand::Value(array), storage, .. } = *place

@@ -128,7 +128,7 @@ impl Hoister<'_> {
     /// Outer loops go first, so that a load moves as far as it can in one step.
     fn block(&mut self, block: &mut Block<HostOp>) {
         for mut stmt in std::mem::take(&mut block.stmts) {
-            if let StmtKind::Nest { nest: Nest::Loop { .. }, .. } = stmt.kind {
+            if stmt.is_loop() {
                 let mut this = Loop::of(&stmt);
                 if !this.calls {
                     stmt.blocks_mut().for_each(|body| self.empty_out(body, &mut this));

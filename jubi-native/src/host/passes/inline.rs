@@ -8,7 +8,7 @@ use jubi_ir::host::{ClassId, FuncId, Function, HostOp, Place, Selector, Slot};
 use jubi_ir::{Block, Body, Const, Exit, Label, Nest, Op, Operand, Span, Stmt, StmtKind};
 use jubi_ir::{Type, Value};
 
-use super::{empty_block, is_loop, is_rare, op};
+use super::{empty_block, is_rare, op};
 use crate::host::stack::{Origin, Position};
 use crate::host::{Machine, Settled};
 
@@ -381,7 +381,8 @@ impl Inliner<'_> {
 fn size(block: &Block<HostOp>) -> usize {
     let mut total = 0;
     for stmt in &block.stmts {
-        total += if is_loop(stmt) { LOOP_SIZE } else { 1 } + stmt.blocks().map(size).sum::<usize>();
+        total +=
+            if stmt.is_loop() { LOOP_SIZE } else { 1 } + stmt.blocks().map(size).sum::<usize>();
         if total > HOT {
             break;
         }

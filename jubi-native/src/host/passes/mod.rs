@@ -13,7 +13,7 @@ mod thread;
 pub(super) use callers::{Callee, leading_to};
 use cranelift_entity::PrimaryMap;
 use jubi_ir::host::{Class, ClassKind, Field, FuncId, Function, HostOp};
-use jubi_ir::{Block, Const, Exit, Nest, Operand, Span, Stmt, StmtKind, Storage, Type, Value};
+use jubi_ir::{Block, Const, Exit, Operand, Span, Stmt, StmtKind, Storage, Type, Value};
 pub use outline::outline_large_methods;
 pub(super) use suspend::{LEAVE, Suspensions, TAKE, add_suspension};
 
@@ -90,8 +90,4 @@ pub(super) fn statements(block: &Block<HostOp>) -> usize {
     let mut count = 0;
     block.walk(&mut |_| count += 1);
     count
-}
-
-pub(super) fn is_loop(stmt: &Stmt<HostOp>) -> bool {
-    matches!(stmt.kind, StmtKind::Nest { nest: Nest::Loop { .. }, .. })
 }

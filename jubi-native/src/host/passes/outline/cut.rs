@@ -10,7 +10,7 @@ use jubi_ir::{Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{LOOP, PART, Scales, Weight};
-use crate::host::passes::{empty_block, is_loop, op};
+use crate::host::passes::{empty_block, op};
 
 /// What a part returns if the code after it is to run. Other numbers stand for exits.
 const GO_ON: Operand = Operand::int(0);
@@ -77,7 +77,7 @@ impl Cutter<'_> {
     }
 
     fn stmt(&mut self, mut stmt: Stmt<HostOp>) -> Run {
-        let as_loop = is_loop(&stmt).then(|| self.scales.weigh(std::slice::from_ref(&stmt)));
+        let as_loop = stmt.is_loop().then(|| self.scales.weigh(std::slice::from_ref(&stmt)));
         let weight = as_loop.filter(|weight| weight.total <= LOOP).unwrap_or_else(|| {
             let own = self.scales.weigh_alone(&stmt);
             stmt.blocks_mut().fold(own, |sum, inner| sum.plus(self.block(inner)))
