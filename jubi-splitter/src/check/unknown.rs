@@ -13,6 +13,8 @@ use crate::syntax::ast::Ident;
 /// A guess compares with every known name, so after this many errors no more are made.
 const MAX_GUESSES: usize = 50;
 
+const FIND_THE_CLASS: &str = "check its spelling, its import, and that its file is given";
+
 impl<'a> Checker<'a> {
     pub(super) fn may_guess(&self) -> bool {
         self.diagnostics.len() < MAX_GUESSES
@@ -41,10 +43,7 @@ impl<'a> Checker<'a> {
         if !self.refuse_as_absent(&name, span)
             && !scope.classes().any(|(class, _)| self.is_incomplete(class))
         {
-            let remedy = self.suggest_class(&name);
-            let remedy = remedy.unwrap_or_else(|| {
-                "check its spelling, its import, and that its file is given".to_owned()
-            });
+            let remedy = self.suggest_class(&name).unwrap_or_else(|| FIND_THE_CLASS.to_owned());
             self.report(span, Problem::UnknownName { what: "class", name, remedy });
         }
         Ty::Error
@@ -98,9 +97,12 @@ impl<'a> Checker<'a> {
             }
         }
         let is_capitalised = name.text.starts_with(char::is_uppercase);
+        let is_like_a_class = is_capitalised && name.text.contains(char::is_lowercase);
+        let plain_remedy =
+            if is_like_a_class { FIND_THE_CLASS } else { "declare it where this code can see it" };
         let remedy = did_you_mean(&name.text, known)
             .or_else(|| is_capitalised.then(|| self.suggest_class(&name.text))?)
-            .unwrap_or_else(|| "declare it where this code can see it".to_owned());
+            .unwrap_or_else(|| plain_remedy.to_owned());
         self.report(name.span, Problem::UnknownName { what, name: name.text.clone(), remedy });
     }
 
