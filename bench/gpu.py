@@ -101,7 +101,9 @@ def outcome(jubic: str, program: list[str], *options: str) -> Outcome:
     """All that a run does, without its times."""
     with tempfile.TemporaryDirectory() as out:
         done = run([jubic, "run", *program, *options, "--out", out])
-        files = {path.name: hash(path.read_bytes()) for path in Path(out).iterdir()}
+        # The report names the mode.
+        paths = [path for path in Path(out).iterdir() if path.name != "report.html"]
+        files = {path.name: hash(path.read_bytes()) for path in paths}
     return done.returncode, done.stdout, done.stderr.split("compiled in ")[0], files
 
 
