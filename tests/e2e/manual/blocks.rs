@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::page::{Block, Page};
 use super::transcript::{Exchange, exchanges};
-use super::{assert_none, desk};
+use super::{assert_none, desk, examples};
 use crate::harness::{Outcome, Scratch, say_skipped};
 
 /// They would change the machine, reach another, or take minutes.
@@ -67,11 +67,8 @@ impl Desk<'_> {
     fn parse_options(&self, exchanges: &[Exchange]) -> Result<(), String> {
         exchanges.iter().flat_map(Exchange::jubic_arguments).try_for_each(|arguments| {
             let words = arguments.split(' ').map(without_variable).collect::<Vec<_>>();
-            let is_missing = |word: &&String| !self.folder.path(word).exists();
-            match words.iter().filter(|word| word.starts_with("examples/")).find(is_missing) {
-                Some(example) => Err(format!("there is no {example}")),
-                None => succeeded(self.run(&format!("jubic {} --help", words.join(" ")))?),
-            }
+            examples::vet(&words)?;
+            succeeded(self.run(&format!("jubic {} --help", words.join(" ")))?)
         })
     }
 

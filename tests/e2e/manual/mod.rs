@@ -1,7 +1,10 @@
 //! Holds the manual to the product. The README in this folder has the marks that pages use.
 
 mod blocks;
+mod commands;
 mod errors;
+mod examples;
+mod library;
 mod links;
 mod page;
 mod transcript;

@@ -1,5 +1,7 @@
 //! Reads the manual's pages into prose and fenced blocks.
 
+use std::collections::BTreeSet;
+
 use crate::harness::{files_in, read, root};
 
 pub struct Page {
@@ -40,6 +42,16 @@ impl Page {
         }
         Page { path: path.to_owned(), prose, blocks }
     }
+
+    /// Those in its blocks, and between backticks.
+    pub fn words_in_code(&self) -> BTreeSet<&str> {
+        let blocks = self.blocks.iter().map(|block| block.text.as_str());
+        self.prose.split('`').skip(1).step_by(2).chain(blocks).flat_map(words).collect()
+    }
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 fn take_given(prose: &mut String) -> String {
