@@ -19,11 +19,14 @@ pub enum Launch {
 impl Launch {
     /// Under MPI too, if this is a build for it.
     pub fn each(ranks: usize) -> Vec<Launch> {
+        [Launch::Nodes(ranks)].into_iter().chain(Launch::mpi(ranks)).collect()
+    }
+
+    pub fn mpi(ranks: usize) -> Option<Launch> {
         if !cfg!(feature = "mpi") {
             _ = writeln!(io::stderr(), "skipped under MPI: it needs `--features mpi`");
-            return vec![Launch::Nodes(ranks)];
         }
-        vec![Launch::Nodes(ranks), Launch::Mpi(ranks)]
+        cfg!(feature = "mpi").then_some(Launch::Mpi(ranks))
     }
 
     /// Temporary files go to the folder `tmp`.

@@ -8,7 +8,7 @@ use std::process::Stdio;
 
 use launch::{Launch, Running, children, cores, has_ended, signal, sockets, wait_until};
 
-use crate::harness::{Outcome, Scratch};
+use crate::harness::{Outcome, Scratch, root};
 
 /// Does all that could tell ranks apart, and ends as `end` says.
 const WORLDLY: &str = r#"
@@ -242,5 +242,26 @@ fn copies_of_a_run_are_refused_unless_asked_for() {
     under_srun(&["run", "s.jubi", "--nodes", "1"]).printed();
     for nodes in ["0", "65"] {
         scratch.jubic(&["run", "s.jubi", "--nodes", nodes]).expect_status(2);
+    }
+}
+
+/// `cluster.rs` has the same for `--nodes`.
+#[test]
+fn the_examples_print_the_same_under_mpi() {
+    let examples = [
+        ("cuba", "steps=200", 4),
+        ("pruning", "side=15 steps=200", 2),
+        ("diffusion", "side=150 steps=10", 4),
+        ("circles", "agents=3000 steps=8", 2),
+    ];
+    let scratch = Scratch::new();
+    for (name, settings, ranks) in examples {
+        let Some(mpi) = Launch::mpi(ranks) else { return };
+        let program = root().join(format!("examples/{name}.jubi"));
+        let [alone, shared] = [Launch::Plain, mpi].map(|launch| {
+            let mut command = launch.command(&scratch, &[program.to_str().unwrap()]);
+            Outcome::of(command.args(settings.split(' ').flat_map(|it| ["--set", it]))).printed()
+        });
+        assert!(alone.contains(" = ") && shared == alone, "{name}:\n{alone}\n{shared}");
     }
 }
