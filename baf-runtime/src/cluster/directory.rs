@@ -39,7 +39,7 @@ pub(super) struct Holdings {
 impl Holdings {
     pub fn missing(&self, wanted: &Parts) -> usize {
         let lacking = wanted.iter().zip(&self.held).filter(|(wanted, held)| !held.includes(wanted));
-        lacking.map(|(wanted, held)| wanted.without(held).len()).sum()
+        lacking.map(|(wanted, held)| wanted.len() - wanted.intersection(held).len()).sum()
     }
 }
 
@@ -107,10 +107,14 @@ impl Directory {
     /// Records that these bytes have changed, and that only the nodes that wrote them hold them.
     pub fn note_written(&mut self, peers: &Peers, array: &Array, written: &Parts) {
         self.versions += 1;
-        let (version, changed) = (self.versions, written.iter().collect::<Set>());
+        let version = self.versions;
         let holdings = self.entry(peers, array);
         (holdings.version, holdings.peeked) = (version, 0);
         holdings.readers.clear();
+        if holdings.held == written {
+            return;
+        }
+        let changed: Set = written.iter().collect();
         for (node, (held, written)) in holdings.held.iter_mut().zip(written).enumerate() {
             let lost = held.intersection(&changed).without(written);
             *held = held.without(&lost);

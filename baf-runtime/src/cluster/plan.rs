@@ -4,7 +4,7 @@
 //! first try knows only the sizes. Each further try is told more, but only of what bears on the arrays
 //! that the last would move: see [`Reach`].
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -51,24 +51,45 @@ pub(super) struct Use {
 pub(super) struct Planner {
     survey: Survey,
     clues: Vec<Clues>,
-    sizes: BTreeSet<usize>,
+    /// Whether each uniform is a size.
+    sizes: Vec<bool>,
     /// The values that each uniform has had, until they are more than a few.
     values: Vec<Vec<Const>>,
-    plans: FxHashMap<Premises, Plan>,
+    plans: FxHashMap<Knowledge, Plan>,
+    backoff: Backoff,
     /// Each load's last summary, with the version and the rows that it is of.
     summaries: FxHashMap<jubi_ir::Value, (u64, Set, Set)>,
     pub surveys: u64,
 }
 
 /// What a plan may know.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Knowledge {
-    uniforms: BTreeSet<usize>,
-    loads: BTreeSet<Load>,
+    uniforms: Vec<Option<Const>>,
+    /// Each with the version of its array.
+    loads: BTreeMap<Load, u64>,
 }
 
-/// The bits of each known uniform, and the version that each known load reads.
-type Premises = (Vec<(usize, i64)>, Vec<(jubi_ir::Value, u64)>);
+/// Looks at changing arrays ever more seldom, while that saves nothing.
+#[derive(Default)]
+struct Backoff {
+    pause: u32,
+    left: u32,
+}
+
+impl Backoff {
+    const LONGEST_PAUSE: u32 = 256;
+
+    fn is_due(&mut self) -> bool {
+        self.left = self.left.saturating_sub(1);
+        self.left == 0
+    }
+
+    fn note(&mut self, has_paid: bool) {
+        self.pause = if has_paid { 0 } else { (2 * self.pause + 1).min(Self::LONGEST_PAUSE) };
+        self.left = self.pause;
+    }
+}
 
 /// A launch, and how it is divided.
 pub(super) struct Job<'a> {
@@ -82,13 +103,13 @@ pub(super) struct Job<'a> {
 impl Planner {
     pub fn new(kernel: &Kernel) -> Planner {
         let survey = Survey::of(kernel);
-        let sizes = kernel.uniforms.iter().enumerate().filter(|(_, it)| kernel.is_size(it));
         Planner {
             clues: kernel.buffers.keys().map(|buffer| survey.clues(buffer)).collect(),
-            sizes: sizes.map(|(position, _)| position).collect(),
+            sizes: kernel.uniforms.iter().map(|uniform| kernel.is_size(uniform)).collect(),
             values: vec![Vec::new(); kernel.uniforms.len()],
             survey,
             plans: FxHashMap::default(),
+            backoff: Backoff::default(),
             summaries: FxHashMap::default(),
             surveys: 0,
         }
@@ -100,34 +121,58 @@ impl Planner {
         directory: &mut Directory,
         job: &Job,
     ) -> Agreed<Plan> {
-        let Launch { arrays, kernel, uniforms, .. } = job.launch;
+        let uniforms = job.launch.uniforms;
         for (values, uniform) in self.values.iter_mut().zip(uniforms) {
             if values.len() <= FEW_VALUES && !values.contains(uniform) {
                 values.push(*uniform);
             }
         }
-        let mut known = Knowledge { uniforms: self.sizes.clone(), loads: BTreeSet::new() };
+        let sizes = self.sizes.iter().zip(uniforms).map(|(is_size, &it)| is_size.then_some(it));
+        let mut known = Knowledge { uniforms: sizes.collect(), loads: BTreeMap::new() };
         let mut plan = self.given(peers, directory, job, &known, None)?;
+        let mut traffic = traffic_of(peers, directory, job, &plan);
         for reach in [Reach::Steady, Reach::Counters, Reach::Everything] {
-            let tolerated = if reach == Reach::Everything { WORTH_A_PLAN } else { 0 };
-            let before = known.clone();
-            for ((array, used), clues) in arrays.iter().zip(&*plan).zip(&self.clues) {
-                let missing = directory.entry(peers, array).missing(&used.touched);
-                if missing + used.contested.len() > tolerated {
-                    known.uniforms.extend(clues.uniforms.iter().filter(|&&position| {
-                        reach >= Reach::Counters || self.values[position].len() <= FEW_VALUES
-                    }));
-                    known.loads.extend(clues.loads.iter().filter(|load| {
-                        let holdings = directory.entry(peers, &arrays[load.buffer.index()]);
-                        reach == Reach::Everything || holdings.readers.contains(&kernel)
-                    }));
-                }
+            let moved: usize = traffic.iter().sum();
+            let is_last = reach == Reach::Everything;
+            if moved == 0 || is_last && !(moved > WORTH_A_PLAN && self.backoff.is_due()) {
+                break;
             }
-            if known != before {
+            if self.learn(peers, directory, job, (reach, &traffic), &mut known) {
                 plan = self.given(peers, directory, job, &known, Some(&plan))?;
+                traffic = traffic_of(peers, directory, job, &plan);
+            }
+            if is_last {
+                self.backoff.note(traffic.iter().sum::<usize>() + WORTH_A_PLAN < moved);
             }
         }
         Ok(plan)
+    }
+
+    /// Adds what bears on the arrays that would move. Returns whether any of it is new.
+    fn learn(
+        &self,
+        peers: &Peers,
+        directory: &mut Directory,
+        job: &Job,
+        (reach, traffic): (Reach, &[usize]),
+        known: &mut Knowledge,
+    ) -> bool {
+        let Launch { arrays, kernel, uniforms, .. } = job.launch;
+        let mut is_new = false;
+        for (clues, _) in self.clues.iter().zip(traffic).filter(|(_, bytes)| **bytes > 0) {
+            for &position in &clues.uniforms {
+                if reach >= Reach::Counters || self.values[position].len() <= FEW_VALUES {
+                    is_new |= known.uniforms[position].replace(uniforms[position]).is_none();
+                }
+            }
+            for &load in &clues.loads {
+                let holdings = directory.entry(peers, &arrays[load.buffer.index()]);
+                if reach == Reach::Everything || holdings.readers.contains(&kernel) {
+                    is_new |= known.loads.insert(load, holdings.version).is_none();
+                }
+            }
+        }
+        is_new
     }
 
     fn given(
@@ -138,31 +183,23 @@ impl Planner {
         known: &Knowledge,
         looser: Option<&Plan>,
     ) -> Agreed<Plan> {
-        let Launch { arrays, uniforms, .. } = job.launch;
-        let mut version =
-            |load: &Load| directory.entry(peers, &arrays[load.buffer.index()]).version;
-        let premises = (
-            known.uniforms.iter().map(|&position| (position, uniforms[position].bits())).collect(),
-            known.loads.iter().map(|load| (load.value, version(load))).collect(),
-        );
-        if let Some(plan) = self.plans.get(&premises) {
+        if let Some(plan) = self.plans.get(known) {
             return Ok(plan.clone());
         }
         self.surveys += 1;
-        let is_known = |position| known.uniforms.contains(&position);
         let mut given = Given {
             iterations: job.iterations.clone(),
-            uniforms: (0..).zip(uniforms).map(|(k, &it)| is_known(k).then_some(it)).collect(),
+            uniforms: known.uniforms.clone(),
             loads: FxHashMap::default(),
         };
-        let mut pending = Vec::from_iter(known.loads.iter().copied());
+        let mut pending = Vec::from_iter(known.loads.keys().copied());
         while let Some(looser) = looser.filter(|_| !pending.is_empty()) {
             let wave = self.survey.next_wave(&mut pending);
             self.look_at(peers, directory, job, (&wave, looser), &mut given)?;
         }
 
         let footprints = self.survey.footprints(&given);
-        let own = arrays.iter().enumerate().flat_map(|(position, array)| {
+        let own = job.launch.arrays.iter().enumerate().flat_map(|(position, array)| {
             let buffer = BufferId::new(position);
             [&footprints.touched[buffer], &footprints.written[buffer]].map(|it| bytes_of(array, it))
         });
@@ -172,7 +209,7 @@ impl Planner {
         if self.plans.len() == MOST_REMEMBERED {
             self.plans.clear();
         }
-        self.plans.insert(premises, plan.clone());
+        self.plans.insert(known.clone(), plan.clone());
         Ok(plan)
     }
 
@@ -200,7 +237,7 @@ impl Planner {
         for load in loads {
             let (version, rows) = (directory.entry(peers, array(load)).version, rows(load));
             let last = self.summaries.entry(load.value).or_default();
-            if (last.0, &last.1) != (version, &rows) {
+            if last.0 != version || !last.1.includes(&rows) {
                 let summary = summarise(array(load), &rows, load.column);
                 *last = (version, rows, summary);
             }
@@ -219,6 +256,14 @@ impl Use {
         }
         Use { touched, written, contested }
     }
+}
+
+/// The bytes of each array that would move or be merged.
+fn traffic_of(peers: &Peers, directory: &mut Directory, job: &Job, plan: &Plan) -> Vec<usize> {
+    let bytes = |(array, used): (_, &Use)| {
+        directory.entry(peers, array).missing(&used.touched) + used.contested.len()
+    };
+    job.launch.arrays.iter().zip(&**plan).map(bytes).collect()
 }
 
 /// For each of this node's sets, that of every node.

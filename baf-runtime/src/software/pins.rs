@@ -4,7 +4,7 @@
 use jubi_ir::{Const, Kernel};
 
 /// After this many wrong guesses only sizes stay pinned, and after one more nothing does.
-const MOST_WRONG_GUESSES: u32 = 3;
+const MOST_WRONG_GUESSES: u32 = 5;
 
 #[derive(Default)]
 pub struct Pins {

@@ -62,7 +62,7 @@ pub struct Clues {
 }
 
 /// A load that can only yield what its buffer held before the launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Load {
     pub value: Value,
     pub buffer: BufferId,

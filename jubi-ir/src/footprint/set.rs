@@ -1,11 +1,13 @@
 //! Sets of integers, as intervals. One interval cannot say that a stencil on a torus reads the first
 //! rows and the last.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::Range;
 
 /// The intervals are in order, and no two touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Set(Vec<Range>);
+pub struct Set(SmallVec<[Range; 2]>);
 
 impl Set {
     pub fn pieces(&self) -> &[Range] {
@@ -51,11 +53,12 @@ impl Set {
     }
 
     pub fn intersection(&self, other: &Set) -> Set {
-        let overlaps = self.0.iter().flat_map(|&piece| {
+        let mut overlaps = SmallVec::new();
+        for &piece in &self.0 {
             let rest = &other.0[other.0.partition_point(|it| it.max < piece.min)..];
-            rest.iter().map_while(move |it| it.intersection(piece))
-        });
-        Set(overlaps.collect())
+            overlaps.extend(rest.iter().map_while(|it| it.intersection(piece)));
+        }
+        Set(overlaps)
     }
 
     pub fn without(&self, other: &Set) -> Set {
@@ -91,7 +94,7 @@ impl Set {
 
 impl From<Range> for Set {
     fn from(range: Range) -> Set {
-        Set(vec![range])
+        Set(smallvec![range])
     }
 }
 

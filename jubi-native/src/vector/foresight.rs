@@ -14,7 +14,7 @@ use super::group::{Held, Vectoriser};
 use super::plan::Plan;
 
 /// The most operations that a guess may take, counting a shared one at each use.
-const MOST_STEPS: u32 = 64;
+const MOST_STEPS: u32 = 96;
 
 /// How a value changes from one group to the next.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
