@@ -152,4 +152,8 @@ fn a_population_sends_only_what_is_near_a_border() {
     let (_, bytes) = traffic("examples/circles.jubi", &["agents=250000"], 3);
     let positions = 250_000.0 / 2.0 * 8.0;
     assert!(bytes < positions / 5.0, "{bytes} bytes a step");
+    // On a torus, the first band and the last are neighbours too.
+    let (_, bytes) = traffic("examples/flocking.jubi", &["birds=100000", "side=4000"], 2);
+    let states = 100_000.0 / 2.0 * 32.0;
+    assert!(bytes < states / 5.0, "{bytes} bytes a step");
 }

@@ -47,8 +47,8 @@ fn scan<T: Copy>(array: &Array, rows: &Set, column: Option<usize>, key: impl Fn(
             }
             row = end;
         }
+        absorb(&mut found, &mut keys, ty);
     }
-    absorb(&mut found, &mut keys, ty);
     found
 }
 

@@ -24,7 +24,7 @@ pub use set::Set;
 use sweep::Sweep;
 
 use crate::analysis::Implications;
-use crate::{BufferId, Const, Joins, Kernel, Nest, StmtKind, Type, Value};
+use crate::{BufferId, Const, Joins, Kernel, Nest, Op, StmtKind, Type, Value};
 
 /// A kernel, readied for finding its footprints.
 pub struct Survey {
@@ -79,11 +79,19 @@ impl Survey {
         let tests = kernel.body.types.iter().filter(|&(_, &ty)| ty == Type::Bool);
         tests.for_each(|(test, _)| _ = matters.insert(test));
         let mut params = Vec::new();
-        kernel.body.root.walk(&mut |stmt| {
-            if let StmtKind::Nest { nest: Nest::Loop { params: own, .. }, .. } = &stmt.kind {
+        kernel.body.root.walk(&mut |stmt| match &stmt.kind {
+            StmtKind::Nest { nest: Nest::Loop { params: own, .. }, .. } => {
                 let own = own.iter().filter(|&&param| matters.contains(param));
                 params.extend(own.map(|&param| (param, causes.copied_by(param))));
             }
+            // It costs no further look at data, and may decide a test, as `high - low < bins`.
+            StmtKind::Arith(result, arith) if kernel.body.types[*result].is_integer() => {
+                let operands = arith.operands();
+                if operands.iter().filter_map(|it| it.as_value()).all(|it| matters.contains(it)) {
+                    matters.insert(*result);
+                }
+            }
+            StmtKind::Nest { .. } | StmtKind::Arith(..) | StmtKind::Op(..) => {}
         });
         Survey { implications: Implications::of(&kernel), kernel, joins, causes, matters, params }
     }
