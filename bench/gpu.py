@@ -141,14 +141,15 @@ def check_programs(jubic: str) -> bool:
 
 def measure(jubic: str, benchmark: Benchmark, steps: int, cache: str) -> dict[str, Any]:
     program = example(benchmark.example, f"{benchmark.settings} steps={steps}")
-    with tempfile.NamedTemporaryFile() as stats:
-        command = [jubic, "run", *program, "--mode", "gpu", "--stats", stats.name]
+    with tempfile.TemporaryDirectory() as folder:
+        stats = Path(folder, "stats.json")
+        command = [jubic, "run", *program, "--mode", "gpu", "--stats", str(stats)]
         start = time.perf_counter()
         done = run(command, XDG_CACHE_HOME=cache)
         wall_s = time.perf_counter() - start
         if done.returncode != 0:
             sys.exit(done.stderr)
-        figures = json.load(stats)
+        figures = json.loads(stats.read_text())
     return {"wall_s": wall_s, "run_s": figures["run_s"], **figures["gpu"]}
 
 
