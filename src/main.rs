@@ -14,6 +14,7 @@ mod lockstep;
 mod lsp;
 mod new;
 mod nodes;
+mod offspring;
 mod products;
 mod profile;
 mod progress;

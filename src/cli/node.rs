@@ -101,6 +101,8 @@ pub struct Submit {
     /// A file for the program to read, by its last name; may be repeated
     #[arg(long, value_name = "FILE")]
     pub data: Vec<PathBuf>,
+    #[command(flatten)]
+    pub overwrite: OverwriteArg,
     /// The seed of `jubi.Random`
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     pub seed: i64,

@@ -7,7 +7,9 @@ use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
-use baf_net::nodes::{Assignment, Description, JobId, Name, Part, Platform, Request, Stream};
+use baf_net::nodes::{
+    Assignment, Description, JobId, Name, Part, Platform, Request, Stream, Supplies,
+};
 use baf_net::session::PrivateFolder;
 
 use super::addresses::Addresses;
@@ -92,7 +94,9 @@ impl Daemon {
     fn obey(&self, request: Request) -> io::Result<Vec<u8>> {
         Ok(match request {
             Request::Describe => Platform::answer(&self.describe()),
-            Request::Start(assignment, data) => Platform::answer(&self.start(&assignment, &data)?),
+            Request::Start(assignment, supplies) => {
+                Platform::answer(&self.start(&assignment, &supplies)?)
+            }
             Request::Read(job, stream, offset) => {
                 let folder = self.jobs().get(&job).map(|it| it.folder.clone());
                 let folder = folder.ok_or_else(|| io::Error::other("the job has been removed"))?;
@@ -113,14 +117,20 @@ impl Daemon {
         }
     }
 
-    fn start(&self, assignment: &Assignment, data: &[(String, Vec<u8>)]) -> io::Result<()> {
+    fn start(&self, assignment: &Assignment, supplies: &Supplies) -> io::Result<()> {
         assignment.check().map_err(io::Error::other)?;
         let (job, mut jobs) = (&assignment.job, self.jobs());
         if jobs.values().any(|it| it.part.name == job.name || it.part.job == job.id) {
             return Err(io::Error::other(name_is_taken(&job.name)));
         }
         let folder = JobFolder::of(&self.folder, &job.name);
-        folder.create(assignment, data)?;
+        if !supplies.may_overwrite && folder.has_results(supplies)? {
+            return Err(io::Error::other(format!(
+                "`{}` has files from an earlier job named `{}`; add `--overwrite`, or choose another `--name`",
+                self.name, job.name
+            )));
+        }
+        folder.create(assignment, supplies)?;
         jobs.insert(job.id, Running::start(assignment, folder.clone()));
         drop(jobs);
 

@@ -9,11 +9,11 @@
 //! out/JOB/                     the only files that the program can read or write
 //! ```
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use baf_net::nodes::{Assignment, Name, Stream};
+use baf_net::nodes::{Assignment, Name, Stream, Supplies};
 use baf_net::session::{Address, PrivateFolder};
 use baf_runtime::output;
 
@@ -48,10 +48,22 @@ impl JobFolder {
         Ok(folders.filter(|folder| folder.path.join(ASSIGNMENT).exists()).collect())
     }
 
-    pub fn create(&self, assignment: &Assignment, data: &[(String, Vec<u8>)]) -> io::Result<()> {
+    /// Whether the output folder has anything but copies of these supplies.
+    pub fn has_results(&self, supplies: &Supplies) -> io::Result<bool> {
+        if !self.out.exists() {
+            return Ok(false);
+        }
+        let is_copy = |entry: &DirEntry| {
+            let supplied = supplies.data.iter().find(|(name, _)| entry.file_name() == **name);
+            supplied.is_some_and(|(_, bytes)| fs::read(entry.path()).is_ok_and(|it| it == *bytes))
+        };
+        Ok(!fs::read_dir(&self.out)?.all(|entry| entry.is_ok_and(|entry| is_copy(&entry))))
+    }
+
+    pub fn create(&self, assignment: &Assignment, supplies: &Supplies) -> io::Result<()> {
         self.remove()?;
         [&self.path, &self.out].into_iter().try_for_each(fs::create_dir_all)?;
-        for (name, bytes) in data {
+        for (name, bytes) in &supplies.data {
             let path = self.out.join(name);
             if Path::new(name).file_name() != Some(name.as_ref()) || path.is_symlink() {
                 return Err(io::Error::other(format!("{name:?} is not a file's name")));

@@ -4,7 +4,7 @@
 //! restart undoes only what no other site has seen.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -12,7 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use baf_net::nodes::{Assignment, Job, Name, Platform, SiteLink, Stream};
-use baf_net::session::PrivateFolder;
+use baf_net::session::{Address, PrivateFolder};
 use baf_runtime::checkpoint::{Checkpoint, CheckpointFile, Code, Kept, State};
 use baf_runtime::port::{Plan, Status};
 use baf_runtime::{Chips, Devices, LIBRARY, Options, Software, Timing};
@@ -24,8 +24,7 @@ use super::folder::{JobFolder, socket_in};
 use crate::cli::{NodeStart, threads_or_all};
 use crate::commands::run::{Bench, Hardware, require_entry};
 use crate::files::{Files, cannot};
-use crate::ranks::quit;
-use crate::{Result, artefacts};
+use crate::{Result, artefacts, offspring};
 
 const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 const BEFORE_RETRY: Duration = Duration::from_secs(1);
@@ -46,11 +45,7 @@ struct Journal {
 }
 
 pub fn run(files: &mut Files, args: &NodeStart, name: &Name) -> Result<()> {
-    thread::spawn(|| {
-        // Nothing is written to this pipe, which closes when the node ends.
-        _ = io::stdin().read(&mut [0]);
-        quit(0);
-    });
+    offspring::end_with_parent(|| {});
     let node = PrivateFolder::open(&args.folder)?;
     let folder = JobFolder::of(&node, name);
     let cannot_use = |error| cannot("use", folder.path(), error);
@@ -64,7 +59,7 @@ pub fn run(files: &mut Files, args: &NodeStart, name: &Name) -> Result<()> {
     let mut journal = Journal::open(&folder, margin, state.is_some()).map_err(cannot_use)?;
     let (sites, agents_memory) = (job.nodes.len(), args.memory as u64 / 2);
     let plan = Plan { site, sites, nodes: job.nodes, agents_memory };
-    let (platform, due) = (Platform::enter(&socket_in(&node)?)?, Arc::<AtomicBool>::default());
+    let (platform, due) = (enter(&socket_in(&node)?), Arc::<AtomicBool>::default());
     let status = journal.margin.status.clone();
     let link = Arc::new(SiteLink::of_job(&platform, job.id, plan, due.clone(), status)?);
     let options = Options {
@@ -101,6 +96,16 @@ pub fn compile(files: &mut Files, job: &Job) -> Result<Program> {
     let options = jubi_splitter::Options { params, agents, on_nodes: true };
     let program = jubi_splitter::compile(&mut files.sources, &numbers, LIBRARY, &options)?;
     require_entry(&program).map(|()| program)
+}
+
+/// The node is there for as long as this process is, though it may be too busy to answer.
+fn enter(node: &Address) -> Platform {
+    loop {
+        match Platform::enter(node) {
+            Ok(platform) => return platform,
+            Err(_) => thread::sleep(BEFORE_RETRY),
+        }
+    }
 }
 
 /// From the journal, or else from the source.
@@ -143,10 +148,7 @@ impl Journal {
                 return ControlFlow::Break(baf_runtime::Failure::Io(fault));
             }
             if !std::mem::replace(&mut has_warned, true) {
-                _ = io::Write::write_all(
-                    &mut io::stderr(),
-                    format!("warning: {fault}\n").as_bytes(),
-                );
+                _ = writeln!(io::stderr(), "warning: {fault}");
             }
             thread::sleep(BEFORE_RETRY);
         }

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use baf_net::nodes::{Assignment, Description, Job, JobId, Name, Platform, Request, among};
+use baf_net::nodes::{
+    Assignment, Description, Job, JobId, Name, Platform, Request, Supplies, among,
+};
 
 use super::requester::{POLL, Requester};
 use crate::cli::Submit;
@@ -14,12 +16,11 @@ use crate::{Failure, Result, artefacts};
 /// The time that the nodes of `--on` have to appear.
 const GATHERING: Duration = Duration::from_secs(10);
 
-type Data = Vec<(String, Vec<u8>)>;
-
 pub fn submit(files: &mut Files, args: &Submit) -> Result<()> {
     let mut job = read(files, args)?;
     let data = args.data.iter().map(|path| Ok((last_name(path), files.read_bytes(path)?)));
-    let data = data.collect::<Result<Data>>()?;
+    let supplies =
+        Supplies { data: data.collect::<Result<_>>()?, may_overwrite: args.overwrite.overwrite };
     super::site::compile(files, &job)?;
 
     let Requester(platform) = &Requester::enter(&args.entrance)?;
@@ -27,7 +28,7 @@ pub fn submit(files: &mut Files, args: &Submit) -> Result<()> {
     job.nodes = among(&all, &chosen);
     let nodes = Vec::from_iter(chosen.iter().map(|&place| &all[place]));
     check(&job, &nodes, &all)?;
-    start(platform, &job, &data, &nodes).inspect_err(|_| {
+    start(platform, &job, &supplies, &nodes).inspect_err(|_| {
         // The nodes that have taken it would only wait.
         nodes.iter().for_each(|node| _ = platform.ask::<()>(node, &Request::Remove(job.id)));
     })?;
@@ -105,10 +106,15 @@ fn check(job: &Job, nodes: &[&Description], all: &[Description]) -> Result<()> {
 }
 
 /// The first node starts the program, and so goes last.
-fn start(platform: &Platform, job: &Job, data: &Data, nodes: &[&Description]) -> Result<()> {
+fn start(
+    platform: &Platform,
+    job: &Job,
+    supplies: &Supplies,
+    nodes: &[&Description],
+) -> Result<()> {
     let assign = |site: usize| {
         let assignment = Box::new(Assignment { job: job.clone(), site });
-        platform.ask::<()>(nodes[site], &Request::Start(assignment, data.clone()))
+        platform.ask::<()>(nodes[site], &Request::Start(assignment, supplies.clone()))
     };
     thread::scope(|scope| {
         let others = Vec::from_iter((1..nodes.len()).map(|site| scope.spawn(move || assign(site))));

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -10,9 +10,11 @@ use std::time::Duration;
 use baf_net::nodes::{Name, Stream};
 
 use super::folder::JobFolder;
+use crate::offspring;
 
 const TICK: Duration = Duration::from_millis(50);
 const BEFORE_RESTART: Duration = Duration::from_millis(500);
+const AFTER_FAULT: Duration = Duration::from_secs(10);
 /// Somebody else sends these. Any other signal is the process's own fault, and would come again.
 const OUTSIDE_SIGNALS: [i32; 4] = [libc::SIGKILL, libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
 
@@ -24,12 +26,7 @@ pub struct Supervisor {
 impl Supervisor {
     pub fn start(job: Name, folder: JobFolder) -> Supervisor {
         let (wanted, dismissal) = mpsc::channel();
-        let thread = thread::spawn(move || {
-            if let Err(error) = supervise(&job, &folder, &dismissal) {
-                eprintln!("error: cannot run the job `{job}`: {error}");
-                _ = end(&folder, &format!("cannot run the job: {error}"));
-            }
-        });
+        let thread = thread::spawn(move || supervise(&job, &folder, &dismissal));
         Supervisor { wanted, thread }
     }
 
@@ -40,30 +37,36 @@ impl Supervisor {
     }
 }
 
-fn supervise(job: &Name, folder: &JobFolder, dismissal: &Receiver<()>) -> io::Result<()> {
+fn supervise(job: &Name, folder: &JobFolder, dismissal: &Receiver<()>) {
     let is_wanted = |time| dismissal.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-    while folder.ending().is_none() {
-        let Some(status) = wait(spawn(job, folder)?, || is_wanted(TICK))? else { break };
-        match (status.code(), status.signal()) {
-            (Some(code), _) => folder.record_ending(code as u8)?,
-            (_, Some(signal)) if !OUTSIDE_SIGNALS.contains(&signal) => {
-                end(folder, &format!("the job's process ended with {status}"))?;
+    while folder.ending().is_none() && is_wanted(Duration::ZERO) {
+        match run_once(job, folder, || is_wanted(TICK)) {
+            Ok(()) => _ = is_wanted(BEFORE_RESTART),
+            // A job that has begun is not given up for a fault of the node's.
+            Err(error) => {
+                eprintln!("error: cannot run the job `{job}`: {error}");
+                if !folder.journal().exists() {
+                    _ = end(folder, &format!("cannot start the job's process: {error}"));
+                }
+                is_wanted(AFTER_FAULT);
             }
-            _ if is_wanted(BEFORE_RESTART) => eprintln!("restarting the job `{job}`: {status}"),
-            _ => break,
         }
     }
-    Ok(())
 }
 
-/// It has the node's own options, and ends when its standard input does.
-fn spawn(job: &Name, folder: &JobFolder) -> io::Result<Child> {
-    let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let subcommand = arguments.iter().position(|argument| argument == "start");
-    arguments.insert(subcommand.map_or(0, |at| at + 1), format!("--site-of={job}").into());
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null());
-    command.stderr(folder.stream(Stream::Stderr)?).spawn()
+/// The process has the node's own options.
+fn run_once(job: &Name, folder: &JobFolder, is_wanted: impl Fn() -> bool) -> io::Result<()> {
+    let mut command = offspring::command("start", format!("--site-of={job}").into())?;
+    let child = command.stdout(Stdio::null()).stderr(folder.stream(Stream::Stderr)?).spawn()?;
+    let Some(status) = wait(child, is_wanted)? else { return Ok(()) };
+    match (status.code(), status.signal()) {
+        (Some(code), _) => folder.record_ending(code as u8),
+        (_, Some(signal)) if OUTSIDE_SIGNALS.contains(&signal) => {
+            eprintln!("restarting the job `{job}`, which ended with {status}");
+            Ok(())
+        }
+        _ => end(folder, &format!("the job's process ended with {status}")),
+    }
 }
 
 /// Gives `None` if the process was no longer wanted, and has been ended.

@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 use std::str::FromStr;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -21,6 +21,7 @@ use tempfile::TempDir;
 use super::MOST_LOCAL;
 use super::process::{self, Stillness, TICK};
 use crate::files::Files;
+use crate::offspring::{self, quit};
 use crate::{Failure, Result};
 
 /// After a loss, the time that the program has to come upon it and end tidily.
@@ -98,11 +99,7 @@ fn watch(mut members: Vec<Member>, folder: TempDir, ended: &Receiver<()>) -> Res
 
 impl Member {
     fn start(seat: &Seat) -> io::Result<Member> {
-        let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
-        let subcommand = arguments.iter().position(|argument| argument == "run");
-        arguments.insert(subcommand.map_or(0, |at| at + 1), seat.argument());
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(arguments).stdin(Stdio::piped());
+        let mut command = offspring::command("run", seat.argument())?;
         // SAFETY: the closure makes only system calls, which are safe after a fork.
         unsafe { command.pre_exec(end_with_first) };
         Ok(Member { rank: seat.rank, child: command.spawn()?, stillness: Stillness::default() })
@@ -141,12 +138,7 @@ impl Seat {
     /// Joins the run, and sees to it that this process does not outlive the first rank's.
     pub fn take(&self) -> Result<(Ranks, Platform)> {
         let (folder, rank, first) = (self.folder.clone(), self.rank, parent_id());
-        thread::spawn(move || {
-            // Nothing is written to this pipe, which closes when the first rank ends.
-            _ = io::stdin().read(&mut [0]);
-            remove_sockets(&folder);
-            quit(0);
-        });
+        offspring::end_with_parent(move || remove_sockets(&folder));
         thread::spawn(move || {
             let mut stillness = Stillness::default();
             while !stillness.is_too_long(first) {
@@ -208,10 +200,4 @@ fn remove_sockets(folder: &Path) {
         }
     }
     _ = fs::remove_dir(folder);
-}
-
-/// Ends the process under its other threads, which `exit`'s handlers could upset.
-pub fn quit(status: u8) -> ! {
-    // SAFETY: it takes any status, and does not return.
-    unsafe { libc::_exit(status.into()) }
 }

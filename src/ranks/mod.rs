@@ -16,7 +16,7 @@ use baf_net::ranks::keep_to_own_cores;
 use baf_runtime::output::is_stream;
 use baf_runtime::{Exchange, RankLost, Ranks};
 use crew::Crew;
-pub use crew::{Seat, quit};
+pub use crew::Seat;
 pub use follow::Brief;
 pub use launcher::Launcher;
 

@@ -14,5 +14,5 @@ mod topology;
 
 pub use link::SiteLink;
 pub use platform::Platform;
-pub use protocol::{Assignment, Description, Job, JobId, Name, Part, Request, Stream};
+pub use protocol::{Assignment, Description, Job, JobId, Name, Part, Request, Stream, Supplies};
 pub use topology::among;

@@ -44,13 +44,21 @@ pub struct Assignment {
     pub site: usize,
 }
 
+/// How a job's output folder is to start.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Supplies {
+    /// The names and contents of the files to put there.
+    pub data: Vec<(String, Vec<u8>)>,
+    /// Whether it may hold others, from an earlier job of the same name.
+    pub may_overwrite: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// Answered with a [`Description`].
     Describe,
-    /// With the names and contents of files for the job's output folder. It is answered once the
-    /// program has been checked and is in the journal.
-    Start(Box<Assignment>, Vec<(String, Vec<u8>)>),
+    /// Answered once the program has been checked and is in the journal.
+    Start(Box<Assignment>, Supplies),
     /// Answered with some of the bytes from this offset on, and with none at the end.
     Read(JobId, Stream, u64),
     Remove(JobId),

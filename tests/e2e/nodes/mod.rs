@@ -9,7 +9,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Arc;
 
-use baf_net::nodes::{Assignment, Job, JobId, Request, SiteLink, among};
+use baf_net::nodes::{Assignment, Job, JobId, Request, SiteLink, Supplies, among};
 use baf_runtime::port::{Plan, Port, Status};
 use bed::{Bed, program};
 
@@ -152,14 +152,17 @@ fn a_node_checks_what_it_is_sent_whatever_the_requester_has_checked() {
             seed: 0,
             nodes: among(&nodes, &[0]),
         };
-        let request =
-            Request::Start(Box::new(Assignment { job, site }), vec![(data.into(), vec![1])]);
+        let supplies = Supplies { data: vec![(data.into(), vec![1])], may_overwrite: false };
+        let request = Request::Start(Box::new(Assignment { job, site }), supplies);
         platform.ask::<()>(&nodes[0], &request).unwrap_err().to_string()
     };
     let native = "class A extends Agent { static native void poke(long address); }";
     assert!(start(native, "data", 0).contains("error[J0"));
-    assert!(start("", "../../escaped", 0).contains("is not a file's name"));
     assert!(start("", "data", 1).contains("the job has no site 1"));
+    assert!(start("", "data", 0).contains("there is nothing to run"));
+    assert!(start("", "other", 0).contains("has files from an earlier job"));
+    fs::remove_file(bed.scratch.path("a/out/job/data")).unwrap();
+    assert!(start("", "../../escaped", 0).contains("is not a file's name"));
     assert!(!bed.scratch.path("a/escaped").exists());
     bed.await_list("node a: linked to none\n");
 }
