@@ -1,7 +1,7 @@
 //! `jubic node start`. It has no way to shut down: it is killed, and goes on from its folder.
 
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Mutex, MutexGuard};
 use std::thread;
@@ -52,6 +52,8 @@ pub fn run(files: &mut Files, args: &NodeStart) -> Result<()> {
     let folder = PrivateFolder::create(&args.folder)?;
     let _lock = lock(&folder).map_err(|error| cannot("use", &args.folder, error))?;
     listen.push(socket_in(&folder)?);
+    // The processes of the last node here inherited zenoh's lock, and may not all have gone.
+    _ = fs::remove_file(folder.path().join("socket.lock"));
 
     let platform = Platform::open(&listen, &links)?;
     let (build, jobs) = (super::build(), Mutex::default());

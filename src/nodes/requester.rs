@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use baf_net::nodes::{Description, JobId, Name, Part, Platform, Request, Stream};
 use baf_net::session::PrivateFolder;
@@ -14,6 +14,8 @@ use crate::cli::Entrance;
 use crate::{Failure, Result, files};
 
 pub const POLL: Duration = Duration::from_millis(100);
+/// The time that a node which has just started has to be found, and to start its jobs.
+pub const SETTLING: Duration = Duration::from_secs(10);
 
 pub struct Requester(pub Platform);
 
@@ -48,7 +50,11 @@ impl Requester {
     }
 
     pub fn order(&self, name: &Name, words: &[&str]) -> Result<()> {
-        let job = self.find(name)?;
+        let (mut job, deadline) = (self.find(name)?, Instant::now() + SETTLING);
+        while job.status.is_none() && job.ending().is_none() && Instant::now() < deadline {
+            thread::sleep(POLL);
+            job = self.find(name)?;
+        }
         if job.status.is_none() || job.ending().is_some() {
             return Err(Failure::plain(format!("`{name}` takes no orders now: {}", job.state())));
         }

@@ -2,19 +2,16 @@
 
 use std::path::Path;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use baf_net::nodes::{
     Assignment, Description, Job, JobId, Name, Platform, Request, Supplies, among,
 };
 
-use super::requester::{POLL, Requester};
+use super::requester::{POLL, Requester, SETTLING};
 use crate::cli::Submit;
 use crate::files::Files;
 use crate::{Failure, Result, artefacts};
-
-/// The time that the nodes of `--on` have to appear.
-const GATHERING: Duration = Duration::from_secs(10);
 
 pub fn submit(files: &mut Files, args: &Submit) -> Result<()> {
     let mut job = read(files, args)?;
@@ -61,7 +58,7 @@ fn last_name(path: &Path) -> String {
 
 /// Returns all the nodes, and the places among them of the job's.
 fn choose(platform: &Platform, names: &[Name]) -> Result<(Vec<Description>, Vec<usize>)> {
-    let deadline = Instant::now() + GATHERING;
+    let deadline = Instant::now() + SETTLING;
     loop {
         let all = platform.survey()?;
         let chosen = if names.is_empty() {

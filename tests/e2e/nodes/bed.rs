@@ -9,7 +9,7 @@ use baf_net::nodes::Platform;
 use baf_net::session::{Address, PrivateFolder};
 
 use crate::harness::{Outcome, Scratch, root};
-use crate::ranks::launch::{children, has_ended, wait_until};
+use crate::ranks::launch::{children, wait_until};
 
 pub struct Bed {
     /// Each one's arguments and process, by name.
@@ -43,13 +43,13 @@ impl Bed {
         });
     }
 
-    /// With SIGKILL. Its jobs' processes must follow by themselves.
-    pub fn kill(&mut self, node: &str) {
+    /// With SIGKILL. Returns its jobs' processes, which must follow by themselves.
+    pub fn kill(&mut self, node: &str) -> Vec<u32> {
         let child = &mut self.nodes.get_mut(node).unwrap().1;
         let sites = children(child.id());
         child.kill().unwrap();
         child.wait().unwrap();
-        wait_until(|| sites.iter().copied().all(has_ended));
+        sites
     }
 
     pub fn restart(&mut self, node: &str) {

@@ -25,9 +25,10 @@ fn a_thousand_migrations_amid_kills_lose_and_repeat_nothing() {
     let printed = |bed: &Bed| ["a", "b", "c"].map(|node| bed.printed(node, "walkers")).concat();
     for (hopped, victims) in [(150, &["b"][..]), (400, &["a", "c"])] {
         wait_until(|| printed(&bed).matches("hop").count() >= hopped);
-        victims.iter().for_each(|node| bed.kill(node));
+        let orphans = Vec::from_iter(victims.iter().flat_map(|node| bed.kill(node)));
         assert!(printed(&bed).matches("hop").count() < walkers * hops, "the kill came too late");
         victims.iter().for_each(|node| bed.restart(node));
+        wait_until(|| orphans.iter().copied().all(has_ended));
     }
     // The node starts the job's process again by itself.
     wait_until(|| printed(&bed).matches("hop").count() >= 700);
@@ -190,7 +191,6 @@ fn a_node_is_private_unless_it_has_certificates() {
         let stderr = bed.ask(command).expect_status(status).stderr;
         assert!(stderr.contains(words), "{command}: {stderr}");
     }
-    let process = bed.process("a");
     bed.kill("a");
-    assert!(has_ended(process) && bed.ask("list --at a").refusal().contains("no node lets"));
+    assert!(bed.ask("list --at a").refusal().contains("no node lets"));
 }
