@@ -1,4 +1,4 @@
-//! Copying objects and arrays.
+//! Copying and comparing objects and arrays.
 
 use jubi_ir::host::ClassKind;
 use jubi_native::host::{Access, FIELDS, Object, Runtime, Shape, Stop, data_offset, storage_bytes};
@@ -38,15 +38,7 @@ pub(super) fn duplicate(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> 
 /// `(from, fromStart, to, toStart, count)`, as `System.arraycopy`.
 pub(super) fn copy(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let (from, to) = (arguments.object(0), arguments.object(2));
-    let shapes = &vm.machine.layout().shapes;
-    let bytes = match (&shapes[from.class()], &shapes[to.class()]) {
-        (&Shape::Array { element, rank: 1 }, &Shape::Array { element: other, rank: 1 })
-            if element == other =>
-        {
-            storage_bytes(element)
-        }
-        _ => return Ok(INCOMPATIBLE),
-    };
+    let Some(bytes) = element_bytes(vm, from, to) else { return Ok(INCOMPATIBLE) };
     let [from_start, to_start, count] = [1, 3, 4].map(|at| arguments.int(at) as u32 as usize);
     if from_start + count > from.length() as usize || to_start + count > to.length() as usize {
         return Ok(OUT_OF_BOUNDS);
@@ -68,6 +60,36 @@ pub(super) fn copy(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     // SAFETY: both ranges are in bounds, and the elements suit their new array.
     unsafe { to.at(offset(to_start)).copy_from(from.at(offset(from_start)), fitting * bytes) };
     Ok(if fitting == count { COPIED } else { INCOMPATIBLE })
+}
+
+/// `(a, b, from)`: the first index from `from` at which the arrays' bits differ, or one ends.
+pub(super) fn differing(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
+    const BLOCK: usize = 1024;
+    let (a, b, from) = (arguments.object(0), arguments.object(1), arguments.int(2) as u32 as usize);
+    let Some(bytes) = element_bytes(vm, a, b) else { return Ok(from as u64) };
+    vm.claim(a, Access::Read)?;
+    vm.claim(b, Access::Read)?;
+    let count = (a.length().min(b.length()) as usize).saturating_sub(from);
+    let [a, b] = [a, b].map(|array| {
+        let start = data_offset(1) + from.min(array.length() as usize) * bytes;
+        // SAFETY: both arrays have these elements, and their caller keeps them alive.
+        unsafe { std::slice::from_raw_parts(array.at(start), count * bytes) }
+    });
+    let blocks = a.chunks(BLOCK).zip(b.chunks(BLOCK)).take_while(|(a, b)| a == b);
+    let skipped: usize = blocks.map(|(block, _)| block.len()).sum();
+    let same = a[skipped..].iter().zip(&b[skipped..]).take_while(|(a, b)| a == b).count();
+    Ok((from + (skipped + same) / bytes) as u64)
+}
+
+/// The size of an element, if both are arrays of the same kind of element.
+fn element_bytes(vm: &Vm, a: Object, b: Object) -> Option<usize> {
+    let shapes = &vm.machine.layout().shapes;
+    match (&shapes[a.class()], &shapes[b.class()]) {
+        (&Shape::Array { element, rank: 1 }, &Shape::Array { element: other, rank: 1 }) => {
+            (element == other).then(|| storage_bytes(element))
+        }
+        _ => None,
+    }
 }
 
 /// How many of the `count` elements at `offset` come before one that `to` cannot hold.

@@ -33,12 +33,15 @@ pub(crate) fn named(name: &str) -> Native {
 
 /// Whether a lowered program may call it.
 pub(crate) fn is_supplied(name: &str) -> bool {
-    find(name).is_some() || name.starts_with("Fiber.") || name == "String.copy"
+    find(name).is_some()
+        || name.starts_with("Fiber.")
+        || matches!(name, "String.copy" | "String.four")
 }
 
 /// Checkpoints hold programs that call these, so one that has been released keeps its meaning.
 fn find(name: &str) -> Option<Native> {
     Some(match name {
+        "Arrays.differing" => arrays::differing,
         "Class.idOf" => |_, arguments| Ok(arguments.object(0).class().as_u32().into()),
         "Class.name" | "Runtime.className" => text::class_name,
         "Clock.isReal" => |vm, _| Ok(vm.options.realtime.into()),
@@ -168,9 +171,10 @@ impl Vm<'_> {
 
 /// A new `char[]` with `+` and the text, or `-` and why there is none.
 fn answer(vm: &mut Vm, text: Result<String, String>) -> Result<u64, Stop> {
-    let (sign, text) = text.map_or_else(|why| ("-", why), |text| ("+", text));
-    let units = Vec::from_iter(sign.encode_utf16().chain(text.encode_utf16()));
-    vm.new_array(vm.machine.program().strings.chars_class, &units)
+    let (sign, text) = text.map_or_else(|why| (b'-', why), |text| (b'+', text));
+    let mut units = vec![u16::from(sign); text.len() + 2];
+    let length = 1 + encoding_rs::mem::convert_str_to_utf16(&text, &mut units[1..]);
+    vm.new_array(vm.machine.program().strings.chars_class, &units[..length])
 }
 
 fn print(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {

@@ -1,9 +1,9 @@
 //! A record becomes a class with the members that it implies (JLS 8.10).
 //!
 //! `equals`, `hashCode` and `toString` are inherited from the library's `Record`, which asks for the
-//! components' names and values.
+//! components' names and values, and has them compared and hashed.
 
-use jubi_ir::Span;
+use jubi_ir::{Scalar, Span};
 
 use super::ast::*;
 use super::build::{self, expr, stmt};
@@ -40,6 +40,7 @@ pub fn record(
     };
     implied.push(listing("componentNames", components.iter().map(text).collect(), span));
     implied.push(listing("componentValues", components.iter().map(own_field).collect(), span));
+    implied.extend([comparison(&class.name, components), hash(components, span)]);
     class.body.members.splice(0..0, implied);
     class.superclass = Some(standard_type("Record", span));
     Box::new(class)
@@ -55,10 +56,7 @@ fn modifiers(keywords: &[Modifier], span: Span) -> Modifiers {
 }
 
 fn standard_type(name: &str, span: Span) -> Type {
-    build::named_type(
-        ["java", "lang", name].map(|it| Ident { text: it.to_owned(), span }).into(),
-        None,
-    )
+    build::named_type(["java", "lang", name].map(|it| ident(it, span)).into(), None)
 }
 
 fn own_field(component: &Param) -> Expr {
@@ -79,13 +77,54 @@ fn listing(name: &str, elements: Vec<Expr>, span: Span) -> Member {
     let ty = build::array_type(standard_type("Object", span), 1, span);
     let init = Some(expr(span, ExprKind::ArrayInit(elements)).into());
     let array = expr(span, ExprKind::NewArray { ty: ty.clone().into(), sizes: Vec::new(), init });
-    getter(ty, Ident { text: name.to_owned(), span }, array)
+    getter(ty, ident(name, span), array)
+}
+
+/// `other instanceof R && sameComponent(this.a, ((R) other).a) && …`
+fn comparison(record: &Ident, components: &[Param]) -> Member {
+    let span = record.span;
+    let (ty, name) = (|| build::named_type(vec![record.clone()], None), ident("other", span));
+    let other = || build::name_expr(vec![name.clone()]);
+    let same = |it: &Param| {
+        let theirs = build::field(build::cast((ty(), span), other()), it.name.clone());
+        inherited("sameComponent", vec![own_field(it), theirs], span)
+    };
+    let is_one = ExprKind::InstanceOf { operand: other().into(), ty: ty().into(), binding: None };
+    let test = components.iter().map(same).fold(expr(span, is_one), |left, right| {
+        expr(span, ExprKind::Binary { op: BinaryOp::And, left: left.into(), right: right.into() })
+    });
+    let param = Param { ty: standard_type("Object", span), ..build::untyped_param(name.clone()) };
+    returning(primitive(Scalar::Boolean, span), ident("hasComponentsOf", span), vec![param], test)
+}
+
+/// `withComponent(withComponent(0, this.a), this.b)`
+fn hash(components: &[Param], span: Span) -> Member {
+    let zero = expr(span, ExprKind::Literal(Literal::Int(0)));
+    let with = |hash, it| inherited("withComponent", vec![hash, own_field(it)], span);
+    let value = components.iter().fold(zero, with);
+    getter(primitive(Scalar::Int, span), ident("componentsHash", span), value)
+}
+
+fn inherited(method: &str, arguments: Vec<Expr>, span: Span) -> Expr {
+    build::named_call(vec![ident(method, span)], (arguments, span))
+}
+
+fn ident(text: &str, span: Span) -> Ident {
+    Ident { text: text.to_owned(), span }
+}
+
+fn primitive(scalar: Scalar, span: Span) -> Type {
+    Type { kind: TypeKind::Primitive(scalar), span }
 }
 
 fn getter(ty: Type, name: Ident, value: Expr) -> Member {
+    returning(ty, name, Vec::new(), value)
+}
+
+fn returning(ty: Type, name: Ident, params: Vec<Param>, value: Expr) -> Member {
     let span = name.span;
     let body = Block { stmts: vec![stmt(span, StmtKind::Return(Some(value)))], span };
-    method((modifiers(&[Modifier::Public], span), name, body), Some(ty), Vec::new())
+    method((modifiers(&[Modifier::Public], span), name, body), Some(ty), params)
 }
 
 fn constructor(

@@ -6,8 +6,8 @@ use cranelift_codegen::ir::{self, InstBuilder, SourceLoc};
 use jubi_ir::Operand;
 use jubi_ir::host::{ClassId, FuncId, HostOp, NativeId, Selector};
 
-use super::Emitter;
 use super::memory::Region;
+use super::{Emitter, text};
 use crate::host::requests::{Failure, Request};
 use crate::host::stack::{Callee, Point};
 use crate::host::stubs;
@@ -69,9 +69,13 @@ impl Emitter<'_, '_> {
         native: NativeId,
         arguments: &[Operand],
     ) -> Option<ir::Value> {
-        if self.machine.program.natives[native].name == super::text::COPY {
-            self.copy_chars(arguments);
-            return None;
+        match self.machine.program.natives[native].name.as_str() {
+            text::COPY => {
+                self.copy_chars(arguments);
+                return None;
+            }
+            text::FOUR => return Some(self.four_chars(arguments)),
+            _ => {}
         }
         let arguments = self.operands(arguments);
         let result = self.machine.program.natives[native].result.map(scalar::value_type);

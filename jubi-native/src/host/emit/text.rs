@@ -1,11 +1,11 @@
-//! The library's `String.copy`, which is compiled in place.
+//! The library's `String.copy` and `String.four`, which are compiled in place.
 //!
 //! Most strings are short and of any length, so a loop over their characters mispredicts its end.
-//! This copies up to 16 without a branch, as words of four.
+//! These work on words of four, and copy up to 16 without a branch.
 
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
 use jubi_ir::{Operand, Scalar, Storage};
 
 use super::Emitter;
@@ -14,12 +14,23 @@ use crate::host::Access;
 use crate::host::requests::{Failure, Request};
 
 pub(super) const COPY: &str = "String.copy";
+pub(super) const FOUR: &str = "String.four";
 
 const CHARS: Storage = Storage::Scalar(Scalar::Char);
 const PER_WORD: i64 = 4;
 const PER_ROUND: i64 = 4 * PER_WORD;
 
 impl Emitter<'_, '_> {
+    /// Only the first element is checked. The library answers for the rest.
+    pub(super) fn four_chars(&mut self, arguments: &[Operand]) -> Value {
+        let &[array, start] = arguments else { unreachable!("it has two arguments") };
+        if self.machine.hooks.is_some() {
+            self.check_range(array, start, Operand::int(PER_WORD as i32), 1);
+        }
+        let first = self.element(array, CHARS, &[start], Access::Read);
+        self.load(I64, first)
+    }
+
     /// Only the first elements are checked. The library answers for the rest, and for the room
     /// that the last word needs.
     pub(super) fn copy_chars(&mut self, arguments: &[Operand]) {
