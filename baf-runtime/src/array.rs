@@ -5,9 +5,11 @@ use std::cell::Cell;
 use std::ops::{Deref, Range};
 
 use jubi_ir::{Buffer, Const, Data, Kernel, Operand, Scalar, Storage};
-use jubi_native::host::{Machine, Object, Shape, data_offset};
+use jubi_native::host::{Access, Machine, Object, Shape, data_offset};
 use jubi_native::table;
 pub use jubi_native::vector::OVERREAD;
+
+use crate::tiles::{self, PlainRow};
 
 /// Names an array until the accelerator is told to forget it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -119,26 +121,39 @@ impl Array {
     /// # Safety
     /// Nothing writes the array while the result lasts.
     pub(crate) unsafe fn packed<'a>(&self) -> Cow<'a, [u8]> {
-        let size = self.element.bytes();
-        // SAFETY: only the array's own elements are read, and as the caller promises.
-        let run = |at: *mut u8, count| unsafe { std::slice::from_raw_parts(at, count * size) };
-        if let [length] = *self.extents() {
-            return Cow::Borrowed(run(self.data, length as usize));
+        let (rows, length) = self.shape();
+        let size = rows * length * self.element.bytes();
+        if self.extents().len() == 1 {
+            // SAFETY: these are the array's own bytes, and as the caller promises.
+            return Cow::Borrowed(unsafe { std::slice::from_raw_parts(self.data, size) });
         }
-        let mut bytes = Vec::new();
-        self.addresses(0..usize::MAX).for_each(|at| bytes.extend_from_slice(run(at, 1)));
+        let mut bytes = vec![0; size];
+        // SAFETY: the bytes are new.
+        unsafe { self.exchange_packed(bytes.as_mut_slice(), Access::Write) };
         Cow::Owned(bytes)
     }
 
     /// Sets the elements, row by row, for as long as the bytes last.
     pub(crate) fn unpack(&self, bytes: &[u8]) {
-        let size = self.element.bytes();
-        // SAFETY: each run of bytes is no longer than the elements from its address on.
-        let set = |at: *mut u8, run: &[u8]| unsafe { at.copy_from(run.as_ptr(), run.len()) };
         if let [length] = *self.extents() {
-            return set(self.data, &bytes[..bytes.len().min(length as usize * size)]);
+            let size = bytes.len().min(length as usize * self.element.bytes());
+            // SAFETY: both sides have so many bytes.
+            return unsafe { self.data.copy_from(bytes.as_ptr(), size) };
         }
-        self.addresses(0..usize::MAX).zip(bytes.chunks(size)).for_each(|(at, run)| set(at, run));
+        // SAFETY: the bytes are only read.
+        unsafe { self.exchange_packed(std::ptr::from_ref(bytes).cast_mut(), Access::Read) }
+    }
+
+    /// # Safety
+    /// The bytes are outside the table, and permit the access.
+    unsafe fn exchange_packed(&self, bytes: *mut [u8], access: Access) {
+        let (size, width) = (self.element.bytes(), self.shape().1);
+        let row = |row: usize| PlainRow {
+            start: bytes.cast::<u8>().wrapping_add(row * width * size),
+            length: (bytes.len() / size).saturating_sub(row * width),
+        };
+        // SAFETY: each row ends within the bytes.
+        unsafe { tiles::exchange(self, access, row) }
     }
 
     /// Another view of the same array, for as long as this one lasts.
@@ -153,8 +168,8 @@ impl Array {
 
     /// The addresses of a row's elements, which are evenly spaced. An array lies as a table of one
     /// column would.
-    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = *mut u8> {
-        let (rows, length) = shape(self.extents());
+    fn row(&self, row: usize) -> impl Iterator<Item = *mut u8> {
+        let (rows, length) = self.shape();
         let [first, second] =
             [0, 1].map(|column| table::position(rows, length, row, column) * self.element.bytes());
         let start = self.data.wrapping_add(first);
@@ -163,7 +178,7 @@ impl Array {
 
     /// Those of the rows that it has.
     fn addresses(&self, rows: Range<usize>) -> impl Iterator<Item = *mut u8> {
-        (rows.start..rows.end.min(shape(self.extents()).0)).flat_map(|row| self.row(row))
+        (rows.start..rows.end.min(self.shape().0)).flat_map(|row| self.row(row))
     }
 }
 

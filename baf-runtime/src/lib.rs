@@ -20,6 +20,7 @@ mod ranks;
 pub mod recording;
 mod run;
 mod software;
+mod tiles;
 mod ubicom;
 mod vm;
 

@@ -52,6 +52,7 @@ impl Element {
         Ok(Element { kind, size, is_big_endian: ty.endianness() == Endianness::Big })
     }
 
+    #[inline(always)]
     pub fn holding(scalar: Scalar) -> Element {
         let kind = match scalar {
             Scalar::Boolean => Kind::Bool,
@@ -76,19 +77,19 @@ impl Element {
     }
 
     /// `None` for text.
-    #[inline]
+    #[inline(always)]
     pub fn number(self, bytes: &[u8]) -> Option<Number> {
-        let bits = || self.bits(bytes);
+        let bits = self.bits(bytes);
         Some(match (self.kind, bytes.len()) {
-            (Kind::Bool, _) => Number::Whole((bits() != 0).into()),
-            (Kind::Unsigned, _) => Number::Whole(bits().into()),
+            (Kind::Bool, _) => Number::Whole((bits != 0).into()),
+            (Kind::Unsigned, _) => Number::Whole(bits.into()),
             (Kind::Signed, size) => {
                 let unused = 64 - 8 * size.min(8);
-                Number::Whole(((bits() << unused) as i64 >> unused).into())
+                Number::Whole(((bits << unused) as i64 >> unused).into())
             }
-            (Kind::Float, 2) => Number::Real(f16::from_bits(bits() as u16).to_f64()),
-            (Kind::Float, 4) => Number::Real(f32::from_bits(bits() as u32).into()),
-            (Kind::Float, _) => Number::Real(f64::from_bits(bits())),
+            (Kind::Float, 2) => Number::Real(f16::from_bits(bits as u16).to_f64()),
+            (Kind::Float, 4) => Number::Real(f32::from_bits(bits as u32).into()),
+            (Kind::Float, _) => Number::Real(f64::from_bits(bits)),
             (Kind::Utf8 | Kind::Utf32, _) => return None,
         })
     }
@@ -105,7 +106,7 @@ impl Element {
         text
     }
 
-    #[inline]
+    #[inline(always)]
     fn bits(self, bytes: &[u8]) -> u64 {
         let little = match *bytes {
             [a] => a.into(),

@@ -1,5 +1,6 @@
 //! Data files: `.npy`, and CSV with its kin. Bytes go in and come out; nothing here opens a file.
 
+mod convert;
 mod csv;
 mod element;
 mod npy;

@@ -27,15 +27,12 @@ pub(super) enum Misfit {
 
 impl Number {
     /// The value's bytes as that type are the low ones of the result.
-    #[inline]
+    #[inline(always)]
     pub fn fit(self, scalar: Scalar) -> Result<u64, Misfit> {
         match (self, limits(scalar)) {
-            (Number::Whole(whole), Some((least, most))) => {
-                let fits = (least.into()..=most.into()).contains(&whole);
-                if fits { Ok(whole as u64) } else { Err(Misfit::OutOfRange) }
-            }
-            (Number::Real(real), Some(_)) if real.fract() == 0.0 || real.is_infinite() => {
-                Number::Whole(real as i128).fit(scalar)
+            (Number::Whole(whole), Some(limits)) => within(whole, limits),
+            (Number::Real(real), Some(limits)) if real.fract() == 0.0 || real.is_infinite() => {
+                within(real as i128, limits)
             }
             (Number::Real(_), Some(_)) => Err(Misfit::Fraction),
             (Number::Whole(whole), None) if scalar == Scalar::Float => {
@@ -55,8 +52,14 @@ impl Number {
     }
 }
 
+#[inline(always)]
+fn within(whole: i128, (least, most): (i64, i64)) -> Result<u64, Misfit> {
+    let fits = (least.into()..=most.into()).contains(&whole);
+    if fits { Ok(whole as u64) } else { Err(Misfit::OutOfRange) }
+}
+
 /// `None` for floats.
-#[inline]
+#[inline(always)]
 pub(super) fn limits(scalar: Scalar) -> Option<(i64, i64)> {
     match scalar {
         Scalar::Boolean => Some((0, 1)),

@@ -8,9 +8,9 @@ use std::borrow::Cow;
 use jubi_ir::Scalar;
 use serde::{Deserialize, Serialize};
 
+use super::convert::Run;
 use super::csv::Decimals;
 use super::element::Element;
-use super::number::{Misfit, Number};
 use super::{Checked, Values};
 
 const DAMAGED: &str = "the data is damaged";
@@ -38,12 +38,6 @@ pub(super) enum Cells {
 pub struct Sheet<'a> {
     layout: Layout,
     body: &'a [u8],
-}
-
-/// A column, or all of a plain array.
-enum Run<'a> {
-    Binary { element: Element, bytes: &'a [u8], stride: usize },
-    Text(&'a str, Decimals),
 }
 
 impl Layout {
@@ -83,7 +77,7 @@ impl<'a> Sheet<'a> {
             }
             bytes = zeros();
             let all = self.binary(*element, 0, element.size)?;
-            all.convert(scalar, bytes.chunks_exact_mut(size)).map_err(|(at, why)| {
+            all.convert(scalar, &mut bytes, size).map_err(|(at, why)| {
                 format!("{}: {why}", self.place(at / self.columns(), at % self.columns()))
             })?;
         } else {
@@ -91,8 +85,8 @@ impl<'a> Sheet<'a> {
             let all = 0..if picked.is_empty() { self.columns() } else { 0 };
             let width = all.len() + picked.len();
             for (place, column) in all.chain(picked.iter().copied()).enumerate() {
-                let slots = bytes.chunks_exact_mut(size).skip(place).step_by(width);
-                (self.run(column)?.convert(scalar, slots))
+                let slots = bytes.get_mut(place * size..).unwrap_or_default();
+                (self.run(column)?.convert(scalar, slots, width * size))
                     .map_err(|(row, why)| format!("{}: {why}", self.place(row, column)))?;
             }
         }
@@ -180,52 +174,6 @@ impl<'a> Sheet<'a> {
         let bytes = self.body.get(start..).unwrap_or_default();
         let is_sound = (1..=stride).contains(&element.size);
         is_sound.then_some(Run::Binary { element, bytes, stride }).ok_or_else(|| DAMAGED.into())
-    }
-}
-
-impl Run<'_> {
-    /// Fails with the number of the first cell that does not fit, and why.
-    fn convert<'s>(
-        &self,
-        scalar: Scalar,
-        slots: impl Iterator<Item = &'s mut [u8]>,
-    ) -> Result<(), (usize, String)> {
-        let fit = |number: Result<Number, Misfit>, slot: &mut [u8]| {
-            number?.fit(scalar).map(|bits| store(bits, slot))
-        };
-        let mut slots = slots.enumerate();
-        match *self {
-            Run::Text(cells, decimals) => {
-                let mut rest = cells;
-                slots.try_for_each(|(at, slot)| {
-                    // Cells are too short for a search by words to pay.
-                    let end = rest.bytes().position(|byte| byte == 0).unwrap_or(rest.len());
-                    let cell = &rest[..end];
-                    rest = rest.get(end + 1..).unwrap_or_default();
-                    fit(decimals.parse(cell, scalar), slot)
-                        .map_err(|misfit| (at, misfit.explain(cell, scalar)))
-                })
-            }
-            Run::Binary { element, bytes, stride } => {
-                let cells = bytes.chunks(stride).filter_map(|cell| cell.get(..element.size));
-                slots.zip(cells).try_for_each(|((at, slot), cell)| {
-                    fit(element.number(cell).ok_or(Misfit::NotANumber), slot)
-                        .map_err(|misfit| (at, misfit.explain(&element.text(cell), scalar)))
-                })
-            }
-        }
-    }
-}
-
-/// Each size is a store of its own, and not a call to copy.
-#[inline]
-fn store(bits: u64, slot: &mut [u8]) {
-    let bytes = bits.to_le_bytes();
-    match slot.len() {
-        1 => slot.copy_from_slice(&bytes[..1]),
-        2 => slot.copy_from_slice(&bytes[..2]),
-        4 => slot.copy_from_slice(&bytes[..4]),
-        _ => slot.copy_from_slice(&bytes),
     }
 }
 

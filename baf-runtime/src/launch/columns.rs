@@ -16,6 +16,9 @@ use super::staging::Staging;
 use super::world::{LiveWorld, Objects};
 use crate::array::{Array, OwnedArrays, data_bytes};
 
+/// So many small objects fit the first cache.
+const BATCH: usize = 256;
+
 pub(super) struct Columns {
     groups: Vec<Group>,
     staged: FxHashMap<BufferId, Staged>,
@@ -93,6 +96,9 @@ impl Columns {
             let elements: &[Option<Object>] = unsafe {
                 std::slice::from_raw_parts(array.at(data_offset(1)).cast(), array.length() as usize)
             };
+            if path.fields.is_empty() && bytes_of(elements) == bytes_of(members) {
+                continue;
+            }
             self.spare.clear();
             self.spare.extend(elements);
             for &field in &path.fields {
@@ -103,7 +109,7 @@ impl Columns {
                     *member = holder.and_then(|holder| world.field(holder, field));
                 }
             }
-            changed |= self.spare != *members;
+            changed |= bytes_of(&self.spare) != bytes_of(members);
             std::mem::swap(&mut self.spare, members);
         }
         if changed {
@@ -167,15 +173,8 @@ impl Columns {
         members.flatten().map(|row| row.length() as i32).max().unwrap_or(0)
     }
 
-    /// Collects one column.
-    pub fn stage(
-        &mut self,
-        id: BufferId,
-        kernel: &Kernel,
-        uniforms: &[Const],
-        world: LiveWorld,
-        accelerators: &mut Accelerators,
-    ) -> Checked<Array> {
+    /// The array for one column, which [`Columns::collect`] then fills.
+    pub fn array(&mut self, id: BufferId, kernel: &Kernel, uniforms: &[Const]) -> Checked<Array> {
         let buffer = &kernel.buffers[id];
         let staged = self.staged.get_mut(&id).expect("the buffer is a column");
         let extents = buffer.extents.iter().map(|&extent| kernel.size(extent, uniforms) as u32);
@@ -190,10 +189,11 @@ impl Columns {
                 .ok_or_else(|| vec![too_large(buffer)])?;
             staged.array = OwnedArrays::new([(buffer.element, extents)]);
         }
-        let staged = &self.staged[&id];
-        staged.array[0].clear();
-        self.exchange(staged, Access::Read, world, accelerators)?;
         Ok(staged.array[0].alias())
+    }
+
+    pub fn collect(&self, world: LiveWorld, accelerators: &mut Accelerators) -> Checked<()> {
+        self.exchange(self.staged.values(), Access::Read, world, accelerators)
     }
 
     pub fn put_back(
@@ -205,36 +205,49 @@ impl Columns {
     ) -> Checked<()> {
         for (&buffer, staged) in &self.staged {
             accelerators.take_back(side, &staged.array[0], accesses[buffer])?;
-            if accesses[buffer] == Access::Write {
-                self.exchange(staged, Access::Write, world, accelerators)?;
-            }
         }
-        Ok(())
+        let written = self.staged.iter().filter(|&(&buffer, _)| accesses[buffer] == Access::Write);
+        self.exchange(written.map(|(_, staged)| staged), Access::Write, world, accelerators)
     }
 
-    fn exchange(
+    /// Every column takes a batch of members before any takes the next, so each is fetched once.
+    fn exchange<'a>(
         &self,
-        staged: &Staged,
+        columns: impl Iterator<Item = &'a Staged> + Clone,
         access: Access,
         world: LiveWorld,
         accelerators: &mut Accelerators,
     ) -> Checked<()> {
-        let (members, array) = (&self.groups[staged.group].members, &staged.array[0]);
-        assert_eq!(members.len(), array.extents()[0] as usize);
-        let staging = Staging { world, members, array, access };
-        match staged.column {
-            Column::Present => staging.summarise(|_| true),
-            Column::Instance(class) => staging.summarise(|member| world.is_instance(member, class)),
-            Column::Identity => {
-                let numbers: FxHashMap<_, i32> = members.iter().flatten().zip(1..).collect();
-                staging.summarise(|member| numbers[&member])
+        let most = self.groups.iter().map(|group| group.members.len()).max().unwrap_or(0);
+        for first in (0..most).step_by(BATCH) {
+            for staged in columns.clone() {
+                let (all, array) = (&self.groups[staged.group].members[..], &staged.array[0]);
+                assert_eq!(all.len(), array.extents()[0] as usize);
+                let Some(members) = all.get(first..all.len().min(first + BATCH)) else { continue };
+                let batch = Staging { world, members, array, first, access };
+                let whole = Staging { members: all, ..batch };
+                match staged.column {
+                    Column::Present => batch.summarise(|_| true),
+                    Column::Instance(of) => batch.summarise(|it| world.is_instance(it, of)),
+                    Column::Length => batch.summarise(Object::length),
+                    Column::Field(field) => batch.field(field, self.owners[&field]),
+                    Column::Identity | Column::Elements if first > 0 => {}
+                    Column::Identity => {
+                        let numbers: FxHashMap<_, i32> = all.iter().flatten().zip(1..).collect();
+                        whole.summarise(|member| numbers[&member])
+                    }
+                    Column::Elements => whole.rows(accelerators)?,
+                }
             }
-            Column::Length => staging.summarise(Object::length),
-            Column::Field(field) => staging.field(field, self.owners[&field]),
-            Column::Elements => staging.rows(accelerators)?,
         }
         Ok(())
     }
+}
+
+/// Bytes are compared many at a time.
+fn bytes_of(members: &[Option<Object>]) -> &[u8] {
+    // SAFETY: an optional object is one word, with no padding.
+    unsafe { std::slice::from_raw_parts(members.as_ptr().cast(), size_of_val(members)) }
 }
 
 fn shared_member(buffer: &Buffer, index: usize) -> Diagnostic {

@@ -208,11 +208,11 @@ impl Loaded {
                 )?,
                 Origin::Column(..) => {
                     let columns = self.columns.as_mut().expect("the kernel has columns");
-                    columns.stage(buffer, &self.kernel, uniforms, objects.world, accelerators)?
+                    columns.array(buffer, &self.kernel, uniforms)?
                 }
             });
         }
-        Ok(())
+        self.columns.iter().try_for_each(|columns| columns.collect(objects.world, accelerators))
     }
 
     /// Puts the totals and the columns back in their objects.
