@@ -29,6 +29,7 @@ pub use array::{Array, ArrayId, OVERREAD, OwnedArrays};
 pub use cluster::Cluster;
 pub use exchange::{Exchange, RankLost};
 pub use gpu::{Gpu, Timing};
+pub use jubi_native::SharedCode;
 pub use primitives::{Primitive, Primitives};
 pub use ranks::Ranks;
 pub use recording::Lines;

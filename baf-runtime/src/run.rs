@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use jubi_ir::host::Program;
 use jubi_ir::{Diagnostic, Sources};
+use jubi_native::SharedCode;
 use jubi_native::host::{Arrays, Machine, Pauses, SafePoints, THREAD_STACK};
 
 use crate::accelerator::{Accelerator, Figure, Memory, Statistics};
@@ -49,6 +50,8 @@ pub struct Options {
     pub is_confined: bool,
     /// In a lock-step run. The other options are then the same on every rank.
     pub ranks: Option<Ranks>,
+    /// For host code, in a process that does many runs.
+    pub shared_code: Option<SharedCode>,
 }
 
 impl Options {
@@ -152,7 +155,8 @@ pub(crate) fn run_with(
         // Only a machine that can pause describes its frames.
         let nowhere = SafePoints::new();
         let never = || typing.map(|_| Pauses { points: &nowhere, due: Default::default() });
-        let machine = Machine::new(program, arrays, kept.as_ref().map(Kept::pauses).or_else(never));
+        let pauses = kept.as_ref().map(Kept::pauses).or_else(never);
+        let machine = Machine::new(program, arrays, pauses, options.shared_code.clone());
         let preparing = start.elapsed();
         let launcher = Launcher::new(program, &machine, accelerator.map(|it| it as _), cores);
         let mut vm = Vm::new(&machine, sources, options, launcher, console, progress);

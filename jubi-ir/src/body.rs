@@ -27,7 +27,7 @@ pub enum Operand {
 }
 
 /// The code of a function or a kernel. `O` is what it can do besides arithmetic.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Body<O> {
     pub types: PrimaryMap<Value, Type>,
     pub labels: PrimaryMap<Label, ()>,
@@ -36,19 +36,19 @@ pub struct Body<O> {
     pub root: Block<O>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Block<O> {
     pub stmts: Vec<Stmt<O>>,
     pub exit: Exit,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stmt<O> {
     pub kind: StmtKind<O>,
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum StmtKind<O> {
     Arith(Value, Arith),
     Op(Option<Value>, O),
@@ -60,7 +60,7 @@ pub enum StmtKind<O> {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Nest<O> {
     /// One block, there to be left early: an inlined call, a `switch`, a loop body with `continue`.
     Scope(Block<O>),
@@ -84,7 +84,7 @@ pub enum Nest<O> {
 }
 
 /// How a block ends. A label names an enclosing construct, at any depth.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Exit {
     /// Leaves the construct. An arm of an `if` that runs to its end breaks to the `if`'s own label.
     Break(Label, Vec<Operand>),

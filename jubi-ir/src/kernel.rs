@@ -15,7 +15,7 @@ entity_impl!(BufferId, "buffer");
 pub struct TotalId(u32);
 entity_impl!(TotalId, "total");
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     pub name: String,
     pub span: Span,
@@ -31,7 +31,7 @@ pub struct Kernel {
 }
 
 /// A scalar that is the same for all iterations and is given at each launch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Uniform {
     pub name: String,
     pub scalar: Scalar,
@@ -39,7 +39,7 @@ pub struct Uniform {
 }
 
 /// An array, or a table if it has several extents.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer {
     pub name: String,
     pub span: Span,
@@ -52,7 +52,7 @@ pub struct Buffer {
 }
 
 /// A scalar outside the kernel that its iterations update in any order: a reduction.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Total {
     pub name: String,
     /// An integer type, or `boolean`.

@@ -2,7 +2,9 @@
 
 pub mod host;
 pub mod jit;
+mod memo;
 pub mod scalar;
 pub mod vector;
 
 pub use jubi_ir::table;
+pub use memo::SharedCode;

@@ -5,6 +5,7 @@ mod columns;
 pub mod java;
 mod lower;
 pub mod syntax;
+mod template;
 pub mod typed;
 pub mod ubi;
 
@@ -14,6 +15,7 @@ use jubi_ir::{Diagnostic, Sources};
 pub use check::query;
 use check::{Checker, Library};
 use syntax::ast::CompilationUnit;
+pub use template::Template;
 
 /// What the command line decides about a program.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +83,7 @@ fn unlinked(
     library: &[(&str, &str)],
     options: &Options,
 ) -> Result<Program, Failure> {
-    lower::lower(Checker::new(units, &Library::new(library), sources)?, options)
+    Ok(lower::lower(Checker::new(units, &Library::new(library), sources)?, options, &[])?.unlinked)
 }
 
 fn linked(mut program: Program) -> Result<Program, Failure> {

@@ -6,10 +6,11 @@ mod table;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use baf_runtime::{Chips, Devices, LIBRARY, Lines, Options, Software, Timing};
+use baf_runtime::{Chips, Devices, LIBRARY, Lines, Options, SharedCode, Software, Timing};
 use journal::{Journal, Outcome};
 use jubi_ir::Sources;
 use jubi_ir::host::Program;
+use jubi_splitter::Template;
 use plan::Plan;
 pub use plan::Shard;
 use ubi_asm::Chip;
@@ -21,15 +22,15 @@ use crate::files::Files;
 use crate::{Failure, Result, artefacts};
 
 /// The program for one combination of values, which are constants in it.
-type Compiled = std::result::Result<(Program, Sources), String>;
+type Compiled = std::result::Result<Program, String>;
 
 struct Runner<'a> {
     args: &'a Sweep,
     plan: &'a Plan,
     chip: Chip,
-    /// The user's files alone, as they were when the sweep began, and their numbers.
     sources: Sources,
-    files: Vec<usize>,
+    template: Template,
+    code: SharedCode,
 }
 
 /// A run to do. The last run of a combination frees its program.
@@ -42,10 +43,18 @@ pub fn sweep(files: &mut Files, args: &Sweep) -> Result<()> {
     let plan = Plan::new(args)?;
     let chip = artefacts::chip(files, &args.target.chip)?;
     let numbers = artefacts::read_program(files, &args.program)?;
-    let runner = Runner { args, plan: &plan, chip, sources: files.sources.clone(), files: numbers };
-    runner.check(files)?;
+    let options = jubi_splitter::Options {
+        params: args.program.set.clone(),
+        agents: args.program.agent.clone(),
+        on_nodes: false,
+    };
+    let choices = Vec::from_iter(plan.all_values());
+    let template = Template::new(&mut files.sources, &numbers, LIBRARY, &options, &choices)?;
+    let (sources, code) = (files.sources.clone(), SharedCode::default());
+    let runner = Runner { args, plan: &plan, chip, sources, template, code };
+    runner.check()?;
 
-    let texts = runner.files.iter().map(|&file| files.get(file).1);
+    let texts = numbers.iter().map(|&file| files.get(file).1);
     let journal = Journal::open(files, args, &plan, plan.description(args, texts))?;
     let jobs = jobs(&plan, &journal);
     let threads = args.execution.threads();
@@ -73,20 +82,10 @@ fn jobs(plan: &Plan, journal: &Journal) -> Vec<Job> {
 }
 
 impl Runner<'_> {
-    /// Finds a fault in the source, a wrong name or a missing GPU before anything is written.
-    fn check(&self, files: &mut Files) -> Result<()> {
+    /// Finds a fault in a kernel or a missing GPU before anything is written.
+    fn check(&self) -> Result<()> {
         self.bench(1).open(self.args.mode)?;
-        let options = self.options(0);
-        let params = self.plan.all_values().chain(options.params.iter().cloned()).collect();
-        let options = jubi_splitter::Options { params, ..options };
-        require_entry(&jubi_splitter::compile(&mut files.sources, &self.files, LIBRARY, &options)?)
-    }
-
-    fn options(&self, run: usize) -> jubi_splitter::Options {
-        let varied = self.plan.names().zip(self.plan.values(run));
-        let varied = varied.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        let params = self.args.program.set.iter().cloned().chain(varied).collect();
-        jubi_splitter::Options { params, agents: self.args.program.agent.clone(), on_nodes: false }
+        require_entry(&self.link(0)?)
     }
 
     fn bench(&self, threads: usize) -> Bench<'_> {
@@ -99,22 +98,20 @@ impl Runner<'_> {
         }
     }
 
-    fn compile(&self, run: usize) -> Compiled {
-        let mut sources = self.sources.clone();
-        let program =
-            jubi_splitter::compile(&mut sources, &self.files, LIBRARY, &self.options(run));
-        program.map(|program| (program, sources)).map_err(|failure| explain(&failure.into(), None))
+    fn link(&self, run: usize) -> Result<Program> {
+        Ok(self.template.with(self.plan.names().zip(self.plan.values(run)))?)
     }
 
     fn run(&self, job: &Job, threads: usize) -> Outcome {
         let compiled = job.compiled.lock().expect("it does not panic").take();
         let compiled = compiled.expect("a job runs once");
         let mut stdout = Lines::default();
-        let error = match compiled.get_or_init(|| self.compile(job.run)) {
-            Ok((program, sources)) => {
+        let link = || self.link(job.run).map_err(|failure| explain(&failure, None));
+        let error = match compiled.get_or_init(link) {
+            Ok(program) => {
                 let mut stderr = Lines::default();
                 let streams = [&mut stdout, &mut stderr];
-                let ending = self.execute((program, sources), job.run, threads, streams);
+                let ending = self.execute(program, job.run, threads, streams);
                 ending.err().map(|failure| explain(&failure, stderr.complaint()))
             }
             Err(error) => Some(error.clone()),
@@ -124,7 +121,7 @@ impl Runner<'_> {
 
     fn execute(
         &self,
-        (program, sources): (&Program, &Sources),
+        program: &Program,
         run: usize,
         threads: usize,
         [stdout, stderr]: [&mut Lines; 2],
@@ -132,13 +129,17 @@ impl Runner<'_> {
         let mut hardware = self.bench(threads).open(self.args.mode)?;
         let devices = Devices {
             accelerator: hardware.accelerator().map(|accelerator| accelerator as _),
-            cores: &mut Software::new(threads, self.args.target.level),
+            cores: &mut Software::sharing(self.code.clone(), threads, self.args.target.level),
             stdout,
             stderr,
             progress: &mut |_, _| {},
         };
-        let options = Options { seed: self.plan.seed(run), ..Options::default() };
-        Ok(baf_runtime::run(program, sources, &options, devices).outcome?)
+        let options = Options {
+            seed: self.plan.seed(run),
+            shared_code: Some(self.code.clone()),
+            ..Options::default()
+        };
+        Ok(baf_runtime::run(program, &self.sources, &options, devices).outcome?)
     }
 }
 

@@ -49,6 +49,42 @@ fn each_run_has_a_row_and_a_seed_and_failures_are_kept() {
     assert_eq!(scratch.read("out/sweep.csv"), expected);
 }
 
+/// Its code has constants, strings, objects and tables of methods in it, and collects and throws.
+const VARIED: &str = r#"
+class Model {
+    @Param static int n = 1;
+    @Param static String label = "plain";
+    static final java.util.List<Object> KEPT = new java.util.ArrayList<>();
+
+    public static void main(String[] args) {
+        int total = 0, cells[n];
+        #jubi parallelfor (int i = 0; i < n; i++) total += cells[i] = Random.below(1000, i, 0, 0);
+        for (int i = 0; i < 200; i++) KEPT.add(i % n == 0 ? label + new int[50_000].length : total + i);
+        try {
+            System.out.println("result = " + KEPT.hashCode() + cells[40]);
+        } catch (IndexOutOfBoundsException tooFew) {
+            System.out.println("result = " + KEPT.hashCode() + label);
+        }
+    }
+}"#;
+
+#[test]
+fn runs_that_share_code_give_what_each_gives_alone() {
+    let scratch = Scratch::with("m.jubi", VARIED);
+    let varied = ["--vary", "n=7,50", "--vary", "label=a,b", "--seeds", "2", "--threads", "2"];
+    scratch.jubic(&[&["sweep", "m.jubi"][..], &varied].concat()).printed();
+    let table = scratch.read("out/sweep.csv");
+    assert_eq!(table.lines().count(), 9);
+    for row in table.lines().skip(2).step_by(2).chain(table.lines().nth(7)) {
+        let [_, n, label, seed, _, result, _] = row.split(',').collect::<Vec<_>>()[..] else {
+            panic!("{row} has other columns")
+        };
+        let [n, label] = [format!("--set=n={n}"), format!("--set=label={label}")];
+        let alone = scratch.jubic(&["run", "m.jubi", &n, &label, "--seed", seed]).printed();
+        assert_eq!(alone, format!("result = {}\n", result.trim_start_matches('\'')));
+    }
+}
+
 #[test]
 fn shards_and_a_killed_sweep_add_up_to_the_whole() {
     let scratch = Scratch::with("m.jubi", MODEL);

@@ -8,9 +8,11 @@ mod spread;
 mod tests;
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jubi_ir::{Const, Diagnostic, Fault, Kernel, OptLevel, Reduce};
+use jubi_native::SharedCode;
 use jubi_native::vector::{Frame, LowestFault, Vectorised, Width};
 
 use crate::accelerator::*;
@@ -27,6 +29,7 @@ pub struct Software {
     level: OptLevel,
     width: Width,
     kernels: Vec<Loaded>,
+    shared: SharedCode,
     pool: Pool,
     spares: Spares,
     tempo: Tempo,
@@ -44,7 +47,7 @@ struct Loaded {
     count: Option<usize>,
     pins: Pins,
     /// For the uniforms that are pinned now.
-    code: Option<Vectorised>,
+    code: Option<Arc<Vectorised>>,
     pace: Pace,
 }
 
@@ -65,11 +68,16 @@ fn chosen_width() -> Width {
 impl Software {
     /// No thread starts until a launch can use it.
     pub fn new(threads: usize, level: OptLevel) -> Software {
+        Software::sharing(SharedCode::default(), threads, level)
+    }
+
+    pub fn sharing(shared: SharedCode, threads: usize, level: OptLevel) -> Software {
         Software {
             threads: threads.max(1),
             level,
             width: chosen_width(),
             kernels: Vec::new(),
+            shared,
             pool: Pool::default(),
             spares: Spares::default(),
             tempo: Tempo::default(),
@@ -126,7 +134,7 @@ impl Software {
             let start = Instant::now();
             code.get_or_insert_with(|| {
                 counts.compilations += 1;
-                Vectorised::new(&pins.apply(kernel), self.level, self.width)
+                self.shared.vectorised(pins.apply(kernel), self.level, self.width)
             })
             .compile_for(all);
             counts.compiling += start.elapsed();

@@ -3,7 +3,7 @@
 use crate::{Binary, Compare, Const, Scalar, Type};
 
 /// The integers from `min` to `max`, both included. A boolean is 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     pub min: i64,
     pub max: i64,

@@ -1,24 +1,20 @@
 //! Compiles functions as they are first called, and links their callers to them.
 
-use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
-use cranelift_codegen::Context;
 use cranelift_codegen::ir::Signature;
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::JITModule;
-use cranelift_module::{Linkage, Module};
 use jubi_ir::host::{self, FuncId, Program};
 use rustc_hash::FxHashMap;
 
+use super::backend::Backend;
 use super::requests::{Enter, Exchange, Request};
-use super::stack::{Callee, CodeMap, FrameMap, Origin, Position};
+use super::stack::{Callee, CodeMap, Origin, Position};
 use super::stubs::{self, Stubs};
 use super::summary::Summary;
 use super::tables::Tables;
 use super::{Machine, Object, Runtime, emit, passes};
-use crate::jit;
+use crate::SharedCode;
 
 pub(super) struct Compiler {
     backend: Backend,
@@ -32,13 +28,19 @@ pub(super) struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(program: &Program, summary: &Summary, exchange: &Exchange) -> Compiler {
-        let (mut backend, mut map) = (Backend::new(), CodeMap::default());
-        let enter = backend.stub(&mut map, stubs::enter_signature(), stubs::enter);
+    pub fn new(
+        program: &Program,
+        summary: &Summary,
+        exchange: &Exchange,
+        shared: Option<SharedCode>,
+    ) -> Compiler {
+        let (mut backend, mut map) = (Backend::new(shared), CodeMap::default());
+        let enter = backend.stub(&mut map, stubs::enter_signature(), |code, _| stubs::enter(code));
         // SAFETY: the stub was compiled with this signature.
         let enter = unsafe { std::mem::transmute::<usize, Enter>(enter) };
-        let request = backend
-            .stub(&mut map, stubs::request_signature(), |code| stubs::request(code, exchange));
+        let request = backend.stub(&mut map, stubs::request_signature(), |code, addresses| {
+            stubs::request(code, addresses, exchange)
+        });
         Compiler {
             backend,
             stubs: Stubs { enter, request },
@@ -88,14 +90,24 @@ impl Compiler {
         let name = format!("{} {id}", function.signature.name);
         let signature = stubs::function_signature(&function.signature);
         let mut callees = Vec::new();
-        let code = self.backend.define(&mut self.map, &name, signature, |code, itself| {
-            let (tables, compiled, request) =
-                (&mut self.tables, &self.compiled, self.stubs.request);
-            let links = emit::Links { machine, runtime, tables, compiled, request, id, itself };
-            let map = emit::function(code, &function, links);
-            callees.extend(map.points.iter().filter_map(|point| point.callee));
-            map
-        });
+        let code =
+            self.backend.define(&mut self.map, &name, signature, |code, itself, addresses| {
+                let (tables, compiled, request) =
+                    (&mut self.tables, &self.compiled, self.stubs.request);
+                let links = emit::Links {
+                    machine,
+                    runtime,
+                    tables,
+                    compiled,
+                    request,
+                    id,
+                    itself,
+                    addresses,
+                };
+                let map = emit::function(code, &function, links);
+                callees.extend(map.points.iter().filter_map(|point| point.callee));
+                map
+            });
         self.tables.entries[id].set(code);
         callees.into_iter().for_each(|callee| self.give_stub(machine, callee));
     }
@@ -119,74 +131,9 @@ impl Compiler {
         let number = self.tables.request_number(Request::Resolve);
         let entry = self.resolvers.entry(stubs::function_signature(signature));
         *entry.or_insert_with_key(|signature| {
-            self.backend.stub(&mut self.map, signature.clone(), |code| {
-                stubs::resolver(code, &machine.exchange, self.stubs.request, number);
+            self.backend.stub(&mut self.map, signature.clone(), |code, addresses| {
+                stubs::resolver(code, addresses, &machine.exchange, self.stubs.request, number);
             })
         })
-    }
-}
-
-/// Cranelift, with its working memory kept from one function to the next.
-struct Backend {
-    module: ManuallyDrop<JITModule>,
-    context: Context,
-    scratch: FunctionBuilderContext,
-    stubs: usize,
-}
-
-impl Backend {
-    fn new() -> Backend {
-        let module = ManuallyDrop::new(jit::module());
-        Backend {
-            module,
-            context: Context::new(),
-            scratch: FunctionBuilderContext::new(),
-            stubs: 0,
-        }
-    }
-
-    fn stub(
-        &mut self,
-        map: &mut CodeMap,
-        signature: Signature,
-        emit: impl FnOnce(&mut FunctionBuilder),
-    ) -> usize {
-        self.stubs += 1;
-        self.define(map, &format!("stub {}", self.stubs), signature, |code, _| {
-            emit(code);
-            FrameMap::default()
-        })
-    }
-
-    /// Returns the address of the code. A profiler shows the name.
-    fn define(
-        &mut self,
-        map: &mut CodeMap,
-        name: &str,
-        signature: Signature,
-        emit: impl FnOnce(&mut FunctionBuilder, cranelift_codegen::ir::FuncRef) -> FrameMap,
-    ) -> usize {
-        let id = self.module.declare_function(name, Linkage::Local, &signature).expect("it is new");
-        self.context.clear();
-        self.context.func.signature = signature;
-        let itself = self.module.declare_func_in_func(id, &mut self.context.func);
-        let mut code = FunctionBuilder::new(&mut self.context.func, &mut self.scratch);
-        let frame = emit(&mut code, itself);
-        code.seal_all_blocks();
-        code.finalize(self.module.target_config());
-        if let Err(error) = self.module.define_function(id, &mut self.context) {
-            panic!("Cranelift refused {name}: {error:?}\n{}", self.context.func);
-        }
-        self.module.finalize_definitions().expect("memory can be made executable");
-        let address = self.module.get_finalized_function(id) as usize;
-        map.add(address, self.context.compiled_code().expect("it has just been compiled"), frame);
-        address
-    }
-}
-
-impl Drop for Backend {
-    fn drop(&mut self) {
-        // SAFETY: the module is not used again, and code runs only while its machine is borrowed.
-        unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
     }
 }

@@ -4,6 +4,7 @@
 //! [request](requests), which the [`Machine`] answers or hands to the [`Runtime`]. The runtime never
 //! calls back, so compiled frames form one unbroken [stack](stack).
 
+mod backend;
 mod banks;
 mod blocked;
 mod compiler;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+pub(crate) use backend::Stencil;
 use banks::Banks;
 pub use blocked::{Blocked, Looping};
 use compiler::Compiler;
@@ -44,6 +46,8 @@ use rustc_hash::FxHashSet;
 pub use safe_points::{SafePoints, safe_points};
 pub use stack::Origin;
 use summary::{Stores, Summary};
+
+use crate::SharedCode;
 
 /// The stack that [`Machine::call`] needs its thread to have. What is not for the program is for
 /// raising a `StackOverflowError`, which may mean compiling.
@@ -136,7 +140,12 @@ enum Settled {
 }
 
 impl Machine {
-    pub fn new(program: &Program, arrays: Arrays, pauses: Option<Pauses>) -> Machine {
+    pub fn new(
+        program: &Program,
+        arrays: Arrays,
+        pauses: Option<Pauses>,
+        shared: Option<SharedCode>,
+    ) -> Machine {
         let mut program = program.clone();
         let points = pauses.as_ref().map(|pauses| pauses.points);
         let (suspensions, hooks) = passes::add_suspension(&mut program, points);
@@ -150,7 +159,7 @@ impl Machine {
             embedded: RefCell::default(),
             hooks,
             due: pauses.map(|pauses| pauses.due).unwrap_or_default(),
-            compiler: RefCell::new(Compiler::new(&program, &summary, &exchange)),
+            compiler: RefCell::new(Compiler::new(&program, &summary, &exchange, shared)),
             program,
             suspensions,
             summary,

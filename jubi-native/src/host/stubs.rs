@@ -8,6 +8,7 @@ use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
 use jubi_ir::host;
 
+use super::backend::Addresses;
 use super::requests::{self, Enter, Exchange};
 use crate::{jit, scalar};
 
@@ -79,20 +80,20 @@ pub(super) fn enter(code: &mut FunctionBuilder) {
 }
 
 /// Notes where the stack ends, lets Rust [serve](requests::serve), and makes any call that it asks.
-pub(super) fn request(code: &mut FunctionBuilder, exchange: &Exchange) {
+pub(super) fn request(code: &mut FunctionBuilder, addresses: &mut Addresses, exchange: &Exchange) {
     let params = begin(code);
     let frame = code.ins().get_frame_pointer(I64);
-    store(code, frame, exchange.frame.as_ptr());
-    let session = load(code, I64, exchange.session.as_ptr());
+    store(code, addresses, frame, exchange.frame.as_ptr());
+    let session = load(code, addresses, I64, exchange.session.as_ptr());
     let rust = signature(jit::isa().default_call_conv(), &[I64, I32], Some(I64));
     let serve = requests::serve as *const () as usize;
-    let call = call_address(code, rust, serve, &[session, params[0]]);
+    let call = call_address(code, addresses, rust, serve, &[session, params[0]]);
     let callee = code.inst_results(call)[0];
 
     let [calling, done] = [(); 2].map(|()| code.create_block());
     code.ins().brif(callee, calling, [], done, []);
     code.switch_to_block(calling);
-    let arguments = [0, 1].map(|at| load(code, I32, exchange.arguments[at].as_ptr()));
+    let arguments = [0, 1].map(|at| load(code, addresses, I32, exchange.arguments[at].as_ptr()));
     let raiser = code.import_signature(signature(JUBI, &[I32, I32], None));
     code.ins().call_indirect(raiser, callee, &arguments);
     code.ins().jump(done, []);
@@ -103,6 +104,7 @@ pub(super) fn request(code: &mut FunctionBuilder, exchange: &Exchange) {
 /// Stands in for every function of its signature that has not been compiled yet.
 pub(super) fn resolver(
     code: &mut FunctionBuilder,
+    addresses: &mut Addresses,
     exchange: &Exchange,
     request: usize,
     number: u32,
@@ -111,31 +113,42 @@ pub(super) fn resolver(
     let number = code.ins().iconst(I32, i64::from(number));
     let caller = code.ins().get_return_address(I64);
     for (word, cell) in [caller].iter().chain(params.first()).zip(&exchange.arguments) {
-        store(code, *word, cell.as_ptr());
+        store(code, addresses, *word, cell.as_ptr());
     }
-    call_address(code, request_signature(), request, &[number]);
-    let target = load(code, I64, exchange.answer.as_ptr());
+    call_address(code, addresses, request_signature(), request, &[number]);
+    let target = load(code, addresses, I64, exchange.answer.as_ptr());
     let same = code.import_signature(code.func.signature.clone());
     code.ins().return_call_indirect(same, target, &params);
 }
 
-fn load<T>(code: &mut FunctionBuilder, ty: ir::Type, address: *mut T) -> ir::Value {
-    let address = code.ins().iconst(I64, address as i64);
+fn load<T>(
+    code: &mut FunctionBuilder,
+    addresses: &mut Addresses,
+    ty: ir::Type,
+    address: *mut T,
+) -> ir::Value {
+    let address = addresses.word(code, address as u64);
     code.ins().load(ty, MemFlagsData::trusted(), address, 0)
 }
 
-fn store<T>(code: &mut FunctionBuilder, value: ir::Value, address: *mut T) {
-    let address = code.ins().iconst(I64, address as i64);
+fn store<T>(
+    code: &mut FunctionBuilder,
+    addresses: &mut Addresses,
+    value: ir::Value,
+    address: *mut T,
+) {
+    let address = addresses.word(code, address as u64);
     code.ins().store(MemFlagsData::trusted(), value, address, 0);
 }
 
 fn call_address(
     code: &mut FunctionBuilder,
+    addresses: &mut Addresses,
     signature: Signature,
     address: usize,
     arguments: &[ir::Value],
 ) -> ir::Inst {
     let signature = code.import_signature(signature);
-    let address = code.ins().iconst(I64, address as i64);
+    let address = addresses.word(code, address as u64);
     code.ins().call_indirect(signature, address, arguments)
 }

@@ -1,7 +1,7 @@
 //! The sizes of vector register that kernels can be compiled for.
 
 /// Results are the same at every width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Width {
     /// Through Cranelift, on any processor.
     Bits128,

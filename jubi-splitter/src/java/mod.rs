@@ -35,7 +35,7 @@ pub fn translate(
     let checker = Checker::new(&units, &classes, sources)?;
     let sweeps = checker.sweeps().to_vec();
     // Linking would fold each `@Param` into the kernels, and `-D` could then not change it.
-    let program = crate::lower::lower(checker, options)?;
+    let program = crate::lower::lower(checker, options, &[])?.unlinked;
     let parse =
         |&file: &usize| File::parse(file, sources.get(file).expect("the file is loaded").source());
     let mut files: Vec<File> = files.iter().map(parse).collect();

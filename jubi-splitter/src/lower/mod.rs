@@ -29,12 +29,18 @@ use rustc_hash::FxHashMap;
 
 use crate::check::Checker;
 use crate::typed::{self, ClassId, FieldId, MethodId, MethodKind, Type, Uses};
-use crate::{Failure, Options};
+use crate::{Failure, Options, Template};
 
-pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failure> {
+pub fn lower(
+    checker: Checker,
+    options: &Options,
+    choices: &[(String, String)],
+) -> Result<Template, Failure> {
     let mut lowering = Lowering::new(checker);
     lowering.declare_strings();
     let text_params = lowering.set_params(&options.params)?;
+    let choices = choices.iter().map(|it| Ok((it.clone(), lowering.choice(it)?)));
+    let choices = choices.collect::<Result<_, Failure>>()?;
     let start = lowering.choose_start(&options.agents)?;
     lowering.queue_roots()?;
     lowering.may_have_ubidules = options.on_nodes || lowering.names_library("baf.");
@@ -51,7 +57,7 @@ pub fn lower(checker: Checker, options: &Options) -> Result<host::Program, Failu
     }
     lowering.relate_arrays();
     lowering.program.per_ubidule = lowering.per_ubidule();
-    Ok(lowering.program)
+    Ok(Template { unlinked: lowering.program, choices })
 }
 
 pub fn parameters(checker: Checker, options: &Options) -> Result<Vec<[String; 3]>, Failure> {

@@ -6,6 +6,7 @@ use jubi_ir::{Const, Range, Scalar, host};
 
 use super::{Lowering, unqualified};
 use crate::Failure;
+use crate::template::Choice;
 use crate::typed::{Constant, FieldId, Type};
 
 /// A string parameter. A static cannot start as an object, so the entry stores these first.
@@ -27,6 +28,19 @@ impl Lowering<'_> {
         Ok(texts)
     }
 
+    pub(super) fn choice(
+        &mut self,
+        setting: &(String, String),
+    ) -> Result<(host::StaticId, Choice), Failure> {
+        let params = self.checker.params();
+        let (position, value) = self.setting(&params, setting)?;
+        let choice = match value {
+            Constant::Scalar(value) => Choice::Scalar(value),
+            Constant::Text(text) => Choice::Text(self.text(&text)),
+        };
+        Ok((self.static_field(params[position]), choice))
+    }
+
     pub(super) fn list_params(
         &self,
         settings: &[(String, String)],
@@ -44,20 +58,29 @@ impl Lowering<'_> {
         let params = self.checker.params();
         let mut values: Vec<_> =
             params.iter().map(|&id| (id, self.default_of(id).clone())).collect();
-        for (name, text) in settings {
-            let named =
-                |&position: &usize| names_parameter(name, &self.qualified_name(params[position]));
-            let positions: Vec<_> = (0..params.len()).filter(named).collect();
-            let position = match positions[..] {
-                [position] => position,
-                [] => return Err(self.misuse(&params, format!("there is no parameter `{name}`"))),
-                _ => return Err(self.misuse(&params, format!("`{name}` names several parameters"))),
-            };
-            let bad = || self.misuse(&params, format!("`{name}` cannot be `{text}`"));
-            values[position].1 =
-                parse(&self.typed().fields[params[position]].ty, text).ok_or_else(bad)?;
+        for setting in settings {
+            let (position, value) = self.setting(&params, setting)?;
+            values[position].1 = value;
         }
         Ok(values)
+    }
+
+    /// Which of the parameters is meant, and its value.
+    fn setting(
+        &self,
+        params: &[FieldId],
+        (name, text): &(String, String),
+    ) -> Result<(usize, Constant), Failure> {
+        let named =
+            |&position: &usize| names_parameter(name, &self.qualified_name(params[position]));
+        let positions: Vec<_> = (0..params.len()).filter(named).collect();
+        let position = match positions[..] {
+            [position] => position,
+            [] => return Err(self.misuse(params, format!("there is no parameter `{name}`"))),
+            _ => return Err(self.misuse(params, format!("`{name}` names several parameters"))),
+        };
+        let bad = || self.misuse(params, format!("`{name}` cannot be `{text}`"));
+        Ok((position, parse(&self.typed().fields[params[position]].ty, text).ok_or_else(bad)?))
     }
 
     fn default_of(&self, param: FieldId) -> &Constant {

@@ -43,7 +43,7 @@ impl<'a> Emitter<'a, '_> {
         for (&param, &value) in counted.params.iter().zip(&initial) {
             self.values[param] = Some(value);
         }
-        let round = self.word(0);
+        let round = self.code.ins().iconst(I64, 0);
         let mut copy = Unchecked { counted, checked, initial, starts: Vec::new(), round };
         let wide = Wide::of(&self.function.body, &copy.counted);
         let least = wide.as_ref().map_or(LEAST_ROUNDS, |wide| wide.rounds_at_once);

@@ -14,7 +14,7 @@ mod wide;
 
 use control::Target;
 use counted::Unchecked;
-use cranelift_codegen::ir::{self, InstBuilder, types::I64};
+use cranelift_codegen::ir::{self, InstBuilder};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use cranelift_frontend::FunctionBuilder;
 use facts::Facts;
@@ -23,6 +23,7 @@ use jubi_ir::{Arith, Label, Operand, Stmt, StmtKind, Value};
 use roots::Roots;
 use rustc_hash::FxHashMap;
 
+use super::backend::Addresses;
 use super::liveness::{Variable, may_collect};
 use super::requests::{Failure, Request};
 use super::stack::{FrameMap, Origin, Point};
@@ -40,6 +41,7 @@ pub(super) struct Links<'a> {
     pub request: usize,
     pub id: FuncId,
     pub itself: ir::FuncRef,
+    pub addresses: &'a mut Addresses,
 }
 
 struct Emitter<'a, 'f> {
@@ -207,8 +209,8 @@ impl<'a> Emitter<'a, '_> {
         object
     }
 
-    fn word(&mut self, word: u64) -> ir::Value {
-        self.code.ins().iconst(I64, word as i64)
+    fn word(&mut self, address: u64) -> ir::Value {
+        self.links.addresses.word(self.code, address)
     }
 
     fn define(&mut self, value: Value, defined: ir::Value) {
