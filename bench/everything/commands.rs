@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde_json::{Value, json};
+
 use super::{Row, SCALES};
 use crate::{jubic, jvm, least, run};
 
@@ -24,6 +26,8 @@ const COMMANDS: &[(&str, &str, Option<&str>)] = &[
         None,
     ),
     ("run --checkpoint, a long source", "run parts.jubi --checkpoint out/parts.ck", None),
+    ("run --out, with its report", "run recorded.jubi --set scale=# --out out", None),
+    ("run --nodes 2", "run traffic.jubi --set scale=#0 --nodes 2", None),
     ("run --resume", "run --resume parts.ck --checkpoint out/parts.ck", None),
     ("check", "check parts.jubi", Some("javac -d out -cp parts parts/Parts.java")),
     ("split", "split parts.jubi -o out", None),
@@ -42,10 +46,13 @@ const COMMANDS: &[(&str, &str, Option<&str>)] = &[
         "explore traffic.jubi --set scale=# --vary bus_bits=16,32,64 --vary pes=50,233",
         None,
     ),
-    ("debug", "debug traffic.jubi --set scale=#0", None),
+    ("debug", "debug traffic.jubi --set scale=#0 < steps", None),
     ("rtl", "rtl mix.hw -o out", None),
     ("sweep, seeds", "sweep traffic.jubi --seeds #0 --threads 1", None),
     ("sweep, values", "sweep traffic.jubi --vary limit=@ --threads 1", None),
+    ("lsp: open, hover, definition, completion", "lsp < questions", None),
+    ("new, of one size", "new out --example pruning", None),
+    ("completions, of one size", "completions bash", None),
 ];
 
 pub fn measure(only: &str, scratch: &Path) -> Vec<Row> {
@@ -59,7 +66,7 @@ pub fn measure(only: &str, scratch: &Path) -> Vec<Row> {
             ("JVM".to_owned(), theirs.map(|(seconds, _)| seconds))
         });
         let (ours, peers) = (ours.map(|(seconds, _)| seconds), theirs.into_iter().collect());
-        Row { topic: TOPIC, name: name.to_owned(), ours, peers }
+        Row { name: name.to_owned(), ours, peers }
     };
     COMMANDS.iter().filter(|(name, ..)| name.contains(only)).map(row).collect()
 }
@@ -77,7 +84,9 @@ impl Inputs {
         write("traffic.jubi", include_str!("commands/traffic.jubi"));
         write("parts.jubi", &parts(7 * scale));
         write("mix.ubi", &mix(29 * scale));
-        write("input", &format!("{}continue\n", "step 7\n".repeat(100 * scale as usize)));
+        write("recorded.jubi", include_str!("commands/recorded.jubi"));
+        write("questions", &questions(&inputs.folder.join("parts.jubi")));
+        write("steps", &format!("{}continue\n", "step 7\n".repeat(100 * scale as usize)));
         write("mix.asm", &inputs.run("jubic compile mix.ubi").1);
         inputs.run("jubic asm mix.asm -o mix.hw");
         inputs.run("jubic run parts.jubi --checkpoint parts.ck");
@@ -98,12 +107,15 @@ impl Inputs {
     fn run(&self, line: &str) -> (f64, String) {
         let values: Vec<String> = (1..=10 * self.scale).map(|value| value.to_string()).collect();
         let line = line.replace('#', &self.scale.to_string()).replace('@', &values.join(","));
+        let (line, input) = line.split_once(" < ").map_or((&*line, None), |(a, b)| (a, Some(b)));
         let words: Vec<&str> = line.split(' ').collect();
         let mut command = if words[0] == "jubic" { jubic(&[]) } else { Command::new(words[0]) };
         let out = self.folder.join("out");
         fs::create_dir(&out).unwrap();
-        let input = File::open(self.folder.join("input")).unwrap();
-        let timed = run(command.args(&words[1..]).current_dir(&self.folder).stdin(input));
+        if let Some(input) = input {
+            command.stdin(File::open(self.folder.join(input)).unwrap());
+        }
+        let timed = run(command.args(&words[1..]).current_dir(&self.folder));
         fs::remove_dir_all(out).unwrap();
         timed
     }
@@ -128,4 +140,27 @@ fn mix(rounds: u32) -> String {
         "final int NPE = 100;\nint a = pe * 77, b = pe + 5;\n{}",
         (0..rounds).map(round).collect::<String>()
     )
+}
+
+/// An editor's session, which asks about a call on the third line of the source.
+fn questions(source: &Path) -> String {
+    let (uri, text) = (format!("file://{}", source.display()), fs::read_to_string(source).unwrap());
+    let character = text.lines().nth(2).and_then(|line| line.find("report")).unwrap();
+    let place =
+        json!({"textDocument": {"uri": uri}, "position": {"line": 2, "character": character}});
+    let document = json!({"uri": uri, "languageId": "jubi", "version": 1, "text": text});
+    let mut messages = [
+        json!({"id": 0, "method": "initialize", "params": {"capabilities": {}}}),
+        json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}),
+        json!({"id": 1, "method": "textDocument/hover", "params": place}),
+        json!({"id": 2, "method": "textDocument/definition", "params": place}),
+        json!({"id": 3, "method": "textDocument/completion", "params": place}),
+        json!({"id": 4, "method": "shutdown"}),
+        json!({"method": "exit"}),
+    ];
+    let framed = |message: &mut Value| {
+        message["jsonrpc"] = "2.0".into();
+        format!("Content-Length: {}\r\n\r\n{message}", message.to_string().len())
+    };
+    messages.iter_mut().map(framed).collect()
 }

@@ -1,8 +1,10 @@
 //! The library's features. Each topic is a program that times its own, as `Bench.jubi` describes.
 //! Its peers are its Java translation and the Python script `TOPIC_peer.py`, which print the same lines.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use super::{Row, SCALES};
 use crate::{is_present, jubic, jvm, python, root, run};
@@ -13,7 +15,7 @@ pub struct Topic {
     class: Option<&'static str>,
 }
 
-pub const TOPICS: [Topic; 9] = [
+pub const TOPICS: [Topic; 10] = [
     Topic { name: "collections", class: Some("Containers") },
     Topic { name: "text", class: Some("Text") },
     Topic { name: "numbers", class: Some("Numbers") },
@@ -22,11 +24,15 @@ pub const TOPICS: [Topic; 9] = [
     Topic { name: "populations", class: Some("Populations") },
     Topic { name: "spiking", class: Some("Spiking") },
     Topic { name: "agents", class: None },
-    Topic { name: "files", class: Some("Results") },
+    Topic { name: "data", class: None },
+    Topic { name: "pictures", class: Some("Pictures") },
 ];
 
 /// Milliseconds for each feature, which the JVM needs to compile it fully.
-const JVM_PATIENCE: u32 = 250;
+const JVM_PATIENCE: u32 = 200;
+
+static HAS_PYTHON: LazyLock<bool> =
+    LazyLock::new(|| is_present(python().args(["-c", "import brian2, numba, pandas, scipy"])));
 
 /// What a program printed of one feature.
 struct Line {
@@ -41,9 +47,9 @@ struct Line {
 impl Topic {
     pub fn measure(&self, only: &str, scratch: &Path) -> Vec<Row> {
         let folder = scratch.join(self.name);
-        let ours = lines(|scale| self.here(scale, only, &folder));
+        let ours = lines(&folder, "ours", |scale| self.here(scale, only));
         let mut theirs = self.on_the_jvm(only, &folder);
-        theirs.extend(self.in_python(only));
+        theirs.extend(self.in_python(only, &folder));
         let row = |ours: [Line; 2]| {
             let peers = theirs.iter().filter(|theirs| theirs[0].name == ours[0].name);
             let peers = peers.map(|theirs| {
@@ -51,7 +57,7 @@ impl Topic {
                 (theirs[0].peer.clone(), seconds(theirs))
             });
             let (name, peers) = (ours[0].name.clone(), peers.collect());
-            Row { topic: self.name, name, ours: seconds(&ours), peers }
+            Row { name, ours: seconds(&ours), peers }
         };
         ours.into_iter().map(row).collect()
     }
@@ -60,33 +66,32 @@ impl Topic {
         [self.name, "Bench"].map(|name| root().join(format!("bench/everything/{name}.jubi")))
     }
 
-    fn here(&self, scale: u32, only: &str, folder: &Path) -> Command {
-        let mut command = jubic(&["run", "--realtime", "--threads=1", "--overwrite", "--out"]);
-        command.arg(folder.join(format!("ours{scale}"))).args(self.sources());
+    fn here(&self, scale: u32, only: &str) -> Command {
+        let mut command = jubic(&["run", "--realtime", "--threads=1", "--out=out"]);
+        command.args(self.sources());
         command.args([format!("--set=scale={scale}"), format!("--set=only={only}")]);
         command
     }
 
     fn on_the_jvm(&self, only: &str, folder: &Path) -> Vec<[Line; 2]> {
         let Some(class) = self.class.filter(|_| jvm::is_installed()) else { return Vec::new() };
-        let folder = folder.join("java");
-        jvm::build(&self.sources(), &folder);
-        lines(|scale| {
+        let classes = folder.join("classes");
+        jvm::build(&self.sources(), &classes);
+        lines(folder, "java", |scale| {
             let mut command = Command::new("java");
-            command.current_dir(&folder).arg("-Dfile.encoding=UTF-8");
+            command.arg("-cp").arg(&classes).args(["-Dfile.encoding=UTF-8", "-Djubi.out=out"]);
             command.args([format!("-Dscale={scale}"), format!("-Donly={only}")]);
-            command.args([format!("-Dpatience={JVM_PATIENCE}"), format!("-Djubi.out=out{scale}")]);
-            command.arg(class);
+            command.arg(format!("-Dpatience={JVM_PATIENCE}")).arg(class);
             command
         })
     }
 
-    fn in_python(&self, only: &str) -> Vec<[Line; 2]> {
+    fn in_python(&self, only: &str, folder: &Path) -> Vec<[Line; 2]> {
         let script = root().join(format!("bench/everything/{}_peer.py", self.name));
-        if !script.exists() || !is_present(python().args(["-c", "import brian2, numba, scipy"])) {
+        if !script.exists() || !*HAS_PYTHON {
             return Vec::new();
         }
-        lines(|scale| {
+        lines(folder, "python", |scale| {
             let mut command = python();
             command.env("OPENBLAS_NUM_THREADS", "1").arg("-B").arg(&script);
             command.args([&scale.to_string(), only]);
@@ -95,9 +100,13 @@ impl Topic {
     }
 }
 
-/// Each feature at both scales.
-fn lines(command: impl Fn(u32) -> Command) -> Vec<[Line; 2]> {
-    let [small, tenfold] = SCALES.map(|scale| run(&mut command(scale)).1);
+/// Each feature at both scales. Each run has a working directory of its own.
+fn lines(folder: &Path, side: &str, command: impl Fn(u32) -> Command) -> Vec<[Line; 2]> {
+    let [small, tenfold] = SCALES.map(|scale| {
+        let folder = folder.join(format!("{side}{scale}"));
+        fs::create_dir_all(&folder).unwrap();
+        run(command(scale).current_dir(folder)).1
+    });
     small.lines().zip(tenfold.lines()).map(|(a, b)| [a, b].map(Line::parse)).collect()
 }
 
