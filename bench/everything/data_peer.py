@@ -34,7 +34,8 @@ def log() -> None:
 
 
 def write_records() -> None:
-    np.save("probes.npy", np.rec.fromarrays([ids, levels], names="serial,level"))
+    records = np.rec.fromarrays([ids, levels], dtype=[("serial", "i4"), ("level", "f8")])
+    np.save("probes.npy", records)
 
 
 write("write CSV columns", "pandas", lambda: frame.to_csv("probes.csv", index=False))

@@ -133,9 +133,9 @@ impl Backend {
             bytes[place.offset as usize..][..word.len()].copy_from_slice(&word);
         }
         let alignment = compiled.buffer.alignment.into();
-        (self.module.define_function_bytes(id, alignment, &bytes, &others))
-            .and_then(|()| self.module.finalize_definitions())
-            .expect("memory can be made executable");
+        let defined = self.module.define_function_bytes(id, alignment, &bytes, &others);
+        defined.expect("there is memory for code");
+        self.module.finalize_definitions().expect("memory can be made executable");
         self.module.get_finalized_function(id) as usize
     }
 }
