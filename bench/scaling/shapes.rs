@@ -24,7 +24,7 @@ macro_rules! shapes {
 
 shapes! {
     Host: classes subclasses lambdas methods fields call_chain virtual_chain inheritance statements
-        locals objects branches loops local_loops tries blocking else_ifs choices switch_cases
+        locals objects branches loops whiles local_loops tries blocking else_ifs choices switch_cases
         string_cases switch_values continues numbers strings concatenations constants;
     Kernels: kernels kernel_methods kernel_statements kernel_branches kernel_else_ifs kernel_cases
         kernel_continues kernel_locals kernel_arrays kernel_loops kernel_table;
@@ -167,6 +167,10 @@ fn loops(lines: usize) -> String {
         format!("for (int i = 0; i < a.length; i++) {{\na[i] += x;\nx += a[i] ^ {n};\n}}")
     });
     program("", &statements)
+}
+
+fn whiles(lines: usize) -> String {
+    program("", &each(lines / 3, |n| format!("while (x < {n}) {{\nx += a[x & 63] + 2;\n}}")))
 }
 
 fn local_loops(lines: usize) -> String {

@@ -3,7 +3,7 @@
 //! What is left is scalars and arrays of primitives. No two buffers are the same array, and no
 //! iteration touches an element that another stores, so a target may run iterations in any order.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use crate::{Binary, Body, Const, Diagnostic, Op, Operand, Range, Scalar, Span, Value, error};
 
@@ -166,18 +166,22 @@ impl Kernel {
 
     /// The uniforms that give the count or an extent.
     pub fn is_size(&self, uniform: &Uniform) -> bool {
-        let value = Operand::Value(uniform.value);
-        self.count == value || self.buffers.values().any(|buffer| buffer.extents.contains(&value))
+        self.sizes().any(|size| size == uniform.value.into())
+    }
+
+    pub(crate) fn sizes(&self) -> impl Iterator<Item = Operand> {
+        let extents = self.buffers.values().flat_map(|buffer| &buffer.extents);
+        std::iter::once(self.count).chain(extents.copied())
     }
 
     /// The kernel for launches in which some uniforms have known values, one entry for each.
     /// Those uniforms stay in the list, unused, so that both kernels take the same arguments.
     pub fn pinned(&self, known: &[Option<Const>]) -> Kernel {
         let mut kernel = self.clone();
+        let mut pins = SecondaryMap::new();
+        self.uniforms.iter().zip(known).for_each(|(uniform, &pin)| pins[uniform.value] = pin);
         let mut pin = |operand: &mut Operand| {
-            let position =
-                self.uniforms.iter().position(|uniform| *operand == uniform.value.into());
-            if let Some(constant) = position.and_then(|position| known[position]) {
+            if let Some(constant) = operand.as_value().and_then(|value| pins[value]) {
                 *operand = constant.into();
             }
         };

@@ -70,3 +70,39 @@ fn long_chains_take_their_first_true_arm() {
         }
     }
 }
+
+#[test]
+fn loops_that_follow_each_other_are_not_nested() {
+    let loops = "while (x < 9) { x++; } do x++; while (x < 0); while (x < 0) x++;".repeat(600);
+    let arms = "if (x < 0) while (x < 0) x++; else ".repeat(600);
+    main_of(&format!("int x = 0; {loops} {arms} x++;")).jubic(&["check", "a.jubi"]).printed();
+}
+
+#[test]
+fn a_kernel_may_have_more_live_words_than_the_chip_can_allocate_together() {
+    const LOCALS: i32 = 300;
+    let declared = each(LOCALS as usize, |n| format!("int v{n} = v = v * 5 + {n};"));
+    let used =
+        each(LOCALS as usize, |n| format!("if (v > k) v = (v >> 1) + v{n}; else v ^= v{n};"));
+    let scratch = main_of(&format!(
+        "int[] a = {{7, -90000, 123456789}};
+        #jubi parallelfor (int i = 0; i < 3; i++) {{
+            int v = a[i]; {declared} for (int k = 0; k < (i + 1); k++) {{ {used} }} a[i] = v;
+        }}
+        System.out.println(java.util.Arrays.toString(a));"
+    ));
+    let expected = [(7, 1), (-90_000, 2), (123_456_789, 3)].map(|(mut v, rounds): (i32, i32)| {
+        let locals = Vec::from_iter((0..LOCALS).map(|n| {
+            v = v.wrapping_mul(5).wrapping_add(n);
+            v
+        }));
+        let step = |k| {
+            move |v: i32, &local: &i32| if v > k { (v >> 1).wrapping_add(local) } else { v ^ local }
+        };
+        (0..rounds).fold(v, |v, k| locals.iter().fold(v, step(k)))
+    });
+    for mode in MODES {
+        let printed = scratch.jubic(&[&["run", "a.jubi"], mode].concat()).printed();
+        assert_eq!(printed, format!("{expected:?}\n"), "{mode:?}");
+    }
+}

@@ -64,7 +64,11 @@ fn code_that_is_nested_too_deeply() {
     let expressions = NESTED_EXPRESSIONS.iter().map(|&form| nested(501, form));
     let chains = CHAINS.iter().map(|&form| nested(10_001, form));
     let statements = (expressions.chain(chains).map(|it| format!("x = {it};")))
-        .chain(NESTED_STATEMENTS.map(|form| nested(501, form)));
+        .chain(NESTED_STATEMENTS.map(|form| nested(501, form)))
+        .chain(
+            [["while (x < 5) ", "x++;", ""], ["do ", "x++;", " while (x < 5);"]]
+                .map(|form| nested(501, form)),
+        );
     for statement in statements {
         refuses(&program("", &statement), "check a.jubi", "J0113");
     }

@@ -14,11 +14,11 @@ pub fn residents(
     levels_use_it: bool,
 ) -> SecondaryMap<Reg, bool> {
     let frequencies = frequencies(code);
-    let mut barred: SecondaryMap<Reg, bool> = SecondaryMap::new();
+    let mut barred = graph.apart.clone();
     let mut savings: SecondaryMap<Reg, f32> = SecondaryMap::new();
     // The other ends of each register's moves, with how often each runs.
     let mut moves: SecondaryMap<Reg, Vec<(Reg, f32)>> = SecondaryMap::new();
-    liveness::visit(code, |position, inst, live| {
+    liveness::visit(code, &graph.apart, |position, inst, live| {
         let (op, to, a, b) = match *inst {
             Inst::Alu { op, to, a, b } => (op, to, a, b),
             Inst::Where { op, reg, b, .. } => (op, Some(reg), Word::Reg(reg), b),

@@ -61,7 +61,7 @@ pub fn allocate(
     }
     let shadows = chip.registers - 2..chip.registers - 2 + chip.shadow_registers;
     let colours = colour(&graph, &order, |reg| if shadowed[reg] { shadows.clone() } else { 0..0 });
-    let used = colours.values().flatten().max().map_or(0, |last| last + 1);
+    let used = count_used(&colours);
 
     let needed = used + u32::from(reserved.is_some());
     let is_roomy = needed < chip.registers && !shadowed.values().any(|&shadowed| shadowed);
@@ -103,7 +103,8 @@ fn colour(
     let mut colours: SecondaryMap<Reg, Option<u32>> = SecondaryMap::new();
     // For each number, the last register that had a neighbour with it.
     let mut taken: Vec<Option<Reg>> = Vec::new();
-    for &reg in order {
+    let (apart, together): (Vec<Reg>, Vec<Reg>) = order.iter().partition(|&&reg| graph.apart[reg]);
+    for reg in together {
         let neighbours = graph.nodes[reg].neighbours.iter();
         for colour in neighbours.filter_map(|&other| colours[graph.leader(other)]) {
             taken.resize(taken.len().max(colour as usize + 1), None);
@@ -112,5 +113,13 @@ fn colour(
         let is_free = |&colour: &u32| taken.get(colour as usize) != Some(&Some(reg));
         colours[reg] = preferred(reg).chain(0..).find(is_free);
     }
+    apart
+        .into_iter()
+        .zip(count_used(&colours)..)
+        .for_each(|(reg, colour)| colours[reg] = Some(colour));
     colours
+}
+
+fn count_used(colours: &SecondaryMap<Reg, Option<u32>>) -> u32 {
+    colours.values().flatten().max().map_or(0, |last| last + 1)
 }

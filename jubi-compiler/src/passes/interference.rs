@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use jubi_ir::OptLevel;
 
+use super::crowd::{self, Apart};
 use super::liveness;
 use crate::code::{Code, Inst, Reg, Target, Word};
 
@@ -21,15 +22,18 @@ pub struct Node {
 
 pub struct Graph {
     pub nodes: SecondaryMap<Reg, Node>,
+    /// These are in the way of all others, though the nodes do not say so.
+    pub apart: Apart,
     /// The registers of each move, with how often it runs.
     moves: Vec<(f32, Reg, Reg)>,
 }
 
 impl Graph {
     pub fn new(code: &Code, level: OptLevel) -> Graph {
-        let mut graph = Graph { nodes: SecondaryMap::new(), moves: Vec::new() };
+        let mut graph =
+            Graph { nodes: SecondaryMap::new(), apart: crowd::set_apart(code), moves: Vec::new() };
         let frequencies = frequencies(code);
-        liveness::visit(code, |position, inst, live| {
+        liveness::visit(code, &graph.apart, |position, inst, live| {
             let live = || live.regs.iter().copied();
             live().for_each(|reg| graph.nodes[reg].length += 1);
             for reg in inst.read().chain(inst.written()) {
@@ -65,7 +69,7 @@ impl Graph {
     /// Merges the two ends of each move that can share a place, the busiest first.
     pub fn coalesce(&mut self, wanted: impl Fn(Reg, Reg) -> bool) {
         let mut moves = std::mem::take(&mut self.moves);
-        moves.retain(|&(_, to, from)| wanted(to, from));
+        moves.retain(|&(_, to, from)| wanted(to, from) && !self.apart[to] && !self.apart[from]);
         moves.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, to, from) in moves {
             let mut pair = [to, from].map(|reg| self.leader(reg));

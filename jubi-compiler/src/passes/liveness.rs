@@ -5,6 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::crowd::Apart;
 use crate::code::{Branch, Code, Inst, Level, Reg, Target};
 
 /// Few registers are live at once, so a sorted list beats a set of bits.
@@ -15,8 +16,8 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn needs(&self, inst: &Inst) -> bool {
-        let is_used = inst.changed().any(|reg| self.regs.binary_search(&reg).is_ok());
+    pub fn needs(&self, inst: &Inst, apart: &Apart) -> bool {
+        let is_used = inst.changed().any(|reg| apart[reg] || self.regs.binary_search(&reg).is_ok());
         !inst.is_pure() || is_used || self.flags && inst.sets_flags()
     }
 
@@ -30,23 +31,23 @@ impl Live {
         other.regs.iter().for_each(|&reg| self.insert(reg));
     }
 
-    fn step_back(&mut self, inst: &Inst) {
-        if !self.needs(inst) {
+    fn step_back(&mut self, inst: &Inst, apart: &Apart) {
+        if !self.needs(inst, apart) {
             return;
         }
         if let Some(Ok(at)) = inst.written().map(|reg| self.regs.binary_search(&reg)) {
             self.regs.remove(at);
         }
-        inst.read().for_each(|reg| self.insert(reg));
+        inst.read().filter(|&reg| !apart[reg]).for_each(|reg| self.insert(reg));
         self.flags = inst.uses_flags() || self.flags && !inst.sets_flags();
     }
 }
 
 /// Shows each instruction, from the last to the first, with its position and what is live after it.
-pub fn visit(code: &Code, mut visit: impl FnMut(usize, &Inst, &Live)) {
+pub fn visit(code: &Code, apart: &Apart, mut visit: impl FnMut(usize, &Inst, &Live)) {
     let mut at_labels = SecondaryMap::new();
-    while sweep(code, &mut at_labels, &mut |_, _, _| {}) {}
-    sweep(code, &mut at_labels, &mut visit);
+    while sweep(code, apart, &mut at_labels, &mut |_, _, _| {}) {}
+    sweep(code, apart, &mut at_labels, &mut visit);
 }
 
 /// For each instruction, whether a later one reads the flags as it leaves them.
@@ -63,6 +64,7 @@ pub fn flags_after(code: &Code) -> Vec<bool> {
 /// Returns whether more turned out to be live at the top of some loop.
 fn sweep(
     code: &Code,
+    apart: &Apart,
     at_labels: &mut SecondaryMap<Target, Live>,
     visit: &mut impl FnMut(usize, &Inst, &Live),
 ) -> bool {
@@ -97,7 +99,7 @@ fn sweep(
             Inst::Leave { level, when: Some(_) } => live.include(&at_close[level]),
             _ => {}
         }
-        live.step_back(inst);
+        live.step_back(inst, apart);
     }
     grew
 }

@@ -4,6 +4,7 @@ mod accumulator;
 mod allocate;
 mod countdowns;
 mod counters;
+mod crowd;
 mod dead;
 mod deep;
 mod flags;

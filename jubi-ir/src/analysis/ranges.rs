@@ -172,10 +172,9 @@ impl<'k> Sweep<'k> {
         let mut ranges: PrimaryMap<Value, Range> =
             kernel.body.types.values().map(|&ty| Range::of_type(ty)).collect();
         for uniform in &kernel.uniforms {
-            let range = Range::of_scalar(uniform.scalar);
-            ranges[uniform.value] =
-                if kernel.is_size(uniform) { Range { min: 0, ..range } } else { range };
+            ranges[uniform.value] = Range::of_scalar(uniform.scalar);
         }
+        kernel.sizes().filter_map(Operand::as_value).for_each(|size| ranges[size].min = 0);
         ranges[kernel.iteration] =
             Range { min: 0, max: (range_in(&ranges, kernel.count).max - 1).max(0) };
         let relations = vec![(Compare::Lt, kernel.iteration.into(), kernel.count)];

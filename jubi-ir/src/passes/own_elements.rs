@@ -18,11 +18,13 @@ use crate::{
 
 /// More elements than this would not stay in registers.
 const MOST_OF_A_BUFFER: usize = 16;
+/// Each takes a search of the whole kernel.
+const MOST_IN_ALL: usize = 256;
 
 pub(crate) fn promote_own_elements(kernel: &mut Kernel) {
     let ranges = Ranges::of_kernel(kernel);
     let distinct = distinct_values(kernel);
-    for element in sole_elements(kernel) {
+    for element in sole_elements(kernel).into_iter().take(MOST_IN_ALL) {
         // The load and the store may now happen where the source has none. That is harmless if
         // they are in bounds, and if no other iteration would choose the same element.
         if element.indices.iter().any(|index| distinct.contains(index)) {

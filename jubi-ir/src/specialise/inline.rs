@@ -268,7 +268,7 @@ impl<W: World> Inliner<'_, W> {
             self.report(Problem::Recursion(function.signature.name.clone()));
             return None;
         }
-        if self.statements > MAX_STATEMENTS {
+        if self.statements > MAX_STATEMENTS || self.problems.len() == MAX_PROBLEMS {
             return None;
         }
         let (body, span) = (&function.body, self.code.span);

@@ -279,8 +279,8 @@ impl SyntaxError {
                 "J0113",
                 "this code is nested too deeply",
                 &format!(
-                    "split it up: at most {MAX_BRACKETS} brackets may be open, and one chain may \
-                     hold {MAX_CHAIN} operators and keywords"
+                    "split it up: at most {MAX_BRACKETS} brackets or loops may be open, and one \
+                     chain may hold {MAX_CHAIN} operators and keywords"
                 ),
             ),
             Problem::FileTooLarge => {

@@ -5,7 +5,7 @@ use super::error::{Problem, SyntaxError};
 use super::token::Kind::*;
 use super::token::{Token, kind_at};
 
-/// How many brackets may be open at once.
+/// How many brackets may be open at once, and how many loops.
 pub const MAX_BRACKETS: usize = 500;
 
 /// How many operators, keywords and brackets one chain of `+` or `else if` may hold, counting
@@ -69,6 +69,10 @@ struct Level {
     tallest_child: usize,
     /// The tallest statement so far.
     tallest: usize,
+    /// The loops around the current token, from the outermost bracket on.
+    loops: usize,
+    /// The `do`s of the current statement that have yet to meet their `while`.
+    open_dos: usize,
 }
 
 pub fn too_deep(tokens: &[Token]) -> Option<SyntaxError> {
@@ -79,21 +83,33 @@ pub fn too_deep(tokens: &[Token]) -> Option<SyntaxError> {
             Name | Literal | Semicolon | Comma => {}
             OpenParen | OpenCast | OpenLambda | OpenBracket | OpenBrace | OpenAngle => {
                 level.links += 1;
-                outer.push(std::mem::take(&mut level));
+                let inner = Level { loops: level.loops, ..Level::default() };
+                outer.push(std::mem::replace(&mut level, inner));
             }
             CloseParen | CloseBracket | CloseBrace | CloseAngle => {
                 let height = level.tallest;
                 level = outer.pop().unwrap_or_default();
                 level.tallest_child = level.tallest_child.max(height);
             }
+            For | Parallelfor | While | Do => {
+                level.links += 1;
+                level.loops += 1;
+                level.open_dos += usize::from(token.kind == Do);
+            }
             _ => level.links += 1,
         }
         level.tallest = level.tallest.max(level.links + level.tallest_child);
-        if outer.len() > MAX_BRACKETS || level.tallest > MAX_CHAIN {
+        if outer.len().max(level.loops) > MAX_BRACKETS || level.tallest > MAX_CHAIN {
             return Some(Problem::TooDeep.at(token.span));
         }
-        if ends_chain(tokens, index) {
-            level = Level { tallest: level.tallest, ..Level::default() };
+        let loops = outer.last().map_or(0, |around| around.loops);
+        let ends_statement = matches!(token.kind, Semicolon | CloseBrace);
+        if ends_statement && level.open_dos > 0 && kind_at(tokens, index + 1) == While {
+            (level.open_dos, level.loops) = (level.open_dos - 1, loops);
+        } else if ends_chain(tokens, index) {
+            level = Level { tallest: level.tallest, loops, ..Level::default() };
+        } else if token.kind == Else {
+            level.loops = loops;
         }
     }
     None
@@ -102,7 +118,7 @@ pub fn too_deep(tokens: &[Token]) -> Option<SyntaxError> {
 fn ends_chain(tokens: &[Token], index: usize) -> bool {
     match (tokens[index].kind, kind_at(tokens, index + 1)) {
         (Comma | Case, _) => true,
-        (Semicolon, next) => !matches!(next, Else | While),
+        (Semicolon, next) => next != Else,
         (CloseBrace, next) => matches!(
             next,
             Name | Primitive(_)
@@ -115,6 +131,7 @@ fn ends_chain(tokens: &[Token], index: usize) -> bool {
                 | Parallelfor
                 | Jubi
                 | Do
+                | While
                 | Switch
                 | Try
                 | OpenBrace
