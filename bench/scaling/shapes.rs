@@ -193,8 +193,8 @@ fn blocking(lines: usize) -> String {
 
 fn chains(lines: usize, variable: &str) -> String {
     each(CHAINS, |_| {
-        let arm = |n| format!("if ({variable} == {n}) {variable} = {variable} * 3 + {n}; else");
-        each(lines / CHAINS, arm) + &format!("{variable}++;")
+        let arm = |n| format!("if ({variable} == {n})\n{variable} = {variable} * 3 + {n}; else");
+        each(lines / CHAINS / 2, arm) + &format!("{variable}++;")
     })
 }
 

@@ -86,17 +86,28 @@ pub fn fold_loads(graph: &mut Graph) {
 /// fit beside the loop's own. The register allocator would keep storing and reloading them.
 pub fn relieve_loops(graph: &mut Graph, nesting: &Nesting) {
     let Survey { lives, starts, .. } = Survey::of(graph, nesting);
-    let mut by_worth: Vec<_> = lives.iter().filter(|(_, life)| !life.span.is_empty()).collect();
-    by_worth.sort_by_key(|(_, life)| (life.crosses_loop, Reverse(life.worth)));
-    let (mut pressures, mut evicted) = (vec![[0; 3]; starts[starts.len() - 1]], EntitySet::new());
-    for (id, Life { span, worth, crosses_loop }) in by_worth {
-        let Some(class) = graph.nodes[id].class.filter(|&class| class != Class::Stack) else {
-            continue;
-        };
+    let in_registers = lives.iter().filter_map(|(id, life)| {
+        let class = graph.nodes[id].class.filter(|&class| class != Class::Stack)?;
+        (!life.span.is_empty()).then_some((id, class, life))
+    });
+    let (mut crossing, others): (Vec<_>, Vec<_>) =
+        in_registers.partition(|(.., life)| life.crosses_loop);
+    // These are first the changes in pressure, so that a long life costs no more than a short one.
+    let mut pressures = vec![[0isize; 3]; starts[starts.len() - 1] + 1];
+    for (_, class, Life { span, .. }) in others {
+        pressures[span.start][class as usize] += 1;
+        pressures[span.end][class as usize] -= 1;
+    }
+    for at in 1..pressures.len() {
+        pressures[at] = [0, 1, 2].map(|class| pressures[at - 1][class] + pressures[at][class]);
+    }
+    crossing.sort_by_key(|(.., life)| Reverse(life.worth));
+    let mut evicted = EntitySet::new();
+    for (id, class, Life { span, worth, .. }) in crossing {
         // One is left for reloading into.
-        let room = register_count(graph.width, class) - 1;
+        let room = register_count(graph.width, class) as isize - 1;
         let is_full = |at: usize| pressures[at][class as usize] >= room;
-        if *crosses_loop && (*worth == 0 || span.clone().any(is_full)) {
+        if *worth == 0 || span.clone().any(is_full) {
             evicted.insert(id);
         } else {
             pressures[span.clone()].iter_mut().for_each(|pressure| pressure[class as usize] += 1);
