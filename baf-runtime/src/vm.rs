@@ -121,6 +121,9 @@ impl<'a> Vm<'a> {
                     (self.outcome, has_thrown) = (Err(Failure::Uncaught), true);
                     next = Some((program.exports["uncaught"], Some(exception)));
                 }
+                (Outcome::CannotRaise, ..) => {
+                    _ = self.halt(Failure::Damaged("its program cannot make an exception".into()));
+                }
                 (Outcome::Returned | Outcome::Threw(_) | Outcome::Halted, ..) => {}
             }
         }

@@ -297,7 +297,7 @@ fn a_stored_library_cannot_misuse_a_native() {
         "",
         "int[] a = {3, 1, 2}, count = {3}, b = a.clone();
         Parallel.scan(a, count, b, new int[1]);
-        System.out.println(b[2]);",
+        System.out.println(b[2] + java.util.Arrays.copyOf(args, 1)[0]);",
     );
     type Edit = fn(&mut [Operand]);
     let edits: [(&str, Edit); 5] = [
@@ -317,6 +317,22 @@ fn a_stored_library_cannot_misuse_a_native() {
 fn a_stored_library_cannot_pass_bytes_for_references() {
     let source = include_str!("../../../tests/cases/checkpoints/parked.jubi");
     assert_eq!(with_arguments(source, "Parcel.pack", |it| it[4] = it[3]), Err(Failure::Uncaught));
+}
+
+#[test]
+fn a_stored_library_cannot_fail_for_ever_to_make_an_exception() {
+    for body in ["zero /= zero;", "again(); zero++;"] {
+        let members = format!("static int zero; static void again() {{ {body} }}");
+        let (mut program, sources) = compile(&program(&members, "zero /= zero; again();"));
+        let (again, _) =
+            program.functions.iter().find(|(_, it)| it.signature.name == "Test.again").unwrap();
+        for export in ["divisionByZero", "stackOverflow"] {
+            *program.exports.get_mut(export).unwrap() = again;
+        }
+        let outcome =
+            Relay::new().run(&Code::of(&program, &sources).unwrap(), None, Leg::default());
+        assert!(matches!(outcome, Err(Failure::Damaged(_))), "{outcome:?}");
+    }
 }
 
 #[test]

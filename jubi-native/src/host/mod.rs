@@ -98,6 +98,8 @@ pub enum Outcome {
     /// Nothing roots the exception.
     Threw(Object),
     Halted,
+    /// The library's code for making an exception went on failing itself.
+    CannotRaise,
 }
 
 /// Whether an accelerator may take arrays away. If not, a failed bounds check never comes back,

@@ -105,6 +105,10 @@ pub(super) type Enter = unsafe extern "C" fn(code: usize, argument: u64) -> u64;
 
 /// What is thrown to halt. No object is at an odd address.
 const HALT: u64 = 1;
+const GIVE_UP: u64 = 3;
+
+/// The stack that making an exception may take, beyond the program's own.
+const RAISING_STACK: usize = 8 << 20;
 
 /// What happens once Rust has done its part of a request.
 enum Next {
@@ -144,10 +148,11 @@ impl Session<'_> {
         let exchange = &self.machine.exchange;
         exchange.stack_limit.set(self.stack_limit);
         exchange.session.set(&raw mut self as usize);
-        // SAFETY: the code takes a reference or nothing, and only references and `HALT` are thrown.
+        // SAFETY: the code takes a reference or nothing, and only references and these two are thrown.
         unsafe {
             match enter(code, argument.map_or(0, Object::word)) {
                 HALT => Outcome::Halted,
+                GIVE_UP => Outcome::CannotRaise,
                 thrown => Object::from_word(thrown).map_or(Outcome::Returned, Outcome::Threw),
             }
         }
@@ -199,7 +204,11 @@ impl Session<'_> {
 
     fn raise(&self, failure: Failure, arguments: [u64; 2]) -> Next {
         // Making the exception takes some stack. Throwing it puts the limit back.
-        self.machine.exchange.stack_limit.set(0);
+        let limit = self.stack_limit.saturating_sub(RAISING_STACK);
+        if (&raw const limit).addr() <= limit {
+            return Next::Unwind(Catch::Outermost, GIVE_UP);
+        }
+        self.machine.exchange.stack_limit.set(limit);
         let function = self.machine.program.exports.get(failure.export());
         Next::Call(
             *function.expect("the library raises each of the language's exceptions"),
