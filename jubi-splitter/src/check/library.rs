@@ -36,6 +36,12 @@ impl<'a> Library<'a> {
     pub(super) fn class_names(&self) -> impl Iterator<Item = String> {
         self.files.keys().map(|path| path.replace('/', "."))
     }
+
+    /// Those that a program can use. Reading the text saves parsing every file.
+    pub(super) fn public_class_names(&self) -> impl Iterator<Item = String> {
+        let files = self.class_names().zip(self.files.values());
+        files.filter(|(_, file)| file.text.contains("\npublic ")).map(|(name, _)| name)
+    }
 }
 
 impl Checker<'_> {

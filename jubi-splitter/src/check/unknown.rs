@@ -53,7 +53,7 @@ impl<'a> Checker<'a> {
         if !self.may_guess() {
             return None;
         }
-        let mut all: Vec<_> = self.library.class_names().collect();
+        let mut all: Vec<_> = self.library.public_class_names().collect();
         // JADE has classes with the names of Java's, which are the likelier ones.
         all.sort_by_key(|name| !name.starts_with("java."));
         all.extend(self.user_classes().iter().map(|&it| self.program.classes[it].name.clone()));
