@@ -8,7 +8,7 @@ use std::path::Path;
 use encoding_rs::{Decoder, UTF_8};
 
 /// A device may never end.
-const MAX_BYTES: u64 = 256 << 20;
+pub(crate) const MAX_BYTES: u64 = 256 << 20;
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     read_up_to(path, MAX_BYTES)
@@ -45,7 +45,13 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     Err(format!("line {line} is not {}; save the file as UTF-8", encoding.name()))
 }
 
-/// The text of a stream, decoded as it arrives. What is malformed becomes U+FFFD.
+/// With a line feed for each carriage return that none follows.
+pub fn without_lone_returns(text: &str) -> String {
+    Vec::from_iter(text.split("\r\n").map(|it| it.replace('\r', "\n"))).join("\r\n")
+}
+
+/// The text of a stream, decoded as it arrives. What is malformed becomes U+FFFD, and a
+/// carriage return becomes a line feed, so a Windows line is followed by an empty one.
 pub struct TextStream<R> {
     bytes: R,
     decoder: Decoder,
@@ -66,7 +72,7 @@ impl<R: BufRead> Read for TextStream<R> {
             let mut text = String::with_capacity(room.expect("a buffer is small"));
             let (_, used, _) = self.decoder.decode_to_string(bytes, &mut text, false);
             self.bytes.consume(used);
-            self.ahead = io::Cursor::new(text);
+            self.ahead = io::Cursor::new(text.replace('\r', "\n"));
         }
         self.ahead.read(to)
     }

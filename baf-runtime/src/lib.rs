@@ -3,6 +3,7 @@
 mod accelerator;
 mod array;
 pub mod checkpoint;
+pub mod checksums;
 mod cluster;
 mod console;
 pub mod data;

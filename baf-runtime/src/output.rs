@@ -1,7 +1,7 @@
 //! Writes a whole file, for a program or for the command line, and never over an input.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -86,6 +86,17 @@ pub fn replace(
 /// Fails as [`replace`] would at its start, and leaves nothing behind.
 pub fn rehearse(path: &Path) -> io::Result<()> {
     if is_stream(path) { Ok(()) } else { Draft::of(&resolved(path)).map(drop) }
+}
+
+/// Keeps any other `user`, such as a run, away. Some cluster file systems have no locks, and work
+/// goes on without.
+pub fn locked(file: File, user: &str) -> io::Result<File> {
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(io::Error::other(format!("another {user} is using it")))
+        }
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
+    }
 }
 
 fn fill(

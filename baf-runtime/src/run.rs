@@ -15,6 +15,7 @@ use jubi_native::host::{Arrays, Machine, Pauses, SafePoints, THREAD_STACK};
 use crate::accelerator::{Accelerator, Figure, Memory, Statistics};
 use crate::checkpoint::parcel::{self, Packer};
 use crate::checkpoint::{Kept, Typing};
+use crate::checksums::Checksums;
 use crate::console::{Console, Print};
 use crate::exchange::Exchange;
 use crate::launch::Launcher;
@@ -34,6 +35,8 @@ pub struct Options {
     pub out: Option<PathBuf>,
     /// The files that have been read, and so may not be written.
     pub touched: Touched,
+    /// Takes those of the files that the program reads.
+    pub checksums: Option<Checksums>,
     /// Takes what the program records for its report, if there is a folder.
     pub recorder: Recorder,
     /// The file for a line of JSON about each message.

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::checkpoint::parcel::Packer;
 use crate::checkpoint::{Kept, Ledger, Shelf};
 use crate::console::Print;
+use crate::data::Heading;
 use crate::heap::{Footprint, Heap, Scope};
 use crate::launch::Launcher;
 use crate::natives::{self, Arguments, Copier, Native, Places};
@@ -30,6 +31,8 @@ pub(crate) struct Vm<'a> {
     pub progress: &'a mut (dyn FnMut(u64, u64) + Send),
     pub copier: Copier,
     pub places: Places,
+    /// By the `byte[]` that holds the sheet, until that is collected.
+    pub sheet_headings: FxHashMap<Object, Heading>,
     /// Only in a run that takes checkpoints.
     pub ledger: Option<Ledger>,
     /// Only in a lock-step run that takes checkpoints.
@@ -65,6 +68,7 @@ impl<'a> Vm<'a> {
             progress,
             copier: Copier::default(),
             places: Places::default(),
+            sheet_headings: FxHashMap::default(),
             ledger: None,
             ballot: None,
             packer: None,
@@ -179,6 +183,7 @@ impl<'a> Vm<'a> {
             self.texts.values().flatten().for_each(|&text| visit(text));
         });
         self.launcher.forget_unless(|array| self.heap.is_marked(array));
+        self.sheet_headings.retain(|&sheet, _| self.heap.is_marked(sheet));
         self.heap.sweep(scope);
         self.heap.policy.make_room(next.bytes)
             || scope == Scope::Young && self.collect(Scope::Full, next)

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use crate::harness::{Outcome, Scratch, expected_output, root, say_skipped};
+use crate::harness::{Outcome, Scratch, expected_output, result, root, say_skipped};
 
 fn fixture(name: &str) -> String {
     root().join("tests/data").join(name).display().to_string()
@@ -76,6 +76,7 @@ fn a_table_is_the_same_however_it_was_saved() {
         &semicolons.replace('.', ","),
         &format!("\u{feff}{}", PLAIN.trim_end().replace('\n', "\r\n")),
         &PLAIN.replace('\n', "\r"),
+        &PLAIN.replacen('\n', "\r", 2),
         &PLAIN.replace(',', "\t"),
         &PLAIN.replace(',', ", "),
         &PLAIN.replace('\n', "\n\n,,\n"),
@@ -135,4 +136,39 @@ fn a_first_row_is_not_lost_for_a_failed_formula() {
         scratch.jubic(&["run", "sum.jubi"]).printed(),
         "`wide`, line 1, cell 1: `#DIV/0!` is not a number\n`narrow`, line 1, cell 1: `#N/A` is not a number\n2\n"
     );
+}
+
+/// At a cost for each column that grew with their number, this would take minutes.
+#[test]
+fn every_column_of_a_wide_table_can_be_taken_in_turn() {
+    const COLUMNS: usize = 10_000;
+    let source = r#"class Wide {
+        public static void main(String[] args) throws Exception {
+            Data wide = Data.file("wide.csv");
+            long sum = 0;
+            for (int k = 0; k < wide.columns(); k++) sum += wide.column(k).ints()[0] + wide.column("c" + k).ints()[0];
+            System.err.println("sum = " + sum);
+        }
+    }"#;
+    let scratch = Scratch::with("wide.jubi", source);
+    let row =
+        |prefix| Vec::from_iter((0..COLUMNS).map(|k| format!("{prefix}{k}"))).join(",") + "\n";
+    scratch.write("wide.csv", row("c") + &row(""));
+    let outcome = scratch.jubic_capped(60, &["run", "wide.jubi"]).expect_status(0);
+    assert_eq!(result(&outcome.stderr, "sum"), (COLUMNS * (COLUMNS - 1)) as f64);
+}
+
+#[test]
+fn an_array_that_holds_itself_is_refused_without_filling_memory() {
+    let source = r#"class Ring {
+        public static void main(String[] args) throws Exception {
+            Object[] ring = new Object[2];
+            ring[0] = ring[1] = ring;
+            Data.file("a.csv").into(ring);
+        }
+    }"#;
+    let scratch = Scratch::with("ring.jubi", source);
+    scratch.write("a.csv", "1\n");
+    let refusal = scratch.jubic_capped(60, &["run", "ring.jubi"]).refusal();
+    assert!(refusal.contains("needs an array or a table of primitives"), "{refusal}");
 }

@@ -44,6 +44,17 @@ fn assert_in_order(text: &str, parts: &[&str]) {
 }
 
 #[test]
+fn a_script_may_have_any_line_ends() {
+    let scratch = Scratch::with("k.asm", LOOP);
+    for end in ["\r", "\r\n"] {
+        let outcome =
+            scratch.jubic_reading(&["step", "step 2", "quit"].join(end), &["debug", "k.asm"]);
+        assert_eq!(outcome.stderr, "");
+        assert_in_order(&outcome.printed(), &["=> 0 ", "=> 1 ", "=> 3 "]);
+    }
+}
+
+#[test]
 fn a_script_steps_breaks_and_watches_with_no_prompts() {
     let scratch = Scratch::with("k.asm", LOOP);
     scratch.write("small.toml", "registers = 4\nshadow_registers = 1");

@@ -10,7 +10,7 @@
 //! | 8 | the length of all that |
 //! | 4 | its CRC-32 |
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ use crc32fast::Hasher;
 
 use super::wire::{Checked, Reader, put_bytes, require};
 use super::{Code, State};
+use crate::output;
 
 const MAGIC: &[u8; 8] = b"\x89JUBICK\n";
 /// Every version from 1 to this one can be read.
@@ -136,12 +137,8 @@ fn is_checkpoint(path: &Path) -> io::Result<bool> {
     }
 }
 
-/// Some cluster file systems have no locks, and a run goes on without.
 fn locked(file: File) -> io::Result<File> {
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(io::Error::other("another run is using it")),
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
-    }
+    output::locked(file, "run")
 }
 
 fn write(file: &File, settings: &[u8], state: &mut State) -> io::Result<()> {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use cranelift_entity::{EntityRef, EntitySet};
 use jubi_ir::Storage;
 use jubi_ir::host::{ClassId, ClassKind, FieldId, HostOp, Place, Program, StaticId};
-use jubi_native::host::{Access, Object, Runtime, Stop, data_offset};
+use jubi_native::host::{Access, Object, Stop, data_offset};
 use rustc_hash::FxHashSet;
 
 use super::code::reader;
@@ -148,7 +148,7 @@ pub(crate) fn fetch(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     let bytes = vm.shelf.take(arguments.int(0) as u32);
     let bytes = bytes
         .map_err(|error| vm.halt(Failure::Io(format!("cannot read a parked agent: {error}"))))?;
-    vm.new_bytes(arguments.object(1), &bytes).map(Object::word)
+    vm.new_array(arguments.object(1).class(), &bytes).map(Object::word)
 }
 
 fn changing_statics(program: &Program) -> EntitySet<StaticId> {
@@ -189,7 +189,7 @@ impl<'a> Vm<'a> {
         graph.put_reference(Some(root), &mut bytes);
 
         // The root keeps the common objects alive. Nothing roots the bytes, so they are made first.
-        let parts = [self.new_bytes(no_bytes, &bytes)?].into_iter().chain(graph.outside());
+        let parts = [self.new_array(no_bytes.class(), &bytes)?].into_iter().chain(graph.outside());
         let (program, class) = (self.machine.program(), no_parts.class());
         let fits = |part: &Object| match program.classes[class].kind {
             ClassKind::Refs { element } => program.is_instance(part.class(), element),
@@ -205,13 +205,5 @@ impl<'a> Vm<'a> {
         // SAFETY: the array is new and of that length, and each part has been found to fit it.
         unsafe { array.at(data_offset(1)).cast::<u64>().copy_from(words.as_ptr(), words.len()) };
         Ok(array.word())
-    }
-
-    pub(crate) fn new_bytes(&mut self, like: Object, bytes: &[u8]) -> Result<Object, Stop> {
-        let length = i32::try_from(bytes.len()).map_err(|_| Stop::OutOfMemory)?;
-        let array = self.allocate(like.class(), &[length as u32]).ok_or(Stop::OutOfMemory)?;
-        // SAFETY: the native declares a `byte[]`, and this one is new and of that length.
-        unsafe { array.at(data_offset(1)).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        Ok(array)
     }
 }

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use jubi_ir::Scalar;
-pub use sheet::Sheet;
+pub use sheet::{Heading, Sheet};
 
 pub use self::csv::write_csv;
 

@@ -4,6 +4,7 @@
 //! a later release adds to the JSON only keys with defaults.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use jubi_ir::Scalar;
 use serde::{Deserialize, Serialize};
@@ -35,8 +36,15 @@ pub(super) enum Cells {
     Text { starts: Vec<usize>, decimals: Decimals },
 }
 
+/// A sheet's first line. It grows with the number of columns, and so is worth reading only once.
+#[derive(Clone)]
+pub struct Heading {
+    layout: Rc<Layout>,
+    length: usize,
+}
+
 pub struct Sheet<'a> {
-    layout: Layout,
+    layout: Rc<Layout>,
     body: &'a [u8],
 }
 
@@ -50,18 +58,25 @@ impl Layout {
     }
 }
 
-impl<'a> Sheet<'a> {
-    pub fn open(bytes: &'a [u8]) -> Checked<Sheet<'a>> {
+impl Heading {
+    pub fn of(bytes: &[u8]) -> Checked<Heading> {
         let end = bytes.iter().position(|&byte| byte == b'\n').ok_or(DAMAGED)?;
         let layout: Layout = serde_json::from_slice(&bytes[..end]).map_err(|_| DAMAGED)?;
         let count = layout.shape.iter().try_fold(1, |all: usize, &it| all.checked_mul(it));
         count.filter(|&count| count <= bytes.len()).ok_or(DAMAGED)?;
-        Ok(Sheet { layout, body: &bytes[end + 1..] })
+        Ok(Heading { layout: layout.into(), length: end + 1 })
+    }
+}
+
+impl<'a> Sheet<'a> {
+    /// The heading is that of these bytes.
+    pub fn open(Heading { layout, length }: Heading, bytes: &'a [u8]) -> Sheet<'a> {
+        Sheet { layout, body: &bytes[length..] }
     }
 
     /// The extents with spaces between them, and then the columns' names. A zero follows each.
     pub fn describe(&self) -> String {
-        let Layout { shape, names, .. } = &self.layout;
+        let Layout { shape, names, .. } = &*self.layout;
         [&joined(shape, " ")].into_iter().chain(names).flat_map(|it| [it, "\0"]).collect()
     }
 
@@ -106,7 +121,7 @@ impl<'a> Sheet<'a> {
 
     /// Where a cell is, as the tool that made the file would count.
     pub fn place(&self, row: usize, column: usize) -> String {
-        let Layout { path, shape, names, cells } = &self.layout;
+        let Layout { path, shape, names, cells } = &*self.layout;
         let line = match cells {
             Cells::Text { starts, .. } => starts.last().and_then(|&lines| {
                 let lines = self.body.get(lines..)?.as_chunks().0;
@@ -132,7 +147,7 @@ impl<'a> Sheet<'a> {
 
     /// An array takes any shape row by row, but not several named columns, which are rarely alike.
     fn require_shape(&self, picked: &[usize], wanted: &[usize]) -> Checked<()> {
-        let Layout { path, shape, names, .. } = &self.layout;
+        let Layout { path, shape, names, .. } = &*self.layout;
         let narrowed = [shape.first().copied().unwrap_or(1), picked.len()];
         let shape = if picked.is_empty() { &shape[..] } else { &narrowed };
         let is_same = shape.iter().filter(|&&it| it != 1).eq(wanted.iter().filter(|&&it| it != 1));

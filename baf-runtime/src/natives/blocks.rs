@@ -22,12 +22,14 @@ pub(super) struct Block {
 
 impl Block {
     pub fn of(vm: &Vm, object: Object) -> Checked<Block> {
-        let (mut shape, mut level) = (Vec::new(), vec![object]);
-        while shape.len() < MAX_RANK
-            && let Some(first) = level.first().and_then(|&it| items(vm, it))
-        {
-            shape.push(first.len());
-            let rows = level.iter().map(|&it| items(vm, it).filter(|it| it.len() == first.len()));
+        let firsts = std::iter::successors(items(vm, object), |it| items(vm, *it.first()?));
+        let mut shape = Vec::from_iter(firsts.take(MAX_RANK + 1).map(|it| it.len()));
+        if shape.len() > MAX_RANK {
+            return Err(NOT_A_BLOCK.into());
+        }
+        let mut level = vec![object];
+        for &length in &shape {
+            let rows = level.iter().map(|&it| items(vm, it).filter(|it| it.len() == length));
             level = rows.collect::<Option<Vec<_>>>().ok_or(NOT_A_BLOCK)?.concat();
         }
         let parts = level.into_iter().map(|it| Some((it, Array::of(vm.machine, it)?)));

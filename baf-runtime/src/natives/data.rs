@@ -1,22 +1,22 @@
 //! The natives behind `Data`, and behind the data files of `Output`. All but `load` [`answer`].
 
+use std::collections::hash_map::Entry;
 use std::io;
 
-use jubi_native::host::Stop;
+use jubi_native::host::{Object, Stop};
 
 use super::blocks::{self, Block};
 use super::{Arguments, answer, files};
-use crate::data::{self, Checked, Contents, Format, Sheet};
-use crate::input::read_up_to;
+use crate::data::{self, Checked, Contents, Format, Heading, Sheet};
 use crate::vm::Vm;
 
 /// `(path, beside_source, like)`: a new `byte[]` with a sheet, or with `-` and why there is none.
 pub(super) fn load(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let sheet = vm.read_input(arguments, |path| {
-        data::load(path, &read_up_to(path, data::MAX_FILE_BYTES)?).map_err(io::Error::other)
+    let sheet = vm.read_input(arguments, data::MAX_FILE_BYTES, |path, bytes| {
+        data::load(path, bytes).map_err(io::Error::other)
     })?;
     let answer = sheet.unwrap_or_else(|why| format!("-{why}").into_bytes());
-    vm.new_array(arguments.object(2).class(), &answer)
+    vm.new_array(arguments.object(2).class(), &answer).map(Object::word)
 }
 
 /// `(sheet)`
@@ -78,5 +78,10 @@ fn contents<'a>(vm: &mut Vm, arguments: Arguments) -> Result<Checked<Contents<'a
 }
 
 fn sheet<'a>(vm: &mut Vm, arguments: Arguments<'a>) -> Result<Checked<Sheet<'a>>, Stop> {
-    arguments.elements(vm, 0).map(Sheet::open)
+    let bytes = arguments.elements(vm, 0)?;
+    let heading = match vm.sheet_headings.entry(arguments.object(0)) {
+        Entry::Occupied(known) => Ok(known.get().clone()),
+        Entry::Vacant(place) => Heading::of(bytes).map(|it| place.insert(it).clone()),
+    };
+    Ok(heading.map(|heading| Sheet::open(heading, bytes)))
 }

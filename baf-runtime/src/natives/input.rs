@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jubi_native::host::Stop;
 
 use super::{Arguments, answer};
-use crate::input::read_text;
+use crate::input::{MAX_BYTES, decode, read_up_to};
 use crate::vm::Vm;
 
 /// The library's own calls between the program and the native are fewer than this.
@@ -16,7 +16,9 @@ const OUTSIDE: &str = "the job's folder on this node has no such file; send it w
 
 /// `(path, beside_source)`
 pub(super) fn read(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let text = vm.read_input(arguments, |path| read_text(path).map(String::into_bytes))?;
+    let text = vm.read_input(arguments, MAX_BYTES, |_, bytes| {
+        decode(bytes).map(|text| text.into_owned().into_bytes()).map_err(io::Error::other)
+    })?;
     answer(vm, text.map(|bytes| String::from_utf8(bytes).unwrap_or_default()))
 }
 
@@ -26,7 +28,8 @@ impl Vm<'_> {
     pub(super) fn read_input(
         &mut self,
         arguments: Arguments,
-        read: impl FnOnce(&Path) -> io::Result<Vec<u8>>,
+        most_bytes: u64,
+        convert: impl FnOnce(&Path, &[u8]) -> io::Result<Vec<u8>>,
     ) -> Result<Result<Vec<u8>, String>, Stop> {
         self.wait()?;
         let name = arguments.text(self, 0)?;
@@ -39,9 +42,15 @@ impl Vm<'_> {
             let folder = if arguments.boolean(1) { callers_folder(self) } else { None };
             folder.unwrap_or_default().join(name)
         };
-        self.options.touched.will_read(&path);
+        let options = self.options;
+        options.touched.will_read(&path);
         self.agreed(|| {
-            read(&path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+            let bytes = read_up_to(&path, most_bytes);
+            if let Some(checksums) = &options.checksums {
+                checksums.note(&path, bytes.as_deref().ok());
+            }
+            let converted = bytes.and_then(|bytes| convert(&path, &bytes));
+            converted.map_err(|error| format!("cannot read `{}`: {error}", path.display()))
         })
     }
 }

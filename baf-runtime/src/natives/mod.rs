@@ -157,15 +157,19 @@ impl<'a> Arguments<'a> {
 }
 
 impl Vm<'_> {
-    /// A native's result. The class is that of an array of `T`.
-    fn new_array<T: Copy>(&mut self, class: ClassId, elements: &[T]) -> Result<u64, Stop> {
+    /// For a native's result. The class is that of an array of `T`.
+    pub(crate) fn new_array<T: Copy>(
+        &mut self,
+        class: ClassId,
+        elements: &[T],
+    ) -> Result<Object, Stop> {
         let length = i32::try_from(elements.len()).map_err(|_| Stop::OutOfMemory)?;
         let array = self.allocate(class, &[length as u32]).ok_or(Stop::OutOfMemory)?;
         // SAFETY: the array has that many elements of `T`.
         unsafe {
             array.at(data_offset(1)).cast::<T>().copy_from(elements.as_ptr(), elements.len())
         };
-        Ok(array.word())
+        Ok(array)
     }
 }
 
@@ -174,7 +178,7 @@ fn answer(vm: &mut Vm, text: Result<String, String>) -> Result<u64, Stop> {
     let (sign, text) = text.map_or_else(|why| (b'-', why), |text| (b'+', text));
     let mut units = vec![u16::from(sign); text.len() + 2];
     let length = 1 + encoding_rs::mem::convert_str_to_utf16(&text, &mut units[1..]);
-    vm.new_array(vm.machine.program().strings.chars_class, &units[..length])
+    vm.new_array(vm.machine.program().strings.chars_class, &units[..length]).map(Object::word)
 }
 
 fn print(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {

@@ -1,13 +1,12 @@
 //! Reads a PNG file for `Picture`.
 
 use std::io::{self, Cursor};
-use std::path::Path;
 
 use jubi_native::host::Stop;
 use png::{ColorType, Decoder, Transformations};
 
 use super::{Arguments, answer};
-use crate::input::read_bytes;
+use crate::input::MAX_BYTES;
 use crate::vm::Vm;
 
 const MAX_PIXELS: u64 = 1 << 25;
@@ -15,12 +14,11 @@ const MAX_PIXELS: u64 = 1 << 25;
 /// `(path, beside_source)`: a character for each byte of the width, the height and each pixel's
 /// `0xAARRGGBB`, from the highest.
 pub(super) fn read(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let words = vm.read_input(arguments, decode)?;
+    let words = vm.read_input(arguments, MAX_BYTES, |_, bytes| decode(bytes))?;
     answer(vm, words.map(|bytes| bytes.into_iter().map(char::from).collect()))
 }
 
-fn decode(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = read_bytes(path)?;
+fn decode(bytes: &[u8]) -> io::Result<Vec<u8>> {
     if !bytes.starts_with(b"\x89PNG") {
         return Err(io::Error::other("it is not a PNG file; convert it to one"));
     }

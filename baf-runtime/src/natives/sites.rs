@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jubi_native::host::{Runtime, Stop, data_offset};
+use jubi_native::host::{Object, Stop};
 
 use super::{Arguments, Native};
 use crate::port::{Plan, Port, Status};
@@ -12,7 +12,7 @@ use crate::vm::Vm;
 pub(super) fn find(method: &str) -> Option<Native> {
     Some(match method {
         "answer" => |vm, arguments| {
-            port(vm)?.answer(&text(vm, arguments, 0)?);
+            port(vm)?.answer(&arguments.text(vm, 0)?);
             Ok(0)
         },
         "beginSaving" => |vm, _| port(vm).map(Port::begin_saving).map(|()| 0),
@@ -65,14 +65,14 @@ fn receive(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
         return Err(Stop::Halt);
     }
     match port(vm)?.receive(Duration::from_nanos(arguments.long(0).max(0) as u64)) {
-        Some(packet) => Ok(vm.new_bytes(arguments.object(1), &packet)?.word()),
+        Some(packet) => Ok(vm.new_array(arguments.object(1).class(), &packet)?.word()),
         None => Ok(0),
     }
 }
 
 /// `(isIdle, hasFailed, agents)`
 fn show(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let lines = text(vm, arguments, 2)?;
+    let lines = arguments.text(vm, 2)?;
     let mut lines = lines.lines().map(str::to_owned);
     let agents = std::iter::from_fn(|| lines.next().zip(lines.next())).collect();
     let (is_idle, has_failed) = (arguments.boolean(0), arguments.boolean(1));
@@ -80,16 +80,8 @@ fn show(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
     Ok(0)
 }
 
-fn text(vm: &mut Vm, arguments: Arguments, position: usize) -> Result<String, Stop> {
-    arguments.elements(vm, position).map(String::from_utf16_lossy)
-}
-
 /// A new array like the first argument.
 fn new_chars(vm: &mut Vm, arguments: Arguments, text: &str) -> Result<u64, Stop> {
     let units = Vec::from_iter(text.encode_utf16());
-    let chars = vm.allocate(arguments.object(0).class(), &[units.len() as u32]);
-    let chars = chars.ok_or(Stop::OutOfMemory)?;
-    // SAFETY: the native declares a `char[]`, and this one is new and of that length.
-    unsafe { chars.at(data_offset(1)).cast::<u16>().copy_from(units.as_ptr(), units.len()) };
-    Ok(chars.word())
+    vm.new_array(arguments.object(0).class(), &units).map(Object::word)
 }

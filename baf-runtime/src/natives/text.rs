@@ -22,7 +22,7 @@ pub(super) fn digits(_: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
 
 /// `(text, single)`
 pub(super) fn parse(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let text = String::from_utf16_lossy(arguments.elements(vm, 0)?);
+    let text = arguments.text(vm, 0)?;
     let value =
         if arguments.boolean(1) { text.parse::<f32>().map(f64::from) } else { text.parse() };
     Ok(value.unwrap_or(f64::NAN).to_bits())

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use jubi_ir::Span;
 use jubi_ir::host::{FuncId, Function, Program};
-use jubi_native::host::{Blocked, Machine, Origin, Runtime, Stop, data_offset};
+use jubi_native::host::{Blocked, Machine, Object, Origin, Stop};
 
 use super::Arguments;
 use crate::vm::Vm;
@@ -29,15 +29,9 @@ impl Places {
 
 /// `(like)`: a new `int[]` with a place for each frame.
 pub(super) fn capture(vm: &mut Vm, arguments: Arguments) -> Result<u64, Stop> {
-    let origins = vm.machine.stack_trace(MAX_FRAMES);
-    let class = arguments.object(0).class();
-    let trace = vm.allocate(class, &[origins.len() as u32]).ok_or(Stop::OutOfMemory)?;
-    for (position, origin) in origins.into_iter().enumerate() {
-        let place = vm.places.number(vm.machine, origin);
-        // SAFETY: the array has an `int` for each origin.
-        unsafe { trace.at(data_offset(1)).cast::<u32>().add(position).write(place) };
-    }
-    Ok(trace.word())
+    let origins = vm.machine.stack_trace(MAX_FRAMES).into_iter();
+    let places = Vec::from_iter(origins.map(|origin| vm.places.number(vm.machine, origin)));
+    vm.new_array(arguments.object(0).class(), &places).map(Object::word)
 }
 
 /// `(trace, into)`: a line for each call, from where the exception was made.

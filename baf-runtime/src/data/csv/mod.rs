@@ -30,9 +30,8 @@ pub(super) fn load(path: String, text: &str) -> Checked<Vec<u8>> {
     if text.contains('\0') {
         return Err("it has zero bytes, which text has not; save it as CSV in UTF-8".into());
     }
-    // The csv crate counts lines by their `\n`.
-    let mended = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
-    let (comments, text) = rows::split_comments(mended.as_deref().unwrap_or(text));
+    let mended = rows::with_countable_lines(text);
+    let (comments, text) = rows::split_comments(&mended);
     let delimiter = Delimiter::of(comments, text);
     let rows = || Rows::new(text, delimiter, comments.lines().count());
     let header = Header::find(comments, &rows().sample(), delimiter)?;

@@ -1,10 +1,12 @@
 //! Splits text into rows of cells, and finds what it is split by.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::decimals::{is_failed_formula, looks_numeric};
+use crate::input::without_lone_returns;
 
 /// The delimiter and the header are judged by the start of the file.
 const SAMPLE_ROWS: usize = 100;
@@ -33,6 +35,19 @@ pub struct Rows<'a> {
 pub struct Row {
     pub line: usize,
     pub cells: StringRecord,
+}
+
+/// The csv crate ends a row at a lone `\r`, but counts lines by their `\n`. In a file that has both,
+/// one between quotation marks is part of its cell.
+pub fn with_countable_lines(text: &str) -> Cow<'_, str> {
+    if text.split('\r').skip(1).all(|rest| rest.starts_with('\n')) {
+        return text.into();
+    }
+    let has_line_feeds = text.contains('\n');
+    let parts = text.split_inclusive('"').zip([false, has_line_feeds].into_iter().cycle());
+    parts
+        .map(|(part, stays)| if stays { part.to_owned() } else { without_lone_returns(part) })
+        .collect()
 }
 
 /// Splits off the leading lines that are blank, comments, or Excel's `sep=;`.
