@@ -1,6 +1,6 @@
 //! `jubic node submit`.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::thread;
 use std::time::Instant;
 
@@ -15,9 +15,7 @@ use crate::{Failure, Result, artefacts};
 
 pub fn submit(files: &mut Files, args: &Submit) -> Result<()> {
     let mut job = read(files, args)?;
-    let data = args.data.iter().map(|path| Ok((last_name(path), files.read_bytes(path)?)));
-    let supplies =
-        Supplies { data: data.collect::<Result<_>>()?, may_overwrite: args.overwrite.overwrite };
+    let supplies = supplies(files, args)?;
     super::site::compile(files, &job)?;
 
     let Requester(platform) = &Requester::enter(&args.entrance)?;
@@ -52,8 +50,17 @@ fn read(files: &mut Files, args: &Submit) -> Result<Job> {
     })
 }
 
-fn last_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+fn supplies(files: &mut Files, args: &Submit) -> Result<Supplies> {
+    let mut data = BTreeMap::new();
+    for path in &args.data {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if data.insert(name.to_string(), files.read_bytes(path)?).is_some() {
+            return Err(Failure::Usage(format!(
+                "two `--data` files are named `{name}`, and a job has one folder; rename one"
+            )));
+        }
+    }
+    Ok(Supplies { data: Vec::from_iter(data), may_overwrite: args.overwrite.overwrite })
 }
 
 /// Returns all the nodes, and the places among them of the job's.

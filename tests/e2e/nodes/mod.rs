@@ -13,7 +13,7 @@ use baf_net::nodes::{Assignment, Job, JobId, Request, SiteLink, Supplies, among}
 use baf_runtime::port::{Plan, Port, Status};
 use bed::{Bed, program};
 
-use crate::harness::result;
+use crate::harness::{Scratch, result};
 use crate::ranks::launch::{children, has_ended, signal, sockets, wait_until};
 
 #[test]
@@ -193,4 +193,15 @@ fn a_node_is_private_unless_it_has_certificates() {
     }
     bed.kill("a");
     assert!(bed.ask("list --at a").refusal().contains("no node lets"));
+}
+
+#[test]
+fn two_data_files_of_one_name_are_refused() {
+    let scratch = Scratch::with("a.jubi", "class A extends Agent {}");
+    fs::create_dir(scratch.path("old")).unwrap();
+    scratch.write("x.csv", "1");
+    scratch.write("old/x.csv", "2");
+    let args = ["node", "submit", "a.jubi", "--at=a", "--data=x.csv", "--data=old/x.csv"];
+    let stderr = scratch.jubic(&args).expect_status(2).stderr;
+    assert!(stderr.contains("two `--data` files are named `x.csv`"), "{stderr}");
 }
