@@ -13,6 +13,7 @@ use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
 use codespan_reporting::term::{self, Config, DisplayStyle};
 use jubi_ir::{Diagnostic, Sources};
 
+use crate::printable::Printable;
 use crate::{Failure, Result};
 
 /// The diagnostics that one report prints.
@@ -65,7 +66,7 @@ impl Files {
     pub fn read_text(&mut self, path: &Path) -> Result<usize> {
         let text = self.read(path, input::read_text)?;
         // Diagnostics count lines by their `\n`, and TOML has no other line end.
-        let text = Vec::from_iter(text.split("\r\n").map(|it| it.replace('\r', "\n"))).join("\r\n");
+        let text = input::without_lone_returns(&text);
         Ok(self.sources.add(path.display().to_string(), text))
     }
 
@@ -124,7 +125,7 @@ impl Files {
     pub fn report(&self, diagnostics: &[Diagnostic]) {
         let colour =
             if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
-        let mut stderr = BufferedStandardStream::stderr(colour);
+        let mut stderr = Printable(BufferedStandardStream::stderr(colour));
         let (shown, rest) = diagnostics.split_at(diagnostics.len().min(MAX_SHOWN));
         let more = Diagnostic::note().with_message(format!("{} more are not shown", rest.len()));
         for diagnostic in shown.iter().chain(rest.first().map(|_| &more)) {

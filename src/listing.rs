@@ -9,6 +9,7 @@ use jubi_ir::{Sources, Span};
 use ubi_asm::Image;
 
 use crate::files::{Files, Kind};
+use crate::printable::printable;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -80,8 +81,4 @@ pub fn read_sources_of(files: &mut Files, image: &Image) {
             _ = files.read_text(path);
         }
     }
-}
-
-fn printable(text: &str) -> String {
-    text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
 }

@@ -15,6 +15,7 @@ mod lsp;
 mod new;
 mod nodes;
 mod offspring;
+mod printable;
 mod products;
 mod profile;
 mod progress;
@@ -52,6 +53,16 @@ impl Failure {
     /// A fault with no place in a source file.
     fn plain(message: impl std::fmt::Display) -> Failure {
         Failure::Invalid(vec![jubi_ir::Diagnostic::error().with_message(message)])
+    }
+
+    /// `complaint` is from the program's standard error.
+    fn in_one_line(&self, complaint: Option<String>) -> String {
+        match (self, complaint) {
+            (Failure::Invalid(reasons), _) => reasons[0].message.clone(),
+            (Failure::Usage(message), _) => message.clone(),
+            (Failure::Status(status), Some(line)) => format!("status {status}: {line}"),
+            (Failure::Status(status), None) => format!("status {status}"),
+        }
     }
 
     /// Says what went wrong, and returns the exit status.

@@ -14,7 +14,6 @@ use serde_json::{Value, json};
 use crate::cli::{Mode, ProgramArgs};
 use crate::files::{Files, Kind, cannot};
 use crate::statistics::count;
-use crate::sweep::explain;
 use crate::{Failure, Result};
 
 /// The recording's budgets and those below leave over a megabyte of this for pictures.
@@ -151,7 +150,7 @@ fn error(files: &Files, failure: &Failure, complaint: Option<String>) -> String 
     let render = |reason| term::emit_into_string(&Config::default(), &files.sources, reason).ok();
     let text = match failure {
         Failure::Invalid(reasons) => reasons.iter().filter_map(render).collect(),
-        Failure::Usage(_) | Failure::Status(_) => explain(failure, complaint),
+        Failure::Usage(_) | Failure::Status(_) => failure.in_one_line(complaint),
     };
     clip(&text, LONGEST_ERROR)
 }

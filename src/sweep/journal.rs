@@ -3,12 +3,14 @@
 //! The first line describes the sweep, and each later one is a finished run. A line that a kill has
 //! cut short is dropped. Each shard has a journal of its own, and reads the others'.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use baf_runtime::checksums::{self, Checksum};
+use baf_runtime::output;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -40,6 +42,9 @@ pub struct Outcome {
     pub run: usize,
     pub error: Option<String>,
     pub results: Vec<(String, String)>,
+    /// The files that it read. A journal from an earlier release does not say.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, Checksum>,
 }
 
 /// What a journal holds, as far as it is whole.
@@ -72,15 +77,19 @@ impl<'a> Journal<'a> {
         if !is_new && !args.overwrite && own.heading != heading {
             return Err(taken(&path, &difference(&own.heading, &heading)));
         }
+        let others = if args.overwrite { Vec::new() } else { others(&path, &heading) };
+        let outcomes = others.into_iter().chain(own.outcomes).filter(|it| plan.shard_has(it.run));
+        let outcomes = outcomes.map(|outcome| (outcome.run, outcome)).collect();
+        let has_changed = |&(name, then): &(&str, _)| checksums::of_file(name.as_ref()) != then;
+        if let Some((name, _)) = inputs(&outcomes).into_iter().find(has_changed) {
+            return Err(taken(&args.out, &format!("has runs from before `{name}` changed")));
+        }
+
         let first_line = if own.length == 0 { format!("{heading}\n") } else { String::new() };
         file.set_len(own.length)
             .and_then(|()| file.write_all(first_line.as_bytes()))
             .and_then(|()| file.sync_data())
             .map_err(|error| cannot("write", &path, error))?;
-
-        let others = if args.overwrite { Vec::new() } else { others(&path, &heading) };
-        let outcomes = others.into_iter().chain(own.outcomes).filter(|it| plan.shard_has(it.run));
-        let outcomes = outcomes.map(|outcome| (outcome.run, outcome)).collect();
         Ok(Journal { plan, file, csv, outcomes, next_table: Instant::now(), fault: None })
     }
 
@@ -103,7 +112,7 @@ impl<'a> Journal<'a> {
         }
     }
 
-    /// Sums up, and fails if any run has. This process has done so many of them.
+    /// Sums up, and fails if any run has, or if an input has changed under them. This process has done so many of them.
     pub fn close(&mut self, done: usize) -> Result<()> {
         let written = self.fault.take().map_or_else(|| self.write_table(), Err);
         written.map_err(|error| cannot("write", &self.csv, error))?;
@@ -111,6 +120,12 @@ impl<'a> Journal<'a> {
         let earlier =
             if count > done { format!(", {} done before", count - done) } else { "".into() };
         eprintln!("wrote {}: {count} runs{earlier}", self.csv.display());
+        let inputs = Vec::from_iter(inputs(&self.outcomes));
+        if let Some([(name, _), _]) = inputs.array_windows().find(|[(a, _), (b, _)]| a == b) {
+            return Err(Failure::plain(format!(
+                "`{name}` changed during the sweep, so the runs did not all read the same; repeat it with `--overwrite`"
+            )));
+        }
         let failed = || self.outcomes.values().filter_map(|it| Some((it.run, it.error.as_ref()?)));
         let Some((run, error)) = failed().next() else { return Ok(()) };
         let settings = self.plan.names().zip(self.plan.values(run));
@@ -127,7 +142,7 @@ impl<'a> Journal<'a> {
     fn write_table(&mut self) -> io::Result<()> {
         let start = Instant::now();
         self.file.sync_data()?;
-        baf_runtime::output::replace(&self.csv, |file| {
+        output::replace(&self.csv, |file| {
             table::write(self.plan, &self.outcomes, &mut *file)?;
             file.get_ref().sync_data()
         })?;
@@ -158,6 +173,12 @@ impl Contents {
     }
 }
 
+/// Each file that the runs read, once for each content that it had.
+fn inputs(outcomes: &BTreeMap<usize, Outcome>) -> BTreeSet<(&str, Checksum)> {
+    let all = outcomes.values().flat_map(|outcome| &outcome.inputs);
+    all.map(|(name, &checksum)| (name.as_str(), checksum)).collect()
+}
+
 /// The runs in the folder's other journals of the same sweep.
 fn others(own: &Path, heading: &Value) -> Vec<Outcome> {
     let entries = own.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten();
@@ -173,11 +194,7 @@ fn lock(path: &Path) -> io::Result<File> {
     if path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
         return Err(io::Error::other("it is not a plain file"));
     }
-    let file = File::options().create(true).append(true).open(path)?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(io::Error::other("another sweep is using it")),
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
-    }
+    output::locked(File::options().create(true).append(true).open(path)?, "sweep")
 }
 
 fn difference(found: &Value, wanted: &Value) -> String {

@@ -6,6 +6,7 @@ mod table;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use baf_runtime::checksums::Checksums;
 use baf_runtime::{Chips, Devices, LIBRARY, Lines, Options, SharedCode, Software, Timing};
 use journal::{Journal, Outcome};
 use jubi_ir::Sources;
@@ -19,7 +20,7 @@ use crate::batch::in_parallel;
 use crate::cli::Sweep;
 use crate::commands::run::{Bench, require_entry};
 use crate::files::Files;
-use crate::{Failure, Result, artefacts};
+use crate::{Result, artefacts};
 
 /// The program for one combination of values, which are constants in it.
 type Compiled = std::result::Result<Program, String>;
@@ -105,18 +106,18 @@ impl Runner<'_> {
     fn run(&self, job: &Job, threads: usize) -> Outcome {
         let compiled = job.compiled.lock().expect("it does not panic").take();
         let compiled = compiled.expect("a job runs once");
-        let mut stdout = Lines::default();
-        let link = || self.link(job.run).map_err(|failure| explain(&failure, None));
+        let (mut stdout, checksums) = (Lines::default(), Checksums::default());
+        let link = || self.link(job.run).map_err(|failure| failure.in_one_line(None));
         let error = match compiled.get_or_init(link) {
             Ok(program) => {
                 let mut stderr = Lines::default();
                 let streams = [&mut stdout, &mut stderr];
-                let ending = self.execute(program, job.run, threads, streams);
-                ending.err().map(|failure| explain(&failure, stderr.complaint()))
+                let ending = self.execute(program, job.run, threads, streams, &checksums);
+                ending.err().map(|failure| failure.in_one_line(stderr.complaint()))
             }
             Err(error) => Some(error.clone()),
         };
-        Outcome { run: job.run, error, results: stdout.results() }
+        Outcome { run: job.run, error, results: stdout.results(), inputs: checksums.take() }
     }
 
     fn execute(
@@ -125,6 +126,7 @@ impl Runner<'_> {
         run: usize,
         threads: usize,
         [stdout, stderr]: [&mut Lines; 2],
+        checksums: &Checksums,
     ) -> Result<()> {
         let mut hardware = self.bench(threads).open(self.args.mode)?;
         let devices = Devices {
@@ -136,19 +138,10 @@ impl Runner<'_> {
         };
         let options = Options {
             seed: self.plan.seed(run),
+            checksums: Some(checksums.clone()),
             shared_code: Some(self.code.clone()),
             ..Options::default()
         };
         Ok(baf_runtime::run(program, &self.sources, &options, devices).outcome?)
-    }
-}
-
-/// One line. `complaint` is from the program's standard error.
-pub fn explain(failure: &Failure, complaint: Option<String>) -> String {
-    match (failure, complaint) {
-        (Failure::Invalid(reasons), _) => reasons[0].message.clone(),
-        (Failure::Usage(message), _) => message.clone(),
-        (Failure::Status(status), Some(line)) => format!("status {status}: {line}"),
-        (Failure::Status(status), None) => format!("status {status}"),
     }
 }

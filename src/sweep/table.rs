@@ -25,7 +25,7 @@ pub fn write(plan: &Plan, outcomes: &BTreeMap<usize, Outcome>, to: impl Write) -
     headings.extend(results.iter().map(|name| heading(name, "result")));
     headings.push("error".to_owned());
 
-    let rows = outcomes.values().map(|Outcome { run, error, results: own }| {
+    let rows = outcomes.values().map(|Outcome { run, error, results: own, .. }| {
         let own: HashMap<_, _> = own.iter().map(|(name, value)| (&**name, &**value)).collect();
         let mut row = vec![run.to_string()];
         row.extend(plan.values(*run).map(String::from));

@@ -49,3 +49,15 @@ fn a_fault_from_typing_or_saving_is_named_with_its_line() {
         );
     }
 }
+
+#[test]
+fn a_diagnostic_passes_no_control_character_to_the_terminal() {
+    let name = "a\u{1b}[2J.jubi";
+    let scratch = Scratch::with(name, "class A { int a = ; } // \u{1b}]0;title\u{7} \u{9b}2J é");
+    let refusal = scratch.jubic(&["check", name]).refusal();
+    assert!(
+        refusal.contains("a�[2J.jubi:1") && refusal.contains("// �]0;title� �2J é"),
+        "{refusal:?}"
+    );
+    assert!(!refusal.replace('\n', "").contains(char::is_control), "{refusal:?}");
+}

@@ -128,3 +128,39 @@ fn wrong_usage_writes_nothing() {
     scratch.jubic(&["sweep", "m.jubi", "--vary", "n=1,x"]).expect_status(2);
     assert!(!scratch.path("out").exists());
 }
+
+#[test]
+fn a_sweep_is_not_resumed_once_a_file_that_it_read_has_changed() {
+    let source = r#"class Model {
+        @Param static int n = 1;
+
+        public static void main(String[] args) throws Exception {
+            System.out.println("product = " + n * Data.file("rate.csv").ints()[0]);
+        }
+    }"#;
+    let scratch = Scratch::with("m.jubi", source);
+    let assert_refused = || {
+        let refusal = sweep(&scratch, &["--seeds", "2"]).refusal();
+        assert!(refusal.contains("before `rate.csv` changed"), "{refusal}");
+    };
+    assert!(sweep(&scratch, &[]).refusal().contains("2 of 2 runs failed"));
+    scratch.write("rate.csv", "5\n");
+    assert_refused();
+    sweep(&scratch, &["--overwrite"]).printed();
+
+    let [journal, table] = ["out/sweep.journal", "out/sweep.csv"].map(|name| scratch.read(name));
+    scratch.write("rate.csv", "7\n");
+    assert_refused();
+    assert_eq!(
+        [scratch.read("out/sweep.journal"), scratch.read("out/sweep.csv")],
+        [&*journal, &table]
+    );
+
+    // The length and CRC-32 of `5\n`, by zlib. Without them the line is as earlier releases wrote it.
+    let inputs = r#""inputs":{"rate.csv":[2,54344023]},"#;
+    assert_eq!(journal.matches(inputs).count(), 2, "{journal}");
+    scratch.write("rate.csv", "5\n");
+    scratch.write("out/sweep.journal", journal.replacen(inputs, "", 1));
+    let stderr = sweep(&scratch, &[]).expect_status(0).stderr;
+    assert!(stderr.contains("2 runs, 2 done before"), "{stderr}");
+}
