@@ -1,6 +1,7 @@
 //! Decides which operands are read from memory.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -101,16 +102,25 @@ pub fn relieve_loops(graph: &mut Graph, nesting: &Nesting) {
     for at in 1..pressures.len() {
         pressures[at] = [0, 1, 2].map(|class| pressures[at - 1][class] + pressures[at][class]);
     }
+    // One is left for reloading into.
+    let rooms = [Class::General, Class::Vector, Class::Mask]
+        .map(|class| register_count(graph.width, class) as isize - 1);
+    let mut full: [BTreeSet<usize>; 3] = std::array::from_fn(|class| {
+        (0..pressures.len()).filter(|&at| pressures[at][class] >= rooms[class]).collect()
+    });
     crossing.sort_by_key(|(.., life)| Reverse(life.worth));
     let mut evicted = EntitySet::new();
     for (id, class, Life { span, worth, .. }) in crossing {
-        // One is left for reloading into.
-        let room = register_count(graph.width, class) as isize - 1;
-        let is_full = |at: usize| pressures[at][class as usize] >= room;
-        if *worth == 0 || span.clone().any(is_full) {
+        let class = class as usize;
+        if *worth == 0 || full[class].range(span.clone()).next().is_some() {
             evicted.insert(id);
-        } else {
-            pressures[span.clone()].iter_mut().for_each(|pressure| pressure[class as usize] += 1);
+            continue;
+        }
+        for at in span.clone() {
+            pressures[at][class] += 1;
+            if pressures[at][class] == rooms[class] {
+                full[class].insert(at);
+            }
         }
     }
     evict(graph, &evicted);
