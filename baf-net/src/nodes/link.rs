@@ -12,6 +12,7 @@ use zenoh::pubsub::Publisher;
 use zenoh::qos::CongestionControl;
 use zenoh::query::Query;
 
+use super::beacon::{self, covering};
 use super::protocol::{self, encode};
 use super::{JobId, Platform};
 use crate::Error;
@@ -71,10 +72,13 @@ impl SiteLink {
         inbox.contents().status = status;
         if plan.site == 0 {
             let desk = inbox.clone();
-            let queryable = platform.0.declare_queryable(job.key("desk"));
+            let queryable = platform.0.declare_queryable(covering(&job.key("desk")));
             queryable.callback(move |query| desk.hear(query)).background().wait()?;
+            beacon::light(&platform.0, job.key("desk"));
         }
-        SiteLink::open(platform, job, plan, inbox, Some(due))
+        let link = SiteLink::open(platform, job, plan, inbox, Some(due))?;
+        beacon::light(&platform.0, job.key(link.plan.site));
+        Ok(link)
     }
 
     fn open(
@@ -85,9 +89,9 @@ impl SiteLink {
         due: Option<Arc<AtomicBool>>,
     ) -> Result<SiteLink, Error> {
         inbox.contents().is_up = vec![false; plan.sites];
-        inbox.subscribe(platform, job.key(plan.site), Contents::add)?;
+        inbox.subscribe(platform, covering(&job.key(plan.site)), Contents::add)?;
         let publisher = |site| {
-            let publisher = platform.0.declare_publisher(job.key(site)).express(true);
+            let publisher = platform.0.declare_publisher(covering(&job.key(site))).express(true);
             let publisher = publisher.congestion_control(CongestionControl::Block).wait()?;
             let inbox = inbox.clone();
             (publisher.matching_listener())

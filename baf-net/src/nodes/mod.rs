@@ -6,7 +6,10 @@
 //! | `jubic/jobs/JOB/SITE` | the packets for a site |
 //! | `jubic/jobs/JOB/desk` | an order for the first site, or a question about its agents |
 //! | `jubic/jobs/JOB/farewells` | each other site's last words to the first |
+//!
+//! All but the last end in `/*`, for the sake of a [`beacon`].
 
+mod beacon;
 mod link;
 mod platform;
 mod protocol;

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use zenoh::query::{ConsolidationMode, QueryTarget};
 use zenoh::{Session, Wait};
 
+use super::beacon::{self, covering};
 use super::protocol::{self, Answer, decode, encode};
 use super::{Description, JobId, Request};
 use crate::Error;
@@ -55,7 +56,8 @@ impl Platform {
         obey: impl Fn(Request) -> Result<Vec<u8>, String> + Send + Sync + 'static,
     ) -> Result<(), Error> {
         let obey = Arc::new(obey);
-        let queryable = self.0.declare_queryable(format!("{NODES}/{}", self.id()));
+        let key = format!("{NODES}/{}", self.id());
+        let queryable = self.0.declare_queryable(covering(&key));
         let served = queryable.callback(move |query| {
             let obey = obey.clone();
             let work =
@@ -63,7 +65,9 @@ impl Platform {
             // With no thread to spare the request goes unanswered, which its sender is told.
             _ = thread::Builder::new().spawn(work);
         });
-        Ok(served.background().wait()?)
+        served.background().wait()?;
+        beacon::light(&self.0, key);
+        Ok(())
     }
 
     /// What `serve` gives as an answer.
@@ -108,7 +112,7 @@ impl Platform {
         if question.len() > LARGEST_MESSAGE - HEADROOM {
             return Err(Error::TooLarge(LARGEST_MESSAGE >> 20));
         }
-        let query = self.0.get(key).payload(question).timeout(patience);
+        let query = self.0.get(covering(&key)).payload(question).timeout(patience);
         let replies =
             query.target(QueryTarget::All).consolidation(ConsolidationMode::None).wait()?;
         // A reply that is an error says only that the time is up.
